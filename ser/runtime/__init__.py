@@ -1,0 +1,1 @@
+"""What every layer leans on: errors, limits, safe text, atomic files, workers, compilation."""
