@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+STRAY = "does not follow the naming"  # a reason for leaving a file out that every layout has
+
 
 @dataclass(frozen=True, slots=True)
 class Recording:

@@ -1,0 +1,78 @@
+"""Find the recordings in a folder, and compare their names as people do."""
+
+import os
+import posixpath
+import unicodedata
+from pathlib import Path
+
+from ser.runtime.errors import SerError
+
+LOSSLESS = frozenset("wav wave flac aif aiff aifc au caf w64 rf64 sph".split())
+EXTENSIONS = LOSSLESS | frozenset(
+    "mp3 ogg oga opus m4a aac wma amr mka webm avi mp4 m4v mov mkv flv 3gp".split()
+)
+_CLUTTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+
+
+def find_audio(folder: Path) -> list[Path]:
+    """Every audio or video file under `folder`, sorted."""
+    return [folder / file for file in list_audio(folder)]
+
+
+def list_audio(root: Path) -> list[str]:
+    """The same as text relative to `root`, which is several times faster than making paths."""
+    files: list[str] = []
+    folders, links, seen = [""], list[str](), set[str]()
+    while folders or links:
+        # Links come last, so that a folder with two names is listed under its own.
+        prefix = (folders or links).pop()
+        if (real := os.path.realpath(root / prefix)) in seen:
+            continue
+        seen.add(real)
+        for entry in _entries(root / prefix):
+            if entry.name.startswith(".") or entry.name in _CLUTTER:
+                continue
+            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
+                (links if entry.is_symlink() else folders).append(f"{prefix}{entry.name}/")
+            elif extension(entry.name) in EXTENSIONS:
+                files.append(prefix + entry.name)
+    return sorted(files)
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entries, key=lambda entry: entry.name, reverse=True)
+    except FileNotFoundError:
+        raise SerError(f"The folder {folder} does not exist.") from None
+    except NotADirectoryError:
+        raise SerError(f"{folder} is a file. Give the folder that holds the recordings.") from None
+    except OSError as error:
+        raise SerError(f"Cannot read the folder {folder}: {error.strerror}.") from None
+
+
+def extension(file: str) -> str:
+    """What follows the last dot, in lower case."""
+    _, dot, ending = file.rpartition(".")
+    return ending.lower() if dot else ""
+
+
+def without_extension(file: str) -> str:
+    """Drop an audio extension only: the dot in `take 1.5` is part of the name."""
+    return file.rpartition(".")[0] if extension(file) in EXTENSIONS else file
+
+
+def tidy_path(typed: str) -> str:
+    """One spelling for a path from Windows, from macOS (which splits accents off) or with `./`."""
+    return posixpath.normpath(unicodedata.normalize("NFC", typed).replace("\\", "/"))
+
+
+def loose_path(typed: str) -> str:
+    """A path without regard to case or extension."""
+    return without_extension(tidy_path(typed)).casefold()
+
+
+def tails(path: str) -> list[str]:
+    """`a/b/c`, `b/c`, `c`."""
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]

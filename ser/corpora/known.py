@@ -1,0 +1,198 @@
+"""The public corpora, whose file names give the speaker and the emotion."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from ser.corpora.files import LOSSLESS, extension
+from ser.corpora.recording import STRAY, Corpus, Recording
+
+EMODB_FILES = 535
+_EMODB_SECONDS = 1487.1
+
+
+@dataclass(frozen=True)
+class KnownCorpus:
+    """A naming rule, matched against the end of the whole path so that any sub-folder will do."""
+
+    name: str
+    description: str
+    naming: str  # `speaker`, `emotion` and `take` together identify a recording
+    emotions: Mapping[str, str]
+    speaker: Callable[[re.Match[str]], str] = lambda match: match["speaker"].upper()
+    amend: Callable[[Corpus], Corpus] = lambda corpus: corpus  # the corpus's own oddities
+
+    @cached_property
+    def _regex(self) -> re.Pattern[str]:
+        codes = "|".join(self.emotions)
+        return re.compile(rf"/{self.naming.replace('EMOTION', codes)}\.\w+\Z", re.IGNORECASE)
+
+    def match(self, absolute_path: str) -> re.Match[str] | None:
+        return self._regex.search(absolute_path)
+
+    def read(self, root: Path, files: Sequence[str]) -> Corpus:
+        base = root.resolve().as_posix()
+        recordings, seen = [], set()
+        # Of several copies, the one used is lossless and nearest to the root.
+        for file in sorted(files, key=lambda f: (extension(f) not in LOSSLESS, f.count("/"))):
+            if match := self.match(f"{base}/{file}"):
+                label, speaker = self.emotions.get(match["emotion"].lower()), self.speaker(match)
+                take = (label, speaker, match["take"].lower())
+                copy = "second copy" if take in seen else None
+                recordings.append(Recording(file, label, speaker, left_out=copy))
+                seen.add(take)
+            else:
+                recordings.append(Recording(file, left_out=STRAY))
+        return self.amend(Corpus(root, self.name, tuple(recordings), known_as=self.name))
+
+
+def _codes(text: str) -> dict[str, str]:
+    return dict(pair.split("=") for pair in text.split())
+
+
+def _leave_out(corpus: Corpus, name: str, reason: str) -> Corpus:
+    """Leave out the files whose name starts as the regex `name` does, unless that is all."""
+    starts = re.compile(name, re.IGNORECASE).match
+    recordings = tuple(
+        replace(r, left_out=reason) if r.speaker and starts(r.file.rpartition("/")[2]) else r
+        for r in corpus.recordings
+    )
+    return corpus if all(r.left_out for r in recordings) else replace(corpus, recordings=recordings)
+
+
+_IEMOCAP_EMOTIONS = _codes(
+    "ang=anger dis=disgust exc=excitement fea=fear fru=frustration hap=happiness neu=neutral "
+    "oth=other sad=sadness sur=surprise"
+)
+
+
+def _label_iemocap(corpus: Corpus) -> Corpus:
+    """Take each turn's label from its session's `dialog/EmoEvaluation/<dialog>.txt`."""
+    base = corpus.root.resolve()
+
+    @cache
+    def verdicts(folder: str, dialog: str) -> dict[str, str]:
+        for session in (base / folder, *(base / folder).parents):
+            if (path := session / "dialog" / "EmoEvaluation" / f"{dialog}.txt").is_file():
+                return dict(re.findall(r"(?m)^\[.*?\]\s+(\w+)\s+(\w+)", path.read_text("latin-1")))
+        return {}
+
+    def label(r: Recording) -> Recording:
+        folder, _, name = r.file.rpartition("/")
+        turn = name.rpartition(".")[0]
+        code = verdicts(folder, turn.rpartition("_")[0]).get(turn, "")
+        if code in _IEMOCAP_EMOTIONS:
+            return replace(r, label=_IEMOCAP_EMOTIONS[code])
+        return replace(r, left_out="annotators disagree" if code else "no annotation")
+
+    recordings = tuple(r if r.left_out else label(r) for r in corpus.recordings)
+    if any(r.label for r in recordings):
+        return replace(corpus, recordings=recordings)
+    why = "IEMOCAP's SessionN/dialog/EmoEvaluation folders are missing. Add them, or use --labels."
+    return replace(corpus, why_unlabelled=why)
+
+
+KNOWN = (
+    KnownCorpus(
+        "emodb",
+        "Berlin EMO-DB: 03a01Wa.wav",
+        r"(?P<speaker>\d\d)(?P<take>[ab]\d\d(?P<emotion>EMOTION)[a-z])",
+        _codes("w=anger l=boredom e=disgust a=fear f=happiness t=sadness n=neutral"),
+    ),
+    KnownCorpus(
+        "ravdess",
+        "RAVDESS: 03-01-06-01-02-01-12.wav",
+        # A video (01) repeats the sound of its audio file (03), so they are one take; 02 is mute.
+        r"(?:0[13]|(?=02))(?P<take>(?:02)?-0[12]-(?P<emotion>EMOTION)(?:-0\d){3})"
+        r"-(?P<speaker>\d\d)",
+        _codes(
+            "01=neutral 02=calm 03=happiness 04=sadness 05=anger 06=fear 07=disgust 08=surprise"
+        ),
+        amend=lambda corpus: _leave_out(
+            _leave_out(corpus, "02-", "video without sound"), "0[13]-02", "song"
+        ),
+    ),
+    KnownCorpus(
+        "enterface",
+        "eNTERFACE'05: subject 1/anger/sentence 1/s1_an_1.avi",
+        r"(?:subject[ _]?(?P<folder>\d+)/(?:[^/]+/){0,2})?"
+        r"s_?(?P<speaker>\d+)_(?P<emotion>EMOTION)(?P<take>_\d|)(?:avi)?",
+        _codes("an=anger di=disgust fe=fear ha=happiness sa=sadness su=surprise"),
+        speaker=lambda match: match["folder"] or match["speaker"],  # subject 11's files say s12
+        amend=lambda corpus: _leave_out(corpus, r"s\d+_\w\w\.", "not cut into sentences"),
+    ),
+    KnownCorpus(
+        "cremad",
+        "CREMA-D: 1074_IWL_ANG_XX.wav",
+        r"(?P<speaker>1\d{3})_(?P<take>[a-z]{3}_(?P<emotion>EMOTION)_(?:XX?|LO|MD|HI))",
+        _codes("ang=anger dis=disgust fea=fear hap=happiness neu=neutral sad=sadness"),
+    ),
+    KnownCorpus(
+        "savee",
+        "SAVEE: DC/a01.wav or DC_a01.wav",
+        r"(?P<speaker>DC|JE|JK|KL)[/_](?P<emotion>EMOTION)(?P<take>\d\d)",
+        _codes("a=anger d=disgust f=fear h=happiness n=neutral sa=sadness su=surprise"),
+    ),
+    KnownCorpus(
+        "tess",
+        "TESS: OAF_back_angry.wav",
+        r"(?P<speaker>[OY]A)F?_(?P<take>[a-z]+)_(?P<emotion>EMOTION)",
+        _codes(
+            "angry=anger disgust=disgust fear=fear happy=happiness neutral=neutral ps=surprise "
+            "sad=sadness"
+        ),
+        speaker=lambda match: match["speaker"].upper() + "F",  # one file lacks the F
+    ),
+    KnownCorpus(
+        "casia",
+        "CASIA: wangzhe/angry/201.wav",
+        r"(?P<speaker>liuchan(?:hg|g)|wangzhe|zhaoquanyin|zhaozuoxiang)"
+        r"/(?P<emotion>EMOTION)/(?P<take>\d+)",
+        _codes(
+            "angry=anger fear=fear happy=happiness neutral=neutral sad=sadness surprise=surprise"
+        ),
+        speaker=lambda match: match["speaker"].lower(),
+    ),
+    KnownCorpus(
+        "iemocap",
+        "IEMOCAP: Ses02F_impro07_F001.wav, labelled in dialog/EmoEvaluation",
+        r"Ses(?P<session>\d\d)(?P<take>[FM]_\w+_(?P<speaker>[FM])\d{3})(?P<emotion>)",
+        {},
+        speaker=lambda match: f"Ses{match['session']}{match['speaker'].upper()}",
+        amend=_label_iemocap,
+    ),
+)
+
+
+def recognise(root: Path, files: Sequence[str]) -> KnownCorpus | None:
+    """The corpus whose naming most of the files follow."""
+    base = root.resolve().as_posix()
+    sample = [f"{base}/{file}" for file in files[:: len(files) // 100 + 1]]
+    for corpus in KNOWN:
+        if sum(corpus.match(path) is not None for path in sample) > len(sample) / 2:
+            return corpus
+    return None
+
+
+def speaker_from_name(path: Path) -> str | None:
+    """The speaker of a file that follows a known corpus's naming."""
+    absolute = (path.parent.resolve() / path.name).as_posix()
+    return next((c.speaker(match) for c in KNOWN if (match := c.match(absolute))), None)
+
+
+def emodb_problems(durations: Mapping[str, float]) -> list[str]:
+    """What sets this copy of EMO-DB (file -> seconds) apart from the released one."""
+    problems = []
+    if len(durations) < EMODB_FILES:
+        problems.append(f"EMO-DB is incomplete: {len(durations)} of its {EMODB_FILES} recordings.")
+    # In the original, no length is common.
+    seconds = sorted(durations.values())
+    at_longest = sum(length > seconds[-1] - 0.002 for length in seconds)
+    shortened = len(seconds) == EMODB_FILES and sum(seconds) < 0.98 * _EMODB_SECONDS
+    if at_longest >= max(4, len(seconds) / 20):
+        problems.append(f"EMO-DB is cropped: {at_longest} recordings end at {seconds[-1]:.1f} s.")
+    elif shortened:
+        problems.append(f"EMO-DB is cropped: {sum(seconds):,.0f} s of {_EMODB_SECONDS:,.0f} s.")
+    return [f"{problem} `ser download emodb` fetches the original." for problem in problems]

@@ -1,0 +1,127 @@
+"""Pair a table's rows with the files in a folder."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from ser.corpora.files import extension, loose_path, tails, tidy_path
+from ser.corpora.labels import identity
+from ser.corpora.recording import Corpus, Recording
+from ser.corpora.table import Table
+from ser.runtime.errors import SerError, some_of
+
+NO_ROW = "no row in the table"
+NO_FILE = "row without a file"
+NO_LABEL = "no label in the table"
+
+
+class _Index:
+    """Finds files by a path typed elsewhere: longer, shorter, or in another case or format."""
+
+    def __init__(self, root: Path, files: Sequence[str]) -> None:
+        self.files, self.exact = files, set(files)
+        self.base = root.resolve().as_posix()
+
+    @cached_property
+    def by_tail(self) -> dict[str, list[str]]:
+        index = defaultdict(list)
+        for file in self.files:
+            path = loose_path(file)
+            for tail in (f"/{path}", *tails(path)):  # a leading slash marks the whole path
+                index[tail].append(file)
+        return dict(index)
+
+    def find(self, typed: str) -> list[str]:
+        if typed in self.exact:
+            return [typed]
+        path = loose_path(typed)
+        whole, *shorter = (f"/{tail}" for tail in tails(path))
+        files = next(filter(None, map(self.by_tail.get, (whole, path, *shorter))), [])
+        if len(files) < 2:
+            return files
+        best = max(self.likeness(typed, file) for file in files)
+        return [file for file in files if self.likeness(typed, file) == best]
+
+    def likeness(self, typed: str, file: str) -> tuple[int, bool, bool]:
+        """How much of the file's own path the typed one has right."""
+        ours, theirs = tails(loose_path(f"{self.base}/{file}")), tails(loose_path(typed))
+        shared = len(set(ours) & set(theirs))
+        if shared == len(theirs) > file.count("/"):  # right and complete, if not absolute
+            shared = len(ours)
+        same_spelling = tidy_path(typed).endswith(tidy_path(file))
+        return shared, extension(typed) == extension(file), same_spelling
+
+
+def match_table(root: Path, files: Sequence[str], table: Table) -> Corpus:
+    """Every row and every file, with those that lack the other left out."""
+    located = _locate(root, files, table)
+    labelled = any(row.label for row in table.rows.values())
+    rows: dict[int, Recording] = {}
+    first_line: dict[tuple[str, float, float | None], int] = {}
+    for line, row in table.rows.items():
+        if (file := located.get(row.file)) is None:
+            row = replace(row, file=tidy_path(row.file), left_out=row.left_out or NO_FILE)
+        elif labelled and not row.label:
+            row = replace(row, file=file, left_out=row.left_out or NO_LABEL)
+        elif file != row.file:
+            row = replace(row, file=file)
+        first = first_line.setdefault((row.file, row.start or 0, row.end), line)
+        if first == line:
+            rows[line] = row
+        elif file:
+            _check_agreement(table.path, (first, line), rows[first], row)
+
+    for column in ("speaker", "fold"):
+        usable = {line: getattr(row, column) for line, row in rows.items() if not row.left_out}
+        if any(usable.values()) and (blank := [str(n) for n, cell in usable.items() if not cell]):
+            raise SerError(
+                f"{table.path} has no {column} on line {some_of(blank)}. "
+                f"Fill in every {column}, or remove the column."
+            )
+    listed = set(located.values())
+    unlisted = (Recording(file, left_out=NO_ROW) for file in files if file not in listed)
+    why = None if labelled else f"The label column of {table.path} is empty. Fill it in."
+    return Corpus(root, "table", (*rows.values(), *unlisted), notes=table.notes, why_unlabelled=why)
+
+
+def _locate(root: Path, files: Sequence[str], table: Table) -> dict[str, str]:
+    """The file that each typed path means, where there is one."""
+    index = _Index(root, files)
+    claims = defaultdict(set)
+    for line, row in table.rows.items():
+        found = index.find(row.file)
+        if len(found) > 1:
+            raise SerError(
+                f"{table.path}, line {line}: '{row.file}' could be {some_of(found)}. "
+                f"Give its whole path from {root}."
+            )
+        if found:
+            claims[found[0]].add(row.file)
+    if not claims:
+        line, row = next(iter(table.rows.items()))
+        raise SerError(
+            f"No file in {table.path} is in {root}: line {line} has '{row.file}', and the files "
+            f"are like '{files[0]}'. Paths start at the recordings' folder."
+        )
+    located = {}
+    for file, typed in claims.items():
+        # `bob/1.wav` must not take Alice's `1.wav` when a row of its own fits better.
+        if len(typed) > 1:
+            best = max(index.likeness(path, file)[:2] for path in typed)
+            typed = {path for path in typed if index.likeness(path, file)[:2] == best}
+        located.update(dict.fromkeys(typed, file))
+    return located
+
+
+def _check_agreement(
+    path: Path, lines: tuple[int, int], first: Recording, again: Recording
+) -> None:
+    for column in ("label", "speaker", "fold"):
+        one, other = getattr(first, column) or "", getattr(again, column) or ""
+        if identity(one) != identity(other):
+            raise SerError(
+                f"{path}, lines {lines[0]} and {lines[1]}: {first.file} has the {column} '{one}' "
+                f"and also '{other}'. Keep one of the rows, or give each a start and an end."
+            )

@@ -1,0 +1,57 @@
+"""Labels from file names, by a pattern such as `{speaker}_{label}_*`."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from ser.corpora.files import tidy_path, without_extension
+from ser.corpora.recording import STRAY, Corpus, Recording
+from ser.runtime.errors import SerError, suggest
+
+_FIELDS = {"label": "label", "emotion": "label", "speaker": "speaker", "fold": "fold"}
+_WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*?", "?": "[^/]"}
+_MOST_GAPS = 12  # matching tries every way to share a name among them
+
+
+def read_pattern(root: Path, files: Sequence[str], pattern: str) -> Corpus:
+    """Match `pattern` against the end of each file's path."""
+    regex = _compile(pattern)
+
+    def read(file: str) -> Recording:
+        if match := regex.search(unicodedata.normalize("NFC", file)):
+            fields = match.groupdict()
+            return Recording(file, fields.get("label"), fields.get("speaker"), fields.get("fold"))
+        return Recording(file, left_out=STRAY)
+
+    recordings = tuple(map(read, files))
+    if all(r.left_out for r in recordings):
+        raise SerError(f"corpus.pattern '{pattern}' matches no file. They are like {files[0]}.")
+    why = None if "label" in regex.groupindex else "corpus.pattern has no {label}. Add one."
+    return Corpus(root, "pattern", recordings, why_unlabelled=why)
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    path = tidy_path(pattern).removesuffix(".*")
+    stem = without_extension(path)
+    regex, seen = "", set[str]()
+    tokens = re.findall(r"\{[^{}]*\}|\*\*/|\*+|.", stem)
+    for token in tokens:
+        if token in ("{", "}"):
+            raise SerError(f"corpus.pattern '{pattern}' has an unmatched {token}.")
+        if token.startswith("{"):
+            if (field := _FIELDS.get(token[1:-1].strip().lower())) is None:
+                choices = [f"{{{name}}}" for name in _FIELDS]
+                raise SerError(f"corpus.pattern: unknown field {token}. {suggest(token, choices)}")
+            regex += f"(?P={field})" if field in seen else rf"(?P<{field}>[^/\s][^/]*?)"
+            seen.add(field)
+        else:
+            regex += _WILDCARDS.get(token) or _WILDCARDS.get(token[0]) or re.escape(token)
+    if not seen:
+        raise SerError(
+            f"corpus.pattern '{pattern}' needs a field, as in '{{speaker}}_{{label}}_*'."
+        )
+    if sum(token[0] in "{*" for token in tokens) > _MOST_GAPS:
+        raise SerError(f"corpus.pattern may have at most {_MOST_GAPS} fields and stars.")
+    ending = re.escape(path[len(stem) :]) or r"\.\w+"
+    return re.compile(rf"(?:\A|/){regex}{ending}\Z", re.IGNORECASE)

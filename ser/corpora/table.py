@@ -1,0 +1,183 @@
+"""A label table as entries: find the header, name the columns, and read the cells."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, islice
+from pathlib import Path
+
+from ser.corpora.files import EXTENSIONS, extension
+from ser.corpora.recording import Recording
+from ser.corpora.sheets import Row, UnreadableRow, readings
+from ser.runtime.errors import SerError, some_of
+
+# The headers of each column, best first, without case, spaces or punctuation.
+_HEADERS = {
+    "file": """file path filepath filename audiofile audiopath audiofilename audiofilepath wavfile
+        wavpath wavname relativepath files audio wav recording clip datei dateiname fichier archivo
+        arquivo 文件 文件名 路径 utterance utteranceid uttid fileid name id""",
+    "label": """label emotion emotionlabel labels emotions emo class category emotionclass target
+        sentiment mood gefühl émotion emoción emoção emozione etiqueta 情感 情绪 标签""",
+    "speaker": """speaker speakerid speakername speakerno speakers spk spkid spkr actor actorid
+        subject subjectid participant participantid talker person sprecher locuteur hablante 说话人""",
+    "fold": "fold foldid foldno cvfold kfold",
+    "start": "start starttime begin begintime onset tmin",
+    "end": "end endtime stop stoptime offset tmax",
+}
+_UNITS = {"": 1, "s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1000, "milliseconds": 1000}
+_MANIFEST = ["file", "label", "speaker", "duration", "status"]
+_BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
+_TITLE_ROWS = 50
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d{1,9}\.?\d*|\.\d+)(e-\d\d?)? ?(?:s|sec)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table's rows by line number, each with its file as typed."""
+
+    path: Path
+    rows: dict[int, Recording]
+    notes: tuple[str, ...]
+
+
+def read_table(path: Path) -> Table:
+    header, rows, notes = _find_header(path)
+    columns, column_notes = _name_columns(path, header)
+    names = [cell.lower() for cell in header]
+    if names[: len(_MANIFEST)] == _MANIFEST:
+        columns["status"] = _MANIFEST.index("status")
+
+    cells: dict[int, dict[str, str]] = {}
+    for line, row in rows:
+        if any(row[len(header) :]):
+            raise SerError(
+                f"{path}, line {line}: '{next(filter(None, row[len(header) :]))}' is beyond the "
+                "last column. Give it a header, or put quotation marks around the cell it is part of."
+            )
+        if row != header:  # tables that were joined repeat it
+            cells[line] = {
+                role: row[i]
+                for role, i in columns.items()
+                if i < len(row) and (row[i] not in _BLANKS or (role, row[i]) == ("speaker", "NA"))
+            }
+    if nameless := [str(line) for line, row in cells.items() if row and "file" not in row]:
+        notes.append(f"{path.name} names no file on line {some_of(nameless)}.")
+    cells = {line: row for line, row in cells.items() if "file" in row}
+    if not cells:
+        raise SerError(f"{path} has a header but no rows that name a file.")
+
+    times = [row[role] for row in cells.values() for role in ("start", "end") if role in row]
+    decimal_commas = any("," in time and not _THOUSANDS.fullmatch(time) for time in times)
+    per_second = {
+        role: _ranks(role).get(_plain(header[i]), (0, 1))[1] for role, i in columns.items()
+    }
+
+    def seconds(line: int, role: str) -> float | None:
+        if (text := cells[line].get(role)) is None:
+            return None
+        where = f"{path}, line {line}: the {role} '{text}'"
+        if _THOUSANDS.fullmatch(text) and not decimal_commas:
+            either = f"{text.replace(',', '.')} or {text.replace(',', '')}"
+            raise SerError(f"{where} could mean {either}. Write it as one of those.")
+        if not (match := _TIME.fullmatch(text.lower().replace(",", "."))):
+            raise SerError(f"{where} is not a time. Write seconds, as in 62.5 or 1:02.5.")
+        hours, minutes, rest, exponent = match.groups("")
+        total = 3600 * float(hours or 0) + 60 * float(minutes or 0) + float(rest + exponent)
+        return total / per_second[role]
+
+    recordings = {}
+    for line, cell in cells.items():
+        start, end = seconds(line, "start"), seconds(line, "end")
+        if end is not None and end <= (start or 0):
+            raise SerError(f"{path}, line {line}: the end '{cell['end']}' is not after the start.")
+        status = None if cell.get("status") == "ok" else cell.get("status")
+        recordings[line] = Recording(
+            cell["file"],
+            cell.get("label"),
+            cell.get("speaker"),
+            cell.get("fold"),
+            start,
+            end,
+            status,
+        )
+    return Table(path, recordings, (*notes, *column_notes))
+
+
+def _plain(header: str) -> str:
+    return re.sub(r"[\W_]", "", header.casefold())
+
+
+@cache
+def _ranks(role: str) -> dict[str, tuple[int, int]]:
+    """Each header of a column, with its rank and its units per second."""
+    units = _UNITS if role in ("start", "end") else {"": 1}
+    return {
+        name + unit: (rank, per_second)
+        for rank, name in enumerate(_HEADERS[role].split())
+        for unit, per_second in units.items()
+    }
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    plain = set(map(_plain, cells))
+    return not (plain.isdisjoint(_ranks("file")) or plain.isdisjoint(_ranks("label")))
+
+
+def _find_header(path: Path) -> tuple[list[str], Iterator[Row], list[str]]:
+    """The header, the rows below it, and notes, from the first reading that has one."""
+    found: list[tuple[str | None, list[str], Iterator[Row]]] = []
+    tops: list[tuple[list[Row], Iterator[Row]]] = []
+    failures = []
+    for sheet, rows in readings(path):
+        try:
+            top = []
+            for row in islice(rows, _TITLE_ROWS):
+                if _is_header(row[1]):
+                    found.append((sheet, row[1], rows))
+                    break
+                top.append(row)
+            tops.append((top, rows))
+        except UnreadableRow as error:
+            failures.append(error)
+        if found and sheet is None:
+            break
+    if found:
+        (sheet, header, rows), others = found[0], [f"'{other[0]}'" for other in found[1:]]
+        note = f"{path.name}: the sheet '{sheet}' was read, and not {some_of(others)}."
+        return header, rows, [note] if others else []
+
+    for top, rows in tops:  # two columns, the first of them files, need no header
+        if top and all(len(row) == 2 and extension(row[0]) in EXTENSIONS for _, row in top):
+            return ["file", "label"], chain(top, rows), []
+    if not any(top for top, _ in tops):
+        raise failures[0] if failures else SerError(f"{path} is empty.")
+    line, cells = _likely_header([top for top, _ in tops if top])
+    raise SerError(
+        f"{path} needs a header with the columns file and label (and optionally speaker, fold, "
+        f"start, end), but line {line} has: {some_of((cell[:40] for cell in cells), 8)}."
+    )
+
+
+def _likely_header(tops: Sequence[list[Row]]) -> Row:
+    """The first of the widest rows, with spaces tried as the delimiter only if nothing else is."""
+    widest = [max(top, key=lambda row: len(row[1])) for top in tops]
+    return next((row for row in widest if len(row[1]) > 1), widest[0])
+
+
+def _name_columns(path: Path, header: Sequence[str]) -> tuple[dict[str, int], list[str]]:
+    """The position of each column that means something, and notes on those that don't."""
+    plain, columns = list(map(_plain, header)), {}
+    for role in _HEADERS:
+        if names := [name for name in plain if name in _ranks(role)]:
+            best = min(names, key=_ranks(role).__getitem__)
+            columns[role] = plain.index(best)
+            if names.count(best) > 1:
+                raise SerError(
+                    f"{path} has two columns called '{header[columns[role]]}'. Rename one."
+                )
+    used = [header[i] for i in columns.values()]
+    unused = [name for name in header if name and name not in (*used, "duration", "status")]
+    note = f"{path.name}: read the columns {', '.join(used)}, and not {some_of(unused, 8)}."
+    return columns, [note] if unused else []
