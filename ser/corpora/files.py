@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ser.runtime.errors import SerError
 
-LOSSLESS = frozenset("wav wave flac aif aiff aifc au caf w64 rf64 sph".split())
-EXTENSIONS = LOSSLESS | frozenset(
-    "mp3 ogg oga opus m4a aac wma amr mka webm avi mp4 m4v mov mkv flv 3gp".split()
-)
+_LOSSLESS = "wav wave flac aif aiff aifc au caf w64 rf64 sph"
+_LOSSY = "mp3 ogg oga opus m4a aac wma amr mka webm avi mp4 m4v mov mkv flv 3gp"
+LOSSLESS = frozenset(_LOSSLESS.split())
+EXTENSIONS = LOSSLESS.union(_LOSSY.split())
 _CLUTTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
 
@@ -32,7 +32,7 @@ def list_audio(root: Path) -> list[str]:
         for entry in _entries(root / prefix):
             if entry.name.startswith(".") or entry.name in _CLUTTER:
                 continue
-            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
+            if Path(entry).is_dir() if entry.is_symlink() else entry.is_dir():  # links may loop
                 (links if entry.is_symlink() else folders).append(f"{prefix}{entry.name}/")
             elif extension(entry.name) in EXTENSIONS:
                 files.append(prefix + entry.name)
@@ -69,7 +69,7 @@ def tidy_path(typed: str) -> str:
 
 def loose_path(typed: str) -> str:
     """A path without regard to case or extension."""
-    return without_extension(tidy_path(typed)).casefold()
+    return without_extension(tidy_path(typed)).strip().casefold()
 
 
 def tails(path: str) -> list[str]:

@@ -14,7 +14,7 @@ DROPPED = "label not kept"
 
 def identity(name: str) -> str:
     """What `Happy ` shares with `happy`, and `03` with `3` and a spreadsheet's `3.0`."""
-    plain = " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
     return re.sub(r"\A(-?)0*(\d+)(?:[.,]0+)?\Z", r"\1\2", plain)
 
 

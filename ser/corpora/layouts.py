@@ -9,19 +9,15 @@ from ser.corpora.labels import identity
 from ser.corpora.recording import Corpus
 from ser.corpora.trees import TreeLayout, guess_tree
 
-LAYOUTS: dict[str, KnownCorpus | TreeLayout] = {
-    layout.name: layout
-    for layout in list[KnownCorpus | TreeLayout](
-        [
-            *KNOWN,
-            TreeLayout("emotion", "a folder for each emotion"),
-            TreeLayout("speaker/emotion", "a folder for each speaker, with emotions inside"),
-            TreeLayout("emotion/speaker", "a folder for each emotion, with speakers inside"),
-            TreeLayout("speaker", "a folder for each speaker, and no labels"),
-            TreeLayout("unlabelled", "neither labels nor speakers"),
-        ]
-    )
-}
+_LAYOUTS: tuple[KnownCorpus | TreeLayout, ...] = (
+    *KNOWN,
+    TreeLayout("emotion", "a folder for each emotion"),
+    TreeLayout("speaker/emotion", "a folder for each speaker, with emotions inside"),
+    TreeLayout("emotion/speaker", "a folder for each emotion, with speakers inside"),
+    TreeLayout("speaker", "a folder for each speaker, and no labels"),
+    TreeLayout("unlabelled", "neither labels nor speakers"),
+)
+LAYOUTS = {layout.name: layout for layout in _LAYOUTS}
 
 
 def guess_layout(root: Path, files: Sequence[str]) -> Corpus:

@@ -1,7 +1,8 @@
 """A label table as entries: find the header, name the columns, and read the cells."""
 
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, islice
@@ -20,7 +21,8 @@ _HEADERS = {
     "label": """label emotion emotionlabel labels emotions emo class category emotionclass target
         sentiment mood gefühl émotion emoción emoção emozione etiqueta 情感 情绪 标签""",
     "speaker": """speaker speakerid speakername speakerno speakers spk spkid spkr actor actorid
-        subject subjectid participant participantid talker person sprecher locuteur hablante 说话人""",
+        subject subjectid participant participantid talker person sprecher locuteur hablante
+        说话人""",
     "fold": "fold foldid foldno cvfold kfold",
     "start": "start starttime begin begintime onset tmin",
     "end": "end endtime stop stoptime offset tmax",
@@ -28,8 +30,12 @@ _HEADERS = {
 _UNITS = {"": 1, "s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1000, "milliseconds": 1000}
 _MANIFEST = ["file", "label", "speaker", "duration", "status"]
 _BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
+_FORMULA_ERRORS = frozenset({"#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!"})
 _TITLE_ROWS = 50
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d{1,9}\.?\d*|\.\d+)(e-\d\d?)? ?(?:s|sec)?")
+_TIME = re.compile(
+    r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?((?:\d{1,9}(?:\.\d*)?|\.\d+)(?:e[+-]?\d\d?)?) ?(?:s|sec)?"
+)
+_GROUPING = re.compile(r"(?<=\d)[ ,.'](?=\d{3}[.,]\d+\Z)")  # the first mark in 1,234.5 or 1.234,5
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
@@ -45,64 +51,67 @@ class Table:
 def read_table(path: Path) -> Table:
     header, rows, notes = _find_header(path)
     columns, column_notes = _name_columns(path, header)
-    names = [cell.lower() for cell in header]
-    if names[: len(_MANIFEST)] == _MANIFEST:
-        columns["status"] = _MANIFEST.index("status")
-
-    cells: dict[int, dict[str, str]] = {}
-    for line, row in rows:
-        if any(row[len(header) :]):
-            raise SerError(
-                f"{path}, line {line}: '{next(filter(None, row[len(header) :]))}' is beyond the "
-                "last column. Give it a header, or put quotation marks around the cell it is part of."
-            )
-        if row != header:  # tables that were joined repeat it
-            cells[line] = {
-                role: row[i]
-                for role, i in columns.items()
-                if i < len(row) and (row[i] not in _BLANKS or (role, row[i]) == ("speaker", "NA"))
-            }
+    # Tables that were joined repeat their header.
+    cells = {n: _cells(path, n, row, len(header), columns) for n, row in rows if row != header}
     if nameless := [str(line) for line, row in cells.items() if row and "file" not in row]:
         notes.append(f"{path.name} names no file on line {some_of(nameless)}.")
-    cells = {line: row for line, row in cells.items() if "file" in row}
-    if not cells:
+    if not (cells := {line: row for line, row in cells.items() if "file" in row}):
         raise SerError(f"{path} has a header but no rows that name a file.")
 
-    times = [row[role] for row in cells.values() for role in ("start", "end") if role in row]
-    decimal_commas = any("," in time and not _THOUSANDS.fullmatch(time) for time in times)
-    per_second = {
-        role: _ranks(role).get(_plain(header[i]), (0, 1))[1] for role, i in columns.items()
+    starts, ends = (
+        _times(path, cells, role, header[columns[role]]) if role in columns else {}
+        for role in ("start", "end")
+    )
+    recordings = {}
+    for line, row in cells.items():
+        start, end = starts.get(line), ends.get(line)
+        if end is not None and end <= (start or 0):
+            raise SerError(f"{path}, line {line}: the end '{row['end']}' is not after the start.")
+        status = None if row.get("status") == "ok" else row.get("status")
+        recordings[line] = Recording(
+            row["file"], row.get("label"), row.get("speaker"), row.get("fold"), start, end, status
+        )
+    return Table(path, recordings, (*notes, *column_notes))
+
+
+def _cells(
+    path: Path, line: int, row: Sequence[str], width: int, columns: Mapping[str, int]
+) -> dict[str, str]:
+    """The cells of one row that hold something, by column."""
+    if extra := next(filter(None, row[width:]), None):
+        raise SerError(
+            f"{path}, line {line}: '{extra}' is beyond the last column. "
+            "Give it a header, or put its whole cell in quotation marks."
+        )
+    cells = {role: row[index] for role, index in columns.items() if index < len(row)}
+    if broken := _FORMULA_ERRORS.intersection(cells.values()):
+        raise SerError(f"{path}, line {line}: {min(broken)} is a failed formula. Correct it.")
+    return {
+        role: cell
+        for role, cell in cells.items()
+        if cell not in _BLANKS or (role, cell) == ("speaker", "NA")  # someone's initials
     }
 
-    def seconds(line: int, role: str) -> float | None:
-        if (text := cells[line].get(role)) is None:
-            return None
+
+def _times(
+    path: Path, cells: Mapping[int, Mapping[str, str]], role: str, header: str
+) -> dict[int, float]:
+    """The start or the end in seconds, by line."""
+    _, per_second = _ranks(role)[_plain(header)]
+    typed = (row.get(column, "") for row in cells.values() for column in ("start", "end"))
+    decimal_commas = any("," in text and not _THOUSANDS.fullmatch(text) for text in typed)
+    times = {}
+    for line, text in ((line, row[role]) for line, row in cells.items() if role in row):
         where = f"{path}, line {line}: the {role} '{text}'"
         if _THOUSANDS.fullmatch(text) and not decimal_commas:
             either = f"{text.replace(',', '.')} or {text.replace(',', '')}"
             raise SerError(f"{where} could mean {either}. Write it as one of those.")
-        if not (match := _TIME.fullmatch(text.lower().replace(",", "."))):
+        plain = _GROUPING.sub("", unicodedata.normalize("NFKC", text)).replace(",", ".")
+        if not (match := _TIME.fullmatch(plain.lower())):
             raise SerError(f"{where} is not a time. Write seconds, as in 62.5 or 1:02.5.")
-        hours, minutes, rest, exponent = match.groups("")
-        total = 3600 * float(hours or 0) + 60 * float(minutes or 0) + float(rest + exponent)
-        return total / per_second[role]
-
-    recordings = {}
-    for line, cell in cells.items():
-        start, end = seconds(line, "start"), seconds(line, "end")
-        if end is not None and end <= (start or 0):
-            raise SerError(f"{path}, line {line}: the end '{cell['end']}' is not after the start.")
-        status = None if cell.get("status") == "ok" else cell.get("status")
-        recordings[line] = Recording(
-            cell["file"],
-            cell.get("label"),
-            cell.get("speaker"),
-            cell.get("fold"),
-            start,
-            end,
-            status,
-        )
-    return Table(path, recordings, (*notes, *column_notes))
+        hours, minutes, seconds = map(float, match.groups("0"))
+        times[line] = (3600 * hours + 60 * minutes + seconds) / per_second
+    return times
 
 
 def _plain(header: str) -> str:
@@ -161,7 +170,7 @@ def _find_header(path: Path) -> tuple[list[str], Iterator[Row], list[str]]:
 
 
 def _likely_header(tops: Sequence[list[Row]]) -> Row:
-    """The first of the widest rows, with spaces tried as the delimiter only if nothing else is."""
+    """The widest row under the first delimiter that splits anything."""
     widest = [max(top, key=lambda row: len(row[1])) for top in tops]
     return next((row for row in widest if len(row[1]) > 1), widest[0])
 
@@ -177,7 +186,9 @@ def _name_columns(path: Path, header: Sequence[str]) -> tuple[dict[str, int], li
                 raise SerError(
                     f"{path} has two columns called '{header[columns[role]]}'. Rename one."
                 )
+    if plain[: len(_MANIFEST)] == _MANIFEST:  # what was left out then stays out
+        return columns | {"status": _MANIFEST.index("status")}, []
     used = [header[i] for i in columns.values()]
-    unused = [name for name in header if name and name not in (*used, "duration", "status")]
+    unused = [name for name in header if name and name not in used]
     note = f"{path.name}: read the columns {', '.join(used)}, and not {some_of(unused, 8)}."
     return columns, [note] if unused else []

@@ -49,16 +49,19 @@ class Tree:
         scores = {}
         for index in range(self.depth):
             counts = self.level(index)
-            if counts.total() > len(self.files) / 2 and (share := emotion_share(counts)):
-                scores[index] = share * len(set(map(identity, counts)))
-        return max(scores, key=scores.__getitem__, default=None)
+            wrapper = len(counts) == 1 and index < self.depth - 1  # such as `stress/`
+            if not wrapper and counts.total() > len(self.files) / 2:
+                scores[index] = emotion_share(counts) * len(set(map(identity, counts)))
+        return max(filter(scores.get, scores), key=scores.__getitem__, default=None)
 
     def speaker_level(self, emotion: int) -> int | None:
         """The outermost other level whose folders cut across the emotions."""
         for index in self.dividing_levels():
             deep = [names for names in self.names.values() if len(names) > max(index, emotion)]
             pairs = {(identity(names[index]), identity(names[emotion])) for names in deep}
-            if 1 < len({speaker for speaker, _ in pairs}) < len(pairs) + (index < emotion):
+            speakers = {speaker for speaker, _ in pairs}
+            # Inside the emotions, names that never recur are clips' own folders.
+            if len(speakers) > 1 and (index < emotion or len(speakers) < len(pairs)):
                 return index
         return None
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 def _words(text: str) -> list[str]:
     """Runs of letters, without case or accents: `01_Colère` gives `colere`."""
-    letters = unicodedata.normalize("NFKD", text.casefold())
+    letters = unicodedata.normalize("NFKD", text.upper().casefold())  # upper: Turkish i
     return re.findall(
         r"[^\W\d_]+", "".join(c for c in letters if unicodedata.category(c)[0] != "M")
     )
@@ -45,8 +45,9 @@ _BY_LANGUAGE = {
         arg bang blij boos glad glæde glädje ilska ledsen neutraal rädsla sorg verbazing verdriet
         verdrietig vrede vreugde walging woede""",
     "Polish, Czech": "gniew hněv neutralny nuda radost radość smutek strach wstręt złość",
-    "Turkish": "iğrenme kızgın korku mutlu mutluluk nötr öfke sakin şaşkın üzgün üzüntü",
-    "Indonesian, Vietnamese": "bahagia buồn giận jijik marah netral sedih senang takut terkejut vui",
+    "Turkish": "iğrenme kizgin korku mutlu mutluluk nötr öfke sakin şaşkin üzgün üzüntü",
+    "Indonesian, Vietnamese": """
+        bahagia buồn giận jijik marah netral sedih senang takut terkejut vui""",
     "Russian, Ukrainian": """
         гнев гнів грусть злость нейтрально нейтральный отвращение печаль радость радість скука
         спокойствие страх сум счастье удивление""",
@@ -54,15 +55,16 @@ _BY_LANGUAGE = {
     "Arabic, Persian": "اشمئزاز ترس حزن حزين خشم خنثی خوف سعادة سعيد شادی غاضب غضب غم فرح محايد",
     "Hindi": "आश्चर्य उदास क्रोध खुश खुशी गुस्सा घृणा डर तटस्थ दुख भय",
     "Chinese": """
-        中性 中立 伤心 傷心 兴奋 厌恶 厭惡 哀 喜 喜悦 害怕 平静 平靜 开心 開心 快乐 快樂 怒 恐惧 恐懼
-        悲伤 悲傷 惊讶 驚訝 惊奇 愤怒 憤怒 无聊 正面 消极 烦躁 生气 生氣 积极 负面 难过 高兴 高興""",
+        中性 中立 伤心 傷心 兴奋 厌恶 厭惡 哀 喜 喜悦 害怕 平静 平靜 开心 開心 快乐 快樂 怒 恐惧
+        恐懼 悲伤 悲傷 惊讶 驚訝 惊奇 愤怒 憤怒 无聊 正面 消极 烦躁 生气 生氣 积极 负面
+        难过 高兴 高興""",
     "Japanese": "喜び 嫌悪 平常 怒り 恐れ 恐怖 悲しみ 驚き",
     "Korean": "공포 기쁨 놀람 분노 불안 슬픔 중립 행복 혐오 화남",
 }
 _EMOTIONS = frozenset(_words(" ".join(_BY_LANGUAGE.values())))
 _QUALIFIERS = frozenset(
-    """arousal audio class clips cold emotion files hot label mild no non not samples speech strong
-    valence very voice wav""".split()
+    _words("""arousal audio class clips cold emotion files hot label mild no non not samples
+        speech strong valence very voice wav""")
 )
 # Classes beside an emotion, but no evidence without one.
 _LEFTOVERS = frozenset({"other", "others", "rest", "unknown"})
