@@ -16,15 +16,15 @@ _MOST_COLUMNS = 16_384  # as in a spreadsheet
 _COLUMNS_READ = 256  # of a worksheet, where one far cell costs a whole row of empty ones
 _DELIMITERS = "\t;,| "
 # On a few accented words, a choice among every code page is a lottery.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030", "cp1251"]
 
 
 class UnreadableRow(SerError):
     """The text does not parse with this delimiter."""
 
 
-def readings(path: Path) -> list[tuple[str | None, Iterator[Row]]]:
-    """Each way to read the file: one for each named worksheet, or one for each delimiter."""
+def readings(path: Path) -> tuple[list[tuple[str | None, Iterator[Row]]], list[str]]:
+    """Each way to read the file (one per named worksheet, or one per delimiter), and notes."""
     try:
         _check_size(path, path.stat().st_size)
         with path.open("rb") as file:
@@ -32,16 +32,22 @@ def readings(path: Path) -> list[tuple[str | None, Iterator[Row]]]:
     except OSError as error:
         raise SerError(f"Cannot read the table {path}: {error.strerror}.") from None
     _check_size(path, len(content))
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise SerError(f"{path} is an XLS file or has a password. Save it as CSV or plain XLSX.")
     if content.startswith(b"PK\x03\x04"):
-        return [(title, _filled(rows)) for title, rows in _worksheets(path, content)]
+        return [(title, _filled(rows)) for title, rows in _worksheets(path, content)], []
 
     from charset_normalizer import from_bytes
 
     _check_rows(path, max(content.count(b"\n"), content.count(b"\r")))
-    if (decoded := from_bytes(content, cp_isolation=_ENCODINGS).best()) is None:
+    # Tables look like noise beside prose, so no reading is rejected for that, least of all UTF-8.
+    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10.0)
+    if (decoded := min(matches, key=lambda match: match.encoding != "utf_8", default=None)) is None:
         raise SerError(f"{path} is not a table that ser can read. Save it as CSV UTF-8 or as XLSX.")
     text = str(decoded).lstrip("\ufeff")
-    return [(None, _filled(_delimited(path, text, delimiter))) for delimiter in _DELIMITERS]
+    guess = f"{path.name} was read as {decoded.encoding}. If it looks garbled, save it as UTF-8."
+    notes = [] if decoded.encoding.startswith(("utf", "ascii")) else [guess]
+    return [(None, _filled(_delimited(path, text, mark))) for mark in _DELIMITERS], notes
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:

@@ -139,7 +139,8 @@ def _find_header(path: Path) -> tuple[list[str], Iterator[Row], list[str]]:
     found: list[tuple[str | None, list[str], Iterator[Row]]] = []
     tops: list[tuple[list[Row], Iterator[Row]]] = []
     failures = []
-    for sheet, rows in readings(path):
+    candidates, notes = readings(path)
+    for sheet, rows in candidates:
         try:
             top = []
             for row in islice(rows, _TITLE_ROWS):
@@ -155,11 +156,11 @@ def _find_header(path: Path) -> tuple[list[str], Iterator[Row], list[str]]:
     if found:
         (sheet, header, rows), others = found[0], [f"'{other[0]}'" for other in found[1:]]
         note = f"{path.name}: the sheet '{sheet}' was read, and not {some_of(others)}."
-        return header, rows, [note] if others else []
+        return header, rows, [note] if others else notes
 
     for top, rows in tops:  # two columns, the first of them files, need no header
         if top and all(len(row) == 2 and extension(row[0]) in EXTENSIONS for _, row in top):
-            return ["file", "label"], chain(top, rows), []
+            return ["file", "label"], chain(top, rows), notes
     if not any(top for top, _ in tops):
         raise failures[0] if failures else SerError(f"{path} is empty.")
     line, cells = _likely_header([top for top, _ in tops if top])

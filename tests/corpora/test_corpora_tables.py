@@ -69,12 +69,15 @@ def test_spellings_of_one_table(tmp_path, content):
         ("cp1252", ["emoção", "cariño"]),
         ("gbk", ["高兴", "生气"]),
         ("gbk", ["悲伤", "中性"]),
-        ("utf_8", ["радость", "怒"]),
+        ("cp1251", ["радость", "гнев"]),
+        ("utf_8", ["calme", "悲傷"]),
     ],
 )
 def test_short_tables_in_windows_encodings(tmp_path, encoding, labels):
     content = "file,label\na.wav,{}\nb.wav,{}\n".format(*labels).encode(encoding)
-    assert [r.label for r in read(tmp_path, content).recordings] == labels
+    corpus = read(tmp_path, content)
+    assert [r.label for r in corpus.recordings] == labels
+    assert any("garbled" in note for note in corpus.notes) == (encoding != "utf_8")
 
 
 def test_every_row_and_file_is_accounted_for(tmp_path):
