@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from ser.runtime.errors import SerError
+
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace `path` with `content`; a crash or a full disk leaves the old file as it was."""
@@ -16,3 +18,11 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_new(path: Path, content: bytes) -> None:
+    """Write a file that must not exist yet, unless it already holds exactly `content`."""
+    if not os.path.lexists(path):
+        write_atomically(path, content)
+    elif not (path.is_file() and path.read_bytes() == content):
+        raise SerError(f"{path} exists, and ser will not overwrite it. Move it, or use another -o.")

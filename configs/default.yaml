@@ -1,0 +1,109 @@
+# Settings for ser, from default. A key that you delete takes its default.
+
+# Where the recordings are and what their labels are. Paths start at this file's folder.
+corpus:
+  # The folder of recordings.
+  # path: null
+  # A table of file, label and perhaps speaker, fold, start, end.
+  # labels: null
+  # How paths give labels and speakers: auto, emodb, ravdess, enterface, cremad, savee, tess, casia,
+  # iemocap, emotion, speaker/emotion, emotion/speaker, speaker, unlabelled.
+  # layout: auto
+  # Or your own naming, such as '{speaker}_{label}_*'.
+  # pattern: null
+  # Labels to join, such as {negative: [anger, fear]}.
+  # merge: {}
+  # Use only these labels.
+  # keep: []
+  # Leave out these labels.
+  # drop: []
+  # Leave out these files.
+  # exclude: []
+
+# What is measured in each recording.
+features:
+  # One or more of prosodic, supervector, whisper. Each gets the same total variance.
+  sets: [prosodic]
+  # For whisper: a Hugging Face name or a folder.
+  encoder: openai/whisper-base
+  # For whisper: the layers to pool, counted from 1.
+  layers: [2, 3, 4]
+
+# The universal background model (UBM) of the supervector set.
+supervector:
+  # Gaussians in the mixture.
+  components: 64
+  # The relevance factor of MAP adaptation.
+  relevance: 16.0
+  # The label whose training recordings the UBM is fitted on; if none has it, all.
+  neutral: neutral
+  # Or a folder of other recordings to fit it on.
+  background: null
+
+# Fisher selection.
+select:
+  # How many of the weakest features to drop.
+  drop: 35
+
+# The projection. Of a list, the search picks one value, using training speakers only.
+reduce:
+  # One of none, pca, kpca, lda, lpp, mfa, dm, llddp, klddp.
+  method: klddp
+  # Outputs to keep: a count, or a cumulative contribution such as 90%.
+  dimension: [6, 12, 48]
+  # Diffusion steps: each output is scaled by its eigenvalue to this power.
+  t: [1, 2, 4]
+  # The weight of LDDP's neighbour graph.
+  tau: [0.001, 0.003, 0.01]
+  # Regularisation, in mean eigenvalues.
+  ridge: [0.1, 0.3, 1.0, 3.0]
+  # The kernel's rho^2, in total feature variances.
+  width: [2.0, 8.0]
+  # Nearest neighbours joined in a graph.
+  neighbours: [10]
+  # Their weights: binary (0 or 1) or heat.
+  graph: [binary]
+
+# The classifier. Lists are searched, as above.
+classifier:
+  # One of svm, svm-rbf, knn, naive-bayes.
+  method: svm
+  # The SVM's cost, on rows of total variance 1.
+  C: [0.1, 1.0, 10.0]
+  # For svm-rbf: rho^2, as reduce.width.
+  svm_width: [0.5, 2.0, 8.0]
+  # For knn: the neighbours that vote.
+  k: [5, 11, 25]
+
+# How a model is fitted, for use and inside each fold.
+training:
+  # Also learn from degraded copies: telephone, noise, slower, faster.
+  augment: [telephone, noise]
+  # Normalise features within each speaker. A different protocol, and labelled so.
+  per_speaker: false
+  # Folds of training speakers for the search and the calibration.
+  inner_folds: 3
+  # Above this many rows, copies included, use the approximations that scale.
+  exact_rows: 5000
+  # The rows that an approximate kernel is expanded on.
+  landmarks: 1500
+
+# Cross-validation.
+evaluation:
+  # auto, loso (one speaker a fold), speakers, table (its fold column) or stratified.
+  protocol: auto
+  # Folds for the speakers and stratified protocols; 5 if not given.
+  folds: null
+  # Repeats of those two, each with a new random partition.
+  repeats: 1
+  # Methods to show beside yours.
+  compare: [none, pca, lda]
+  # Also score every method at each of these dimensions.
+  sweep: []
+  # Also run the LDDP methods with t = 0, and with tau = 0.
+  ablation: false
+  # Show a paper's table beside ours: lddp, gmm-svm.
+  paper: null
+
+# Decides how speakers fall into folds.
+seed: 0

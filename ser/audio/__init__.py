@@ -1,0 +1,5 @@
+"""From a file to mono speech at 16 kHz: decode, resample, find speech."""
+
+RATE = 16_000
+HOP = 160  # samples between frames: 10 ms
+FRAMES_PER_SECOND = RATE // HOP

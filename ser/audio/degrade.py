@@ -1,0 +1,42 @@
+"""Altered copies of a recording, which teach a model what to ignore."""
+
+import zlib
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import soxr
+
+from ser.audio import RATE
+from ser.audio.speech import find_speech
+from ser.runtime.arrays import Array
+
+_MU = 255
+
+
+def telephone(signal: Array) -> Array:
+    """Through 8 kHz mu-law and back."""
+    narrow = soxr.resample(signal * (0.5 / np.abs(signal).max()), RATE, 8_000)
+    code = np.round(127 * np.log1p(_MU * np.abs(narrow)) / np.log1p(_MU))
+    decoded = np.sign(narrow) * np.expm1(code / 127 * np.log1p(_MU)) / _MU
+    return soxr.resample(decoded.astype(np.float32), 8_000, RATE)
+
+
+def noise(signal: Array) -> Array:
+    """With white noise 15 to 30 dB below the speech. The same signal gets the same noise."""
+    random = np.random.default_rng(zlib.crc32(signal.tobytes()))
+    level = signal[find_speech(signal)].std() * 10 ** (-random.uniform(15, 30) / 20)
+    return signal + np.float32(level) * random.standard_normal(len(signal), np.float32)
+
+
+def at_speed(factor: float, signal: Array) -> Array:
+    """Played faster or slower, which moves pitch and formants as another speaker's would."""
+    return soxr.resample(signal, RATE * factor, RATE)
+
+
+DEGRADATIONS: dict[str, Callable[[Array], Array]] = {
+    "telephone": telephone,
+    "noise": noise,
+    "slower": partial(at_speed, 0.9),
+    "faster": partial(at_speed, 1.1),
+}

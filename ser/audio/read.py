@@ -1,0 +1,122 @@
+"""Decoded sound as 16 kHz signals: a stream of blocks, a whole utterance, or parts of a file."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import soxr
+
+from ser.audio import RATE
+from ser.audio.decode import Sound, block_frames, open_sound
+from ser.runtime import limits
+from ser.runtime.arrays import Array, chunks
+from ser.runtime.errors import AudioError
+
+Span: TypeAlias = tuple[float | None, float | None]  # start and end in seconds; None is the edge
+WHOLE: Span = (None, None)
+
+_LOUDEST_SAMPLE = 1e10  # floats on an integer scale are fine; beyond that it isn't sound
+_END_SLACK = RATE // 2  # annotations often overshoot the end a little
+_TOO_LONG = (
+    f"too long: an utterance may last {limits.UTTERANCE_SECONDS} s; "
+    "give start and end in a label table"
+)
+
+
+def stream(sound: Sound, *, mix: bool = True) -> Iterator[Array]:
+    """Blocks of frames x channels at 16 kHz without DC offset; one channel if `mix`."""
+    channels = 1 if mix else sound.channels
+    resampler = None if sound.rate == RATE else soxr.ResampleStream(sound.rate, RATE, channels)
+    covariance = np.zeros((sound.channels, sound.channels))
+    offset = None
+    for block in sound.blocks:
+        if not -_LOUDEST_SAMPLE < block.min() <= block.max() < _LOUDEST_SAMPLE:
+            raise AudioError("damaged: some samples are NaN, infinite or absurdly large")
+        if offset is None:  # removed before resampling, where its edges would ring
+            offset = np.array([channel.mean() for channel in block.T])
+        block = block - offset
+        if channels < sound.channels:
+            covariance += block.T @ block
+            block = block @ _mixing_weights(covariance)
+        yield resampler.resample_chunk(block) if resampler else block
+    if offset is None:
+        raise AudioError("empty: the file has no samples")
+    if resampler:
+        yield resampler.resample_chunk(np.zeros((0, channels), np.float32), last=True)
+
+
+def _mixing_weights(covariance: Array) -> Array:
+    """An average, with channels wired in opposite phase turned round so that they don't cancel."""
+    power = np.diag(covariance)
+    loud = np.flatnonzero(power >= power.max() / 2)[0]
+    opposed = covariance[loud] < -0.3 * np.sqrt(power[loud] * power)
+    return (np.where(opposed, -1, 1) / len(power)).astype(np.float32)[:, None]
+
+
+def read(path: Path) -> Array:
+    """A file as one mono utterance at 16 kHz."""
+    with open_sound(path) as sound:
+        return utterance(sound)
+
+
+def utterance(sound: Sound) -> Array:
+    """All of `sound` as one mono signal, refused as soon as it passes the length limit."""
+    blocks, length = [], 0
+    for block in stream(sound):
+        blocks.append(block[:, 0])
+        length += len(block)
+        if length > limits.UTTERANCE_SECONDS * RATE:
+            raise AudioError(_TOO_LONG)
+    return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+
+
+def read_spans(path: Path, spans: Sequence[Span]) -> Iterator[Array | AudioError]:
+    """Each span's signal, or why there is none, in one pass. `spans` are sorted by start."""
+    served = 0
+    try:
+        with open_sound(path) as sound:
+            for part in [utterance(sound)] if list(spans) == [WHOLE] else _cut(sound, spans):
+                served += 1
+                yield part
+    except AudioError as error:
+        yield from [error] * (len(spans) - served)
+
+
+def _cut(sound: Sound, spans: Iterable[Span]) -> Iterator[Array | AudioError]:
+    longest = limits.UTTERANCE_SECONDS * RATE
+    blocks = stream(sound)
+    held, length = np.zeros(0, np.float32), 0  # the latest samples, and how many were read in all
+    for start, end in spans:
+        first = round((start or 0) * RATE)
+        last = first + longest + 1 if end is None else round(end * RATE)
+        while length < min(last, first + longest + 1) and (block := next(blocks, None)) is not None:
+            held = np.concatenate([held[max(0, first - length + len(held)) :], block[:, 0]])
+            length += len(block)
+        origin = length - len(held)
+        part = held[first - origin : last - origin]
+        if len(part) > longest:
+            yield AudioError(_TOO_LONG)
+        elif first >= length or (end is not None and last > length + _END_SLACK):
+            yield AudioError(f"past the end: the file lasts {length / RATE:.2f} s")
+        else:
+            yield part
+
+
+def sound_from_array(samples: Array, rate: int) -> Sound:
+    """Samples in memory, shaped (n,), (n, channels) or (channels, n), as if from a file."""
+    samples = np.asarray(samples)
+    if samples.ndim not in (1, 2) or samples.dtype.kind not in "iuf" or not samples.size:
+        raise AudioError("samples must be a non-empty array of numbers with 1 or 2 dimensions")
+    if rate <= 0 or rate != int(rate):
+        raise AudioError(f"the rate must be a whole number of samples per second, not {rate}")
+    frames = samples.reshape(len(samples), -1)
+    if frames.shape[1] > frames.shape[0]:
+        frames = frames.T
+    if samples.dtype.kind != "f":
+        # NumPy's default integer has no PCM meaning: such arrays nearly always hold 16-bit values.
+        half = 2.0 ** (15 if samples.itemsize == 8 else 8 * samples.itemsize - 1)
+        frames = frames / half - (samples.dtype.kind == "u")
+    frames = np.ascontiguousarray(frames, np.float32)
+    size = block_frames(int(rate), frames.shape[1])
+    return Sound(int(rate), frames.shape[1], (frames[rows] for rows in chunks(len(frames), size)))

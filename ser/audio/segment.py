@@ -1,0 +1,105 @@
+"""Split a stream into utterances at its pauses, holding about a minute at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ser.audio import FRAMES_PER_SECOND, HOP, RATE
+from ser.audio.decode import Sound
+from ser.audio.read import stream
+from ser.audio.speech import active_frames, levels
+from ser.runtime.arrays import Array
+
+LONGEST_SECONDS = 15  # anything longer is not one utterance
+PAUSE_SECONDS = 0.5
+
+_HELD_SECONDS = 60
+_MARGIN_FRAMES = 10
+
+
+@dataclass(frozen=True)
+class Segment:
+    channel: int | None  # from 1; None for the mix
+    start: float
+    end: float
+    signal: Array
+    whole: bool = False  # all of a short recording, speech or not
+
+
+def segments(sound: Sound, *, per_channel: bool, pause: float) -> Iterator[Segment]:
+    """Each channel's utterances in order of time, then a last, `whole` segment for the channel.
+
+    That one spans the recording. Its signal is empty if the recording was long enough to split.
+    """
+    channels = range(1, sound.channels + 1) if per_channel else [None]
+    splitters = [_Splitter(channel, round(pause * FRAMES_PER_SECOND)) for channel in channels]
+    for block in stream(sound, mix=not per_channel):
+        found = [s for splitter, x in zip(splitters, block.T, strict=True) for s in splitter.add(x)]
+        yield from sorted(found, key=lambda segment: segment.start)
+    for splitter in splitters:
+        yield from splitter.finish()
+
+
+class _Splitter:
+    def __init__(self, channel: int | None, pause: int) -> None:
+        self._channel, self._pause = channel, pause
+        self._held = np.zeros(0, np.float32)
+        self._origin = 0  # the frame at which the held samples start
+        self._done = 0  # frames of them that were already given out, kept to judge the noise by
+
+    def add(self, samples: Array) -> list[Segment]:
+        self._held = np.concatenate([self._held, samples])
+        return self._cut(final=False) if len(self._held) > _HELD_SECONDS * RATE else []
+
+    def finish(self) -> Iterator[Segment]:
+        seconds = (self._origin * HOP + len(self._held)) / RATE
+        if seconds > LONGEST_SECONDS:
+            yield from self._cut(final=True)
+        signal = self._held if seconds <= LONGEST_SECONDS else self._held[:0]
+        yield Segment(self._channel, 0.0, seconds, signal, whole=True)
+
+    def _cut(self, *, final: bool) -> list[Segment]:
+        level = levels(self._held)[0]
+        active = active_frames(level)
+        active[: self._done] = False
+        spans = [part for span in _spans(active, self._pause) for part in _shortened(span, level)]
+        settled = len(level)
+        if not final and spans and spans[-1][1] + self._pause > len(level):
+            settled = spans.pop()[0]  # it may go on in the next block
+        spans = [(max(first, self._done), last) for first, last in spans]
+        found = [
+            Segment(
+                self._channel,
+                (self._origin + first) / FRAMES_PER_SECOND,
+                (self._origin + last) / FRAMES_PER_SECOND,
+                self._held[first * HOP : last * HOP].copy(),
+            )
+            for first, last in spans
+        ]
+        keep_from = max(0, min(settled, len(level) - 10 * FRAMES_PER_SECOND))
+        self._done = max(0, spans[-1][1] - keep_from) if spans else 0
+        self._held, self._origin = self._held[keep_from * HOP :], self._origin + keep_from
+        return found
+
+
+def _spans(active: Array, pause: int) -> list[tuple[int, int]]:
+    """Runs of active frames, joined across gaps shorter than `pause`, with a margin."""
+    frames = np.flatnonzero(active)
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) > pause) + 1) if len(frames) else []
+    margin = min(_MARGIN_FRAMES, pause // 2)
+    return [(max(0, int(r[0]) - margin), min(len(active), int(r[-1]) + 1 + margin)) for r in runs]
+
+
+def _shortened(span: tuple[int, int], level: Array) -> Iterator[tuple[int, int]]:
+    """Speech without a pause is cut at its quietest moments."""
+    first, last = span
+    longest = LONGEST_SECONDS * FRAMES_PER_SECOND
+    while last - first > longest:
+        earliest, latest = first + longest // 4, min(first + longest, last - longest // 4)
+        cut = (
+            earliest + 10 + int(np.convolve(level[earliest:latest], np.ones(20), "valid").argmin())
+        )
+        yield first, cut
+        first = cut
+    yield first, last

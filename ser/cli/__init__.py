@@ -1,0 +1,48 @@
+"""The `ser` command. Each subcommand imports what it needs when it runs, so `--help` is quick."""
+
+import os
+import sys
+
+import click
+
+from ser import __version__
+from ser.cli import predict, setup, stages
+from ser.cli.console import ExplainingGroup
+
+# ser spreads whole tasks over the cores. Threads inside them would only compete, and would make
+# sums depend on -j.
+_THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+@click.group(cls=ExplainingGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="ser")
+@click.option("-q", "--quiet", is_flag=True, help="Show only results, warnings and errors.")
+def cli(quiet: bool) -> None:
+    """Speech emotion recognition: from recordings to tables and a model.
+
+    \b
+    Example:
+      ser demo
+      ser run wavs/
+      ser predict call.mp3
+    """
+
+
+for command in (
+    *(setup.demo, setup.download, setup.init, setup.inspect),
+    *(stages.extract, stages.select, stages.reduce, stages.train, stages.evaluate, stages.run),
+    predict.predict,
+):
+    cli.add_command(command)
+
+
+def main() -> None:
+    os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    cli(prog_name="ser")

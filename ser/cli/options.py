@@ -1,0 +1,103 @@
+"""The options that several commands share."""
+
+import functools
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ser.config.presets import PRESETS
+from ser.runtime.progress import log
+
+if TYPE_CHECKING:
+    from ser.runtime.workers import Workers
+
+DEFAULT_OUT = Path("ser-run")
+PATH = click.Path(path_type=Path, readable=False)
+
+Command = Callable[..., None]
+
+
+def _be_quiet(_: click.Context, __: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        log.setLevel(logging.WARNING)
+
+
+def complete_preset(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    configs = [str(path) for path in Path(typed + "x").parent.glob("*.y*ml")]
+    return [name for name in (*PRESETS, *configs) if name.startswith(typed)]
+
+
+quiet = click.option(
+    "-q",
+    "--quiet",
+    is_flag=True,
+    expose_value=False,
+    callback=_be_quiet,
+    help="Show only results, warnings and errors.",
+)
+jobs = click.option(
+    "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Cores to use. Default: all."
+)
+weights = click.option(
+    "--weights", metavar="DIR", help="Where the model's encoder weights are on this machine."
+)
+
+
+def out(default: Path = DEFAULT_OUT) -> Callable[[Command], Command]:
+    return click.option(
+        "-o",
+        "--out",
+        type=PATH,
+        default=default,
+        metavar="DIR",
+        help=f"The run folder. Default: {default}.",
+    )
+
+
+def workers(jobs: int | None, scheduler: str | None = None) -> "Workers":
+    from ser.runtime.workers import Workers, usable_cores
+
+    return Workers(jobs or usable_cores(), scheduler)
+
+
+_REQUEST = (
+    click.argument("source", type=PATH, required=False),
+    click.option(
+        "-c",
+        "--config",
+        metavar="X",
+        shell_complete=complete_preset,
+        help=f"A YAML file, or a preset: {', '.join(PRESETS)}.",
+    ),
+    out(),
+    click.option(
+        "--labels",
+        type=PATH,
+        metavar="FILE",
+        help="A table of file, label and optionally speaker, fold, start, end.",
+    ),
+    click.option(
+        "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override one config value."
+    ),
+    jobs,
+    click.option(
+        "--scheduler", metavar="ADDRESS", help="Use a Dask cluster that shares the files."
+    ),
+    quiet,
+)
+
+
+def takes_request(command: Command) -> Command:
+    """Add the stages' common arguments, and hand them to `command` as one `Request`."""
+
+    @functools.wraps(command)
+    def with_request(jobs: int | None, scheduler: str | None, **given: Any) -> None:
+        from ser.stages.request import Request
+
+        common = {key: given.pop(key) for key in ("source", "config", "out", "labels", "overrides")}
+        command(Request(**common, workers=workers(jobs, scheduler)), **given)
+
+    return functools.reduce(lambda inner, add: add(inner), reversed(_REQUEST), with_request)

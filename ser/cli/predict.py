@@ -1,0 +1,83 @@
+"""`ser predict`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ser.cli import options
+from ser.runtime.errors import SerError, counted
+
+
+@click.command()
+@click.argument("audio", nargs=-1, required=True, type=options.PATH)
+@click.option(
+    "--model", type=options.PATH, metavar="FILE", help="Default: model.ser in the run folder."
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    help="Default: table.",
+)
+@click.option("--per-channel", is_flag=True, help="Judge each channel by itself, as for a call.")
+@click.option(
+    "--pause",
+    type=click.FloatRange(0.1, 10),
+    default=0.5,
+    metavar="SECONDS",
+    help="The shortest pause at which to split a long recording. Default: 0.5.",
+)
+@click.option("--whole", is_flag=True, help="Give each file one label, without splitting it.")
+@click.option(
+    "--speakers",
+    type=click.Choice(["one", "folder", "file"]),
+    help="For a per-speaker model: who is one speaker. Each channel counts apart.",
+)
+@click.option("--textgrid", is_flag=True, help="Also write a Praat TextGrid for each file.")
+@click.option("--audacity", is_flag=True, help="Also write Audacity labels for each file.")
+@click.option("--plot", is_flag=True, help="Also draw each file's timeline over its waveform.")
+@options.weights
+@options.out()
+@options.jobs
+@options.quiet
+def predict(
+    audio: tuple[Path, ...],
+    model: Path | None,
+    form: str,
+    textgrid: bool,
+    audacity: bool,
+    plot: bool,
+    weights: str | None,
+    out: Path,
+    jobs: int | None,
+    **listening: Any,
+) -> None:
+    """Label files and folders. A long recording gets a timeline.
+
+    TextGrids, labels and plots go to predictions/ in the run folder.
+
+    \b
+    Example:
+      ser predict clip.wav
+      ser predict calls/ --per-channel --format csv > calls.csv
+    """
+    from ser.model.file import load_recogniser
+    from ser.report.predictions import WRITERS
+    from ser.stages.predict import Listening, predict
+
+    recogniser = load_recogniser(model or out / "model.ser", weights)
+    wanted = {"textgrid": textgrid, "audacity": audacity, "plot": plot}
+    failures = predict(
+        recogniser,
+        audio,
+        Listening(**listening),
+        WRITERS[form](recogniser.labels, sys.stdout),
+        [name for name, on in wanted.items() if on],
+        out,
+        options.workers(jobs),
+    )
+    if failures:
+        raise SerError(f"Could not read {counted(failures, 'input')}; see above.")

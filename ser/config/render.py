@@ -1,0 +1,40 @@
+"""A config as commented YAML that reads back as itself."""
+
+import textwrap
+
+import yaml
+
+from ser.config.load import as_values, fields
+from ser.config.schema import Config
+
+_WIDTH = 100
+
+
+def render(config: Config, heading: str) -> str:
+    """A corpus setting at its default is commented out, so that a run folder's own can stand."""
+    values, defaults = as_values(config), as_values(Config())
+    lines, current = _comment(heading), None
+    for key, field in fields():
+        section, _, name = key.rpartition(".")
+        if section != current:
+            current = section
+            lines.append("")
+            if section:
+                lines += [*_comment(getattr(config, section).__doc__), f"{section}:"]
+        indent = "  " if section else ""
+        unset = section == "corpus" and values[key] == defaults[key]
+        lines += _comment(field.description or "", indent)
+        lines.append(f"{indent}{'# ' * unset}{name}: {inline(values[key])}")
+    return "\n".join(lines) + "\n"
+
+
+def inline(value: object) -> str:
+    """One value as YAML on one line."""
+    text = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, width=2**30)
+    return text.strip()[1:-1]
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(
+        text, _WIDTH, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# "
+    )

@@ -1,0 +1,1 @@
+"""Folds, the nested search inside them, metrics and significance."""

@@ -1,0 +1,66 @@
+"""Recognition rates in percent. Each takes confusion matrices in its last two axes."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ser.runtime.arrays import Array
+
+
+def confusions(truth: Array, predicted: Array, groups: Array, classes: int) -> Array:
+    """Groups x true x predicted. `predicted` has one row for each repeat; they are pooled."""
+    counts = np.zeros((groups.max() + 1, classes, classes))
+    np.add.at(counts, (groups, truth, predicted), 1)
+    return counts
+
+
+def recalls(confusion: Array) -> Array:
+    return _percent(_right(confusion), confusion.sum(axis=-1))
+
+
+def precisions(confusion: Array) -> Array:
+    return _percent(_right(confusion), confusion.sum(axis=-2))
+
+
+def f1_scores(confusion: Array) -> Array:
+    return _percent(2 * _right(confusion), confusion.sum(axis=-1) + confusion.sum(axis=-2))
+
+
+def weighted_accuracy(confusion: Array) -> Array:
+    """The share of recordings that are right: the papers' recognition rate and hit rate."""
+    return _percent(_right(confusion).sum(axis=-1), confusion.sum(axis=(-2, -1)))
+
+
+def unweighted_accuracy(confusion: Array) -> Array:
+    """The mean recall of the classes that occur."""
+    return _mean_over_present(recalls(confusion), confusion)
+
+
+def macro_f1(confusion: Array) -> Array:
+    return _mean_over_present(f1_scores(confusion), confusion)
+
+
+RATES: dict[str, Callable[[Array], Array]] = {
+    "wa": weighted_accuracy,
+    "ua": unweighted_accuracy,
+    "f1": macro_f1,
+}
+
+
+def calibration_error(confidence: Array, right: Array, bins: int = 10) -> float:
+    """The expected gap between confidence and accuracy, over bins of equal width; from 0 to 1."""
+    which = np.minimum((confidence * bins).astype(int), bins - 1)
+    return float(np.abs(np.bincount(which, confidence - right)).sum() / len(confidence))
+
+
+def _right(confusion: Array) -> Array:
+    return np.diagonal(confusion, axis1=-2, axis2=-1)
+
+
+def _percent(part: Array, whole: Array) -> Array:
+    return 100 * part / np.maximum(whole, 1e-300)
+
+
+def _mean_over_present(rates: Array, confusion: Array) -> Array:
+    present = confusion.sum(axis=-1) > 0
+    return (rates * present).sum(axis=-1) / present.sum(axis=-1)

@@ -1,0 +1,1 @@
+"""From prepared speech to named arrays. Nothing here learns."""

@@ -1,0 +1,81 @@
+"""Short-time power spectra, and the mel filters and cepstra made from them."""
+
+import functools
+
+import numpy as np
+import scipy.fft
+
+from ser.audio import HOP, RATE
+from ser.audio.speech import LEVEL
+from ser.runtime.arrays import Array
+from ser.runtime.jit import kernel
+
+WINDOW = 400  # 25 ms
+FFT_SIZE = 512
+PRE_EMPHASIS = 0.97
+FREQUENCIES = np.fft.rfftfreq(FFT_SIZE, 1 / RATE)
+# Resamplers and codecs disagree about what lies above this, so nothing depends on it.
+HIGHEST_HZ = 7_400.0
+CEPSTRA = 13
+
+_HAMMING = np.hamming(WINDOW).astype(np.float32)
+_MEL_BANDS = 26
+_EMPHASIS_GAIN = np.abs(1 - PRE_EMPHASIS * np.exp(2j * np.pi * FREQUENCIES / RATE)) ** 2
+# The spectrum of white noise 32 dB below the speech. Added to every frame's, it hides the
+# difference between digital silence, dither and a quiet room.
+NOISE_FLOOR = (LEVEL**2 * 10**-3.2 * (_HAMMING @ _HAMMING) * _EMPHASIS_GAIN).astype(np.float32)
+
+
+def power_spectra(speech: Array) -> Array:
+    """Frames x 257 bins: pre-emphasised 25 ms Hamming windows, centred on each 10 ms."""
+    spectra = scipy.fft.rfft(_windowed_frames(speech, _HAMMING), overwrite_x=True)
+    return _power(spectra.view(np.float32), NOISE_FLOOR)
+
+
+@kernel
+def _windowed_frames(speech: Array, window: Array) -> Array:
+    margin = (WINDOW - HOP) // 2
+    emphasised = np.zeros(len(speech) + 2 * margin, np.float32)
+    inside = emphasised[margin + 1 :]
+    for i in range(len(speech) - 1):
+        inside[i] = speech[i + 1] - np.float32(PRE_EMPHASIS) * speech[i]
+    frames = np.zeros((len(speech) // HOP, FFT_SIZE), np.float32)
+    for frame in range(len(frames)):
+        samples = emphasised[frame * HOP :]
+        for i in range(WINDOW):
+            frames[frame, i] = samples[i] * window[i]
+    return frames
+
+
+@kernel
+def _power(interleaved: Array, floor: Array) -> Array:
+    power = np.empty((len(interleaved), interleaved.shape[1] // 2), np.float32)
+    for frame in range(len(power)):
+        parts = interleaved[frame]
+        for i in range(power.shape[1]):
+            power[frame, i] = parts[2 * i] ** 2 + parts[2 * i + 1] ** 2 + floor[i]
+    return power
+
+
+def triangular_filters(corners: Array, frequencies: Array) -> Array:
+    """Bins x filters. Filter i rises from `corners[i]`, peaks at the next, and falls."""
+    rising = (frequencies[:, None] - corners[:-2]) / np.diff(corners)[:-1]
+    falling = (corners[2:] - frequencies[:, None]) / np.diff(corners)[1:]
+    return np.maximum(0, np.minimum(rising, falling)).astype(np.float32)
+
+
+@functools.cache
+def mel_filters() -> Array:
+    """26 filters evenly spaced on the HTK mel scale."""
+    corners = np.geomspace(700 + 20, 700 + HIGHEST_HZ, _MEL_BANDS + 2) - 700
+    return triangular_filters(corners, FREQUENCIES)
+
+
+@functools.cache
+def _cosines() -> Array:
+    return scipy.fft.dct(np.eye(_MEL_BANDS, dtype=np.float32), norm="ortho")
+
+
+def cepstra(power: Array, *, first: int) -> Array:
+    """Frames x 13 MFCCs, from coefficient `first` on."""
+    return np.log(power @ mel_filters()) @ _cosines()[:, first : first + CEPSTRA]

@@ -1,0 +1,59 @@
+"""The one shape that every fitted projection and SVM takes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ser.runtime.arrays import Array, chunks
+
+
+@dataclass(frozen=True)
+class Map:
+    """x -> x W + b or, with `anchors`, x -> k(x, anchors) W + b for a Gaussian kernel k."""
+
+    weights: Array
+    offset: Array
+    anchors: Array | None = None
+    rho2: float = 1.0
+
+    def __call__(self, X: Array) -> Array:
+        out = np.empty((len(X), len(self.offset)))
+        for rows in chunks(len(X)):
+            x = X[rows] if self.anchors is None else gaussian(X[rows], self.anchors, self.rho2)
+            out[rows] = x @ self.weights + self.offset
+        return out
+
+    def scaled(self, factors: Array) -> "Map":
+        """The first outputs only, one for each factor, multiplied by it."""
+        keep = slice(len(factors))
+        return replace(
+            self, weights=self.weights[:, keep] * factors, offset=self.offset[keep] * factors
+        )
+
+
+def squared_distances(X: Array, Z: Array) -> Array:
+    distances = X @ Z.T
+    distances *= -2
+    distances += np.einsum("ij,ij->i", X, X)[:, None]
+    distances += np.einsum("ij,ij->i", Z, Z)
+    return np.maximum(distances, 0, out=distances)
+
+
+def gaussian(X: Array, Z: Array, rho2: float) -> Array:
+    """exp(-|x - z|^2 / rho^2)."""
+    X = np.asarray(X, np.float64)
+    exponents = squared_distances(X, np.asarray(Z, np.float64))
+    exponents /= -rho2
+    return np.exp(exponents, out=exponents)
+
+
+def column_moments(X: Array) -> tuple[Array, Array]:
+    """Each column's mean and variance, without a copy of `X`."""
+    mean = X.mean(axis=0, dtype=np.float64)
+    squares = np.sum([((X[rows] - mean) ** 2).sum(axis=0) for rows in chunks(len(X))], axis=0)
+    return mean, squares / len(X)
+
+
+def total_variance(X: Array) -> float:
+    """The unit of kernel widths: for standardised features, their count. Never 0."""
+    return float(column_moments(X)[1].sum()) or 1.0

@@ -1,0 +1,23 @@
+"""Deal groups of recordings, such as speakers, into folds."""
+
+import numpy as np
+
+from ser.runtime.arrays import Array
+
+
+def deal(groups: Array, y: Array, folds: int, random: np.random.Generator) -> Array:
+    """A fold number for each row. Groups stay whole, and each class is spread evenly.
+
+    Groups come in random order, and each goes to the fold that has least of its classes so far.
+    """
+    _, group = np.unique(groups, return_inverse=True)
+    members = np.zeros((group.max() + 1, y.max() + 1))
+    np.add.at(members, (group, y), 1)
+    members /= np.maximum(members.sum(axis=0), 1)
+    held = np.zeros((folds, members.shape[1]))
+    fold_of = np.empty(len(members), int)
+    for one in random.permutation(len(members)):
+        # The small constant prefers the emptier fold, so that none is left without a group.
+        fold_of[one] = np.argmin(held @ (members[one] + 1e-9))
+        held[fold_of[one]] += members[one]
+    return fold_of[group]

@@ -1,0 +1,114 @@
+"""Run tasks in this process, in a local pool, or on a Dask cluster, through one interface."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent import futures
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ser.runtime.errors import SerError
+from ser.runtime.progress import log
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Workers:
+    jobs: int = 1
+    scheduler: str | None = None
+
+    def each(
+        self,
+        work: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        warm_up: Callable[[], object] = lambda: None,
+    ) -> Iterator[tuple[Task, Result]]:
+        """Each task with its result, as they finish.
+
+        `warm_up` runs before a local pool starts, so that what it loads is loaded once.
+        """
+        jobs = min(self.jobs, len(tasks))
+        if not tasks or (jobs == 1 and not self.scheduler):
+            yield from ((task, work(task)) for task in tasks)
+            return
+        with _cluster(self.scheduler) if self.scheduler else _pool(jobs, warm_up) as executor:
+            running = {executor.submit(work, task): task for task in tasks}
+            for future in futures.as_completed(running):
+                yield running.pop(future), future.result()
+
+    def in_order(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        """Results for a stream of tasks, in threads, with only a few read ahead."""
+        if self.jobs == 1:
+            yield from map(work, tasks)
+            return
+        with futures.ThreadPoolExecutor(self.jobs) as executor:
+            running: deque[futures.Future[Result]] = deque()
+            for task in tasks:
+                running.append(executor.submit(work, task))
+                if len(running) > 2 * self.jobs:
+                    yield running.popleft().result()
+            yield from (future.result() for future in running)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+@contextmanager
+def _pool(jobs: int, warm_up: Callable[[], object]) -> Iterator[futures.Executor]:
+    warm_up()
+    # A fork inherits what is loaded, but is only safe on Linux and without other threads.
+    fork = sys.platform == "linux" and threading.active_count() == 1
+    context = multiprocessing.get_context("fork" if fork else "spawn")
+    with futures.ProcessPoolExecutor(jobs, context, _start_worker) as executor:
+        try:
+            yield executor
+        except BaseException as error:
+            for worker in multiprocessing.active_children():
+                worker.kill()
+            if isinstance(error, futures.BrokenExecutor):
+                raise SerError(
+                    "A worker process died, perhaps for lack of memory. Finished work is kept: "
+                    "run the command again, with a smaller -j if this recurs."
+                ) from error
+            raise
+
+
+def _start_worker() -> None:
+    """Leave Ctrl-C to the parent, and don't outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def exit_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[futures.Executor]:
+    try:
+        import distributed
+    except ImportError as error:
+        raise SerError('--scheduler needs the dask extra: pip install ".[dask]"') from error
+    try:
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise SerError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    with client:
+        if not client.nthreads():
+            log.info(f"Waiting for workers to join the cluster at {address}.")
+        try:
+            yield client.get_executor(pure=False)
+        except (distributed.KilledWorker, futures.CancelledError) as error:
+            raise SerError(
+                f"The cluster at {address} lost a task. Finished work is kept: run it again."
+            ) from error
