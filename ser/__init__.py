@@ -1,3 +1,36 @@
-"""Speech emotion recognition."""
+"""Speech emotion recognition. The names in `__all__` are the public API; see docs/api.md."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ser.api import Model, Prediction, SerError, extract_features, feature_names, load_model
+    from ser.learning.estimators import (
+        KLDDP,
+        KPCA,
+        LDA,
+        LLDDP,
+        LPP,
+        MFA,
+        PCA,
+        SVM,
+        DiffusionMap,
+        FisherSelector,
+    )
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "KLDDP", "KPCA", "LDA", "LLDDP", "LPP", "MFA", "PCA", "SVM", "DiffusionMap", "FisherSelector",
+    "Model", "Prediction", "SerError", "extract_features", "feature_names", "load_model",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: scikit-learn alone takes longer to load than `ser predict` to run."""
+    if name not in __all__:
+        raise AttributeError(f"module 'ser' has no attribute '{name}'")
+    api = importlib.import_module("ser.api")
+    return getattr(
+        api if hasattr(api, name) else importlib.import_module("ser.learning.estimators"), name
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from ser.audio import FRAMES_PER_SECOND, HOP, RATE
 from ser.audio.decode import Sound
-from ser.audio.read import stream
+from ser.audio.read import stream, utterance
 from ser.audio.speech import active_frames, levels
 from ser.runtime.arrays import Array
 
@@ -25,6 +25,11 @@ class Segment:
     end: float
     signal: Array
     whole: bool = False  # all of a short recording, speech or not
+
+
+def unsplit(sound: Sound) -> Segment:
+    signal = utterance(sound)
+    return Segment(None, 0.0, len(signal) / RATE, signal, whole=True)
 
 
 def segments(sound: Sound, *, per_channel: bool, pause: float) -> Iterator[Segment]:

@@ -1,6 +1,7 @@
 """`ser predict`."""
 
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import click
 
 from ser.cli import options
 from ser.runtime.errors import SerError, counted
+from ser.runtime.progress import log
 
 
 @click.command()
@@ -30,7 +32,10 @@ from ser.runtime.errors import SerError, counted
     metavar="SECONDS",
     help="The shortest pause at which to split a long recording. Default: 0.5.",
 )
-@click.option("--whole", is_flag=True, help="Give each file one label, without splitting it.")
+@click.option(
+    "--summary", is_flag=True, help="Print one row for each file in place of its timeline."
+)
+@click.option("--whole", is_flag=True, help="Judge each file as one utterance, unsplit.")
 @click.option(
     "--speakers",
     type=click.Choice(["one", "folder", "file"]),
@@ -66,18 +71,20 @@ def predict(
     """
     from ser.model.file import load_recogniser
     from ser.report.predictions import WRITERS
-    from ser.stages.predict import Listening, predict
+    from ser.stages.predict import Batch, Listening
 
     recogniser = load_recogniser(model or out / "model.ser", weights)
+    writer = WRITERS[form](recogniser.labels, sys.stdout)
+    batch = Batch(recogniser, audio, Listening(**listening), writer, options.workers(jobs))
     wanted = {"textgrid": textgrid, "audacity": audacity, "plot": plot}
-    failures = predict(
-        recogniser,
-        audio,
-        Listening(**listening),
-        WRITERS[form](recogniser.labels, sys.stdout),
-        [name for name, on in wanted.items() if on],
-        out,
-        options.workers(jobs),
-    )
-    if failures:
-        raise SerError(f"Could not read {counted(failures, 'input')}; see above.")
+    with closing(writer):
+        if kinds := [kind for kind, on in wanted.items() if on]:
+            from ser.stages.annotate import PLACE, annotate
+
+            count = annotate(batch, kinds, recogniser.labels, out)
+            log.info(f"Wrote {counted(count, 'file')} in {out / PLACE}.")
+        else:
+            for _ in batch:
+                pass
+    if batch.failed:
+        raise SerError(f"Could not read {counted(len(batch.failed), 'input')}; see above.")

@@ -112,13 +112,13 @@ def inspect(request: Request, plot: bool) -> None:
       ser inspect wavs/ --labels labels.csv
       ser inspect wavs/clip.wav --plot
     """
-    from ser.report import print_survey
+    from ser.report.survey import print_survey
     from ser.stages.inspect import inspect, plot_recording
 
     if plot and not request.names_one_recording:
         raise SerError("--plot draws one recording. Name its file.")
     print_survey(inspect(request))
-    if plot:
-        log.info(f"Wrote {plot_recording(request)}.")
+    if plot and request.source:
+        log.info(f"Wrote {plot_recording(request.source, request.out)}.")
     elif request.source and not request.names_one_recording:
         log.info(f"Next: `ser run {shlex.quote(str(request.source))}`, with the same options")

@@ -110,7 +110,7 @@ def evaluate(request: Request, model: Path | None, weights: str | None, embed_au
       ser evaluate wavs/ --labels labels.csv
       ser evaluate other-wavs/ --model ser-run/model.ser
     """
-    from ser.report import print_results
+    from ser.report.terminal import print_results
     from ser.stages import evaluate
     from ser.stages.run import open_run
     from ser.stages.transfer import transfer
@@ -146,7 +146,7 @@ def run(request: Request, embed_audio: bool) -> None:
 
 def run_all(request: Request, *, embed_audio: bool = False) -> list[str]:
     """Run every stage, print the tables, and return the names of the files written."""
-    from ser.report import print_results
+    from ser.report.terminal import print_results
     from ser.stages import evaluate, learn
     from ser.stages.run import open_run
 

@@ -1,6 +1,5 @@
 """Every setting, with its default and its meaning. Config files and the reference come from it."""
 
-import re
 from collections.abc import Collection
 from typing import Annotated, Any, TypeVar
 
@@ -11,6 +10,7 @@ from ser.corpora import LAYOUTS
 from ser.features.sets import FEATURE_SETS, Analysis
 from ser.learning.classifiers import CLASSIFIERS
 from ser.learning.reducers import REDUCERS
+from ser.learning.solver import parse_dimension
 from ser.runtime.errors import suggest
 
 T = TypeVar("T")
@@ -38,15 +38,6 @@ def _not_empty(values: tuple[T, ...]) -> tuple[T, ...]:
     return values
 
 
-def _dimension(value: Any) -> int | str:
-    text = str(value).replace(" ", "") if isinstance(value, str | int) else ""
-    if re.fullmatch(r"[1-9][0-9]{0,5}", text):
-        return int(text)
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?%", text) and 0 < float(text[:-1]) <= 100:
-        return text
-    raise ValueError("it takes a count such as 9, or a cumulative contribution such as 90%.")
-
-
 # A single value stands for a list of one.
 List = Annotated[
     tuple[T, ...], BeforeValidator(_as_list), AfterValidator(lambda v: tuple(dict.fromkeys(v)))
@@ -55,7 +46,7 @@ Some = Annotated[List[T], AfterValidator(_not_empty)]
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 Count = Annotated[int, Field(ge=1, le=1_000)]
-Dimension = Annotated[Any, PlainValidator(_dimension)]
+Dimension = Annotated[Any, PlainValidator(parse_dimension)]
 ReducerName = Annotated[str, _one_of(REDUCERS)]
 
 

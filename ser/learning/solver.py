@@ -1,5 +1,6 @@
 """Algorithm 1 of Xu et al. (2016), with a ridge: the solver under every reducer."""
 
+import re
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -14,6 +15,15 @@ from ser.runtime.arrays import Array, chunks
 Dimension: TypeAlias = int | str  # a count, or a cumulative contribution such as "90%"
 
 _NEGLIGIBLE = 1e-9  # relative to the largest eigenvalue, or to the mean of the constraint's
+
+
+def parse_dimension(value: object) -> Dimension:
+    text = str(value).replace(" ", "")
+    if re.fullmatch(r"[1-9][0-9]{0,5}", text):
+        return int(text)
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?%", text) and 0 < float(text[:-1]) <= 100:
+        return text
+    raise ValueError("a dimension is a count such as 9, or a cumulative contribution such as 90%.")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """From sound to a timeline of judgements."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -66,24 +67,35 @@ def judge(
         check_speakers(who)
     view = {name: [blocks[name] for blocks in spoken.values()] for name in model.analysis.sets}
     for i, chances, unfamiliar in zip(spoken, *model.judge(view, who), strict=True):
-        heard, best = utterances[i], int(chances.argmax())
-        predictions[i] = Prediction(
-            heard.channel,
-            heard.start,
-            heard.end,
-            model.labels[best],
-            float(chances[best]),
-            dict(zip(model.labels, chances.tolist(), strict=True)),
-            bool(unfamiliar),
-        )
+        predictions[i] = _decided(predictions[i], model.labels, chances, unfamiliar)
     return predictions
 
 
-def time_shares(timeline: Iterable[Prediction]) -> dict[str, float]:
-    """The seconds of speech under each label, the longest first."""
-    seconds: dict[str, float] = {}
-    for prediction in timeline:
-        if prediction.confidence is not None:
-            length = prediction.end - prediction.start
-            seconds[prediction.label] = seconds.get(prediction.label, 0) + length
-    return dict(sorted(seconds.items(), key=lambda item: -item[1]))
+def summarise(timeline: Sequence[Prediction]) -> list[Prediction]:
+    """One prediction for each channel: the mean of its probabilities, weighted by time."""
+    overall = []
+    for channel in sorted({part.channel for part in timeline}, key=lambda number: number or 0):
+        parts = [part for part in timeline if part.channel == channel]
+        if parts[0].confidence is None:
+            overall.append(parts[0])
+            continue
+        seconds = [part.end - part.start for part in parts]
+        chances = np.average(
+            [list(p.probabilities.values()) for p in parts], axis=0, weights=seconds
+        )
+        unfamiliar = np.average([part.unfamiliar for part in parts], weights=seconds) > 0.5
+        span = Prediction(channel, parts[0].start, parts[-1].end)
+        overall.append(_decided(span, list(parts[0].probabilities), chances, unfamiliar))
+    return overall
+
+
+def _decided(
+    span: Prediction, labels: Sequence[str], chances: Array, unfamiliar: Any
+) -> Prediction:
+    return replace(
+        span,
+        label=labels[int(chances.argmax())],
+        confidence=float(chances.max()),
+        probabilities=dict(zip(labels, chances.tolist(), strict=True)),
+        unfamiliar=bool(unfamiliar),
+    )

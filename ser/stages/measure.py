@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -65,6 +65,14 @@ def identify(root: Path, recordings: Sequence[Recording]) -> list[Clip]:
     return clips
 
 
+def by_file(clips: Iterable[Clip]) -> list[list[Clip]]:
+    """Each file's clips, in the order in which one pass through it meets them."""
+    files = defaultdict(list)
+    for clip in sorted(clips, key=lambda clip: clip.span[0] or 0):
+        files[clip.path].append(clip)
+    return list(files.values())
+
+
 def _stamp(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_size, status.st_mtime_ns
@@ -112,10 +120,7 @@ class Measurer:
     def _compute(
         self, analysis: Analysis, views: tuple[str, ...], clips: list[Clip]
     ) -> dict[str, Clip]:
-        by_file = defaultdict(list)
-        for clip in clips:
-            by_file[clip.path].append(clip)
-        files = list(by_file.values())
+        files = by_file(clips)
         size = min(_MOST_FILES_PER_TASK, len(files) // 32 + 1)
         tasks = [_Task(analysis, views, files[part]) for part in chunks(len(files), size)]
         title = f"Extracting {analysis.sets[0]}" + " from degraded copies" * (ORIGINAL not in views)
@@ -151,7 +156,6 @@ def sound_digest(signal: Array) -> int:
 def _run(task: _Task) -> tuple[list[tuple[str, bytes]], list[Clip]]:
     entries, failed = [], []
     for clips in task.files:
-        clips = sorted(clips, key=lambda clip: clip.span[0] or 0)
         signals = read_spans(clips[0].path, [clip.span for clip in clips])
         for clip, signal in zip(clips, signals, strict=True):
             try:

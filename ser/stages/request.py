@@ -38,6 +38,12 @@ class Request:
             return str(self.source)
         return self.config
 
+    @property
+    def names_one_recording(self) -> bool:
+        return bool(
+            self.source and self.source.is_file() and str(self.source) != self.config_source
+        )
+
     def typed(self) -> Values:
         """The settings given on the command line itself."""
         values: Values = {}

@@ -53,7 +53,7 @@ def files(
     results: Json, clips: Sequence[Clip], outcomes: Outcomes, place: Path, *, embed_audio: bool
 ) -> dict[str, Content]:
     """By name within `place`, the folder that they are bound for."""
-    from ser.report import report_files
+    from ser.report.files import report_files
 
     text = json.dumps(results, indent=1, allow_nan=False)
     return {

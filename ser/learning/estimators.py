@@ -1,0 +1,246 @@
+"""Fisher selection, the reducers and the SVM as scikit-learn estimators.
+
+They wrap the functions that the command line uses, and so give the same numbers.
+"""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ser.learning.classifiers import fit_svm
+from ser.learning.fisher import fisher_scores, strongest
+from ser.learning.reducers import REDUCERS
+from ser.learning.solver import Dimension, parse_dimension
+from ser.learning.workspace import Workspace
+from ser.runtime.arrays import Array
+
+_CHOICES = {"graph": ("binary", "heat"), "kernel": ("linear", "rbf")}
+_MAY_BE_ZERO = ("drop", "t", "tau", "ridge")
+
+
+class _Estimator(BaseEstimator):
+    _supervised: ClassVar[bool] = True
+
+    def _training_data(self, X: ArrayLike, y: ArrayLike | None) -> tuple[Array, Array]:
+        """Validated rows, and labels numbered from 0."""
+        self._check_settings()
+        if not self._supervised:
+            rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+            return rows, np.zeros(len(rows), int)
+        rows, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        check_classification_targets(labels)
+        self.classes_, numbered = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError(f"{type(self).__name__} needs two or more classes, but got 1 class.")
+        return rows, numbered
+
+    def _new_data(self, X: ArrayLike) -> Array:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=np.float64, reset=False)
+
+    def _check_settings(self) -> None:
+        for name, value in self.get_params().items():
+            if name in _CHOICES:
+                if value not in _CHOICES[name]:
+                    raise ValueError(f"{name} must be one of {_CHOICES[name]}, not {value!r}.")
+            elif (
+                name != "dimension"
+                and value is not None
+                and (value < 0 or (value == 0 and name not in _MAY_BE_ZERO))
+            ):
+                raise ValueError(f"{name} cannot be {value}.")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self._supervised
+        return tags
+
+
+class FisherSelector(SelectorMixin, _Estimator):
+    """Drop the `drop` features with the lowest Fisher scores (`scores_`). One always stays."""
+
+    def __init__(self, drop: int = 35) -> None:
+        self.drop = drop
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self.scores_ = fisher_scores(*self._training_data(X, y))
+        return self
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return strongest(self.scores_, min(self.drop, len(self.scores_) - 1))
+
+
+class _Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimator):
+    """The settings mean what they do in a config's `reduce` section. Standardise features first."""
+
+    _method: ClassVar[str]
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        rows, labels = self._training_data(X, y)
+        settings: dict[str, Any] = self.get_params()
+        dimension, t = parse_dimension(settings.pop("dimension")), settings.pop("t", 0)
+        data = Workspace(rows, labels, settings.pop("landmarks", None))
+        solve = REDUCERS[self._method].solve
+        assert solve is not None
+        solution = solve(data, None if isinstance(dimension, str) else dimension, **settings)
+        self.projection_ = solution.projection.scaled(solution.factors(dimension, t))
+        self._n_features_out = len(self.projection_.offset)
+        self.eigenvalues_ = solution.eigenvalues[: self._n_features_out]
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        rows = self._new_data(X)
+        return self.projection_(rows)
+
+
+class PCA(_Reducer):
+    """Principal component analysis. `dimension` is a count, or a share such as "90%"."""
+
+    _method, _supervised = "pca", False
+
+    def __init__(self, dimension: Dimension = 9) -> None:
+        self.dimension = dimension
+
+
+class KPCA(_Reducer):
+    """Kernel PCA, with a Gaussian kernel whose rho^2 is `width` times the total variance."""
+
+    _method, _supervised = "kpca", False
+
+    def __init__(
+        self, dimension: Dimension = 9, *, width: float = 4.0, landmarks: int | None = None
+    ) -> None:
+        self.dimension, self.width, self.landmarks = dimension, width, landmarks
+
+
+class LDA(_Reducer):
+    """Linear discriminant analysis with a ridge. It has fewer outputs than there are classes."""
+
+    _method = "lda"
+
+    def __init__(self, dimension: Dimension = 9, *, ridge: float = 1.0) -> None:
+        self.dimension, self.ridge = dimension, ridge
+
+
+class _NeighbourReducer(_Reducer):
+    def __init__(
+        self,
+        dimension: Dimension = 9,
+        *,
+        ridge: float = 1.0,
+        neighbours: int = 10,
+        graph: str = "binary",
+    ) -> None:
+        self.dimension, self.ridge, self.neighbours, self.graph = (
+            dimension,
+            ridge,
+            neighbours,
+            graph,
+        )
+
+
+class LPP(_NeighbourReducer):
+    """Locality preserving projections."""
+
+    _method, _supervised = "lpp", False
+
+
+class MFA(_NeighbourReducer):
+    """Marginal Fisher analysis."""
+
+    _method = "mfa"
+
+
+class DiffusionMap(_NeighbourReducer):
+    """Diffusion maps of the neighbour graph, with a kernel projection for new rows."""
+
+    _method, _supervised = "dm", False
+
+    def __init__(
+        self,
+        dimension: Dimension = 9,
+        *,
+        t: int = 2,
+        ridge: float = 1.0,
+        width: float = 4.0,
+        neighbours: int = 10,
+        graph: str = "binary",
+        landmarks: int | None = None,
+    ) -> None:
+        super().__init__(dimension, ridge=ridge, neighbours=neighbours, graph=graph)
+        self.t, self.width, self.landmarks = t, width, landmarks
+
+
+class LLDDP(_NeighbourReducer):
+    """Linear locally discriminant diffusion projection (Xu et al. 2016)."""
+
+    _method = "llddp"
+
+    def __init__(
+        self,
+        dimension: Dimension = 9,
+        *,
+        t: int = 2,
+        tau: float = 0.003,
+        ridge: float = 1.0,
+        neighbours: int = 10,
+        graph: str = "binary",
+    ) -> None:
+        super().__init__(dimension, ridge=ridge, neighbours=neighbours, graph=graph)
+        self.t, self.tau = t, tau
+
+
+class KLDDP(LLDDP):
+    """Kernel LDDP. `kernel` is "rbf" or "linear"; `landmarks` makes it a Nystrom approximation."""
+
+    _method = "klddp"
+
+    def __init__(
+        self,
+        dimension: Dimension = 9,
+        *,
+        t: int = 2,
+        tau: float = 0.003,
+        ridge: float = 1.0,
+        kernel: str = "rbf",
+        width: float = 4.0,
+        neighbours: int = 10,
+        graph: str = "binary",
+        landmarks: int | None = None,
+    ) -> None:
+        super().__init__(dimension, t=t, tau=tau, ridge=ridge, neighbours=neighbours, graph=graph)
+        self.kernel, self.width, self.landmarks = kernel, width, landmarks
+
+
+class SVM(ClassifierMixin, _Estimator):
+    """One-against-one SVM with balanced classes, on rows scaled as a whole to unit variance."""
+
+    def __init__(self, C: float = 1.0, *, kernel: str = "linear", width: float = 2.0) -> None:
+        self.C, self.kernel, self.width = C, kernel, width
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        width = self.width if self.kernel == "rbf" else None
+        self.margins_ = fit_svm(*self._training_data(X, y), C=self.C, svm_width=width)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Each class's worst margin against the others; for two classes, the second's."""
+        rows = self._new_data(X)
+        scores = self.margins_.scores(rows)
+        return scores[:, 1] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: ArrayLike) -> Array:
+        rows = self._new_data(X)
+        return self.classes_[self.margins_.scores(rows).argmax(axis=1)]

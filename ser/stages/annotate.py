@@ -1,0 +1,70 @@
+"""Keep each predicted timeline as a TextGrid, Audacity labels or a plot, in the run folder."""
+
+import itertools
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ser.audio import HOP
+from ser.audio.decode import open_sound
+from ser.audio.read import stream
+from ser.report.annotations import audacity_labels, textgrid
+from ser.runtime.arrays import Array
+from ser.stages.folder import Content, open_folder
+from ser.stages.predict import Timeline
+
+PLACE = "predictions"
+
+_FILES_PER_UPDATE = 100
+
+
+def annotate(
+    timelines: Iterable[Timeline], kinds: Collection[str], labels: Sequence[str], out: Path
+) -> int:
+    """`kinds` are among textgrid, audacity and plot. Returns the number of files written."""
+    timelines, taken, count = iter(timelines), set[str](), 0
+    while group := list(itertools.islice(timelines, _FILES_PER_UPDATE)):
+        with open_folder(out) as folder:
+            for timeline in group:
+                stem = _free_stem(timeline.path.stem, taken)
+                for suffix, content in _documents(timeline, kinds, labels).items():
+                    name = f"{PLACE}/{stem}{suffix}"
+                    folder.stage(name, "", {name: content})
+            count += len(folder.publish({}, None, folder.memory))
+    return count
+
+
+def _free_stem(stem: str, taken: set[str]) -> str:
+    """Recordings in different folders often share a name."""
+    candidates = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
+    free = next(name for name in candidates if name.casefold() not in taken)
+    taken.add(free.casefold())
+    return free
+
+
+def _documents(
+    timeline: Timeline, kinds: Collection[str], labels: Sequence[str]
+) -> dict[str, Content]:
+    documents: dict[str, Content] = {}
+    if "audacity" in kinds:
+        documents[".txt"] = audacity_labels(timeline.predictions)
+    if "textgrid" in kinds:
+        documents[".TextGrid"] = textgrid(timeline.predictions, timeline.duration)
+    if "plot" in kinds:
+        from ser.report.waveform import timeline_plot
+
+        peaks = _peaks(timeline.path, mix=timeline.predictions[0].channel is None)
+        documents[".png"] = timeline_plot(timeline.path.name, peaks, timeline.predictions, labels)
+    return documents
+
+
+def _peaks(path: Path, *, mix: bool) -> Array:
+    """Frames x channels: the largest magnitude in each 10 ms."""
+    with open_sound(path) as sound:
+        rest, peaks = np.zeros((0, 1 if mix else sound.channels), np.float32), []
+        for block in stream(sound, mix=mix):
+            joined = np.concatenate([rest, np.abs(block)])
+            whole, rest = np.split(joined, [len(joined) // HOP * HOP])
+            peaks.append(whole.reshape(-1, HOP, joined.shape[1]).max(axis=1))
+    return np.concatenate(peaks)
