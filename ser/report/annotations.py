@@ -1,0 +1,64 @@
+"""A timeline in the formats that Praat and Audacity open beside the recording."""
+
+from collections.abc import Iterator, Sequence
+
+from ser.model.prediction import Prediction
+from ser.runtime.text import printable
+
+
+def by_channel(predictions: Sequence[Prediction]) -> dict[int | None, list[Prediction]]:
+    """Channels in order, and each one's predictions in order of time."""
+    channels: dict[int | None, list[Prediction]] = {}
+    for prediction in sorted(predictions, key=lambda p: (p.channel or 0, p.start)):
+        channels.setdefault(prediction.channel, []).append(prediction)
+    return channels
+
+
+def textgrid(predictions: Sequence[Prediction], duration: float) -> str:
+    """Praat's long text format, with an interval tier for each channel."""
+    duration = round(duration, 6)
+    tiers = by_channel(predictions) or {None: []}
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', ""]
+    lines += ["xmin = 0", f"xmax = {duration}", "tiers? <exists>", f"size = {len(tiers)}"]
+    lines += ["item []:"]
+    for number, (channel, parts) in enumerate(tiers.items(), 1):
+        intervals = list(_intervals(parts, duration))
+        lines += [
+            f"    item [{number}]:",
+            '        class = "IntervalTier"',
+            f"        name = {_quoted(f'emotion-{channel}' if channel else 'emotion')}",
+            "        xmin = 0",
+            f"        xmax = {duration}",
+            f"        intervals: size = {len(intervals)}",
+        ]
+        for i, (start, end, label) in enumerate(intervals, 1):
+            lines += [
+                f"        intervals [{i}]:",
+                f"            xmin = {start}",
+                f"            xmax = {end}",
+                f"            text = {_quoted(label)}",
+            ]
+    return "\n".join(lines) + "\n"
+
+
+def _intervals(parts: Sequence[Prediction], duration: float) -> Iterator[tuple[float, float, str]]:
+    """Praat wants a tier tiled exactly: no gaps, no overlaps and no interval of length 0."""
+    edges = [edge for part in parts for edge in ((part.start, ""), (part.end, part.label))]
+    start = 0.0
+    for time, label in [*edges, (duration, "")]:
+        if (end := min(round(time, 6), duration)) > start:
+            yield start, end, label
+            start = end
+
+
+def _quoted(text: str) -> str:
+    return '"' + printable(text).replace('"', '""') + '"'
+
+
+def audacity_labels(predictions: Sequence[Prediction]) -> str:
+    """Start, end and text between tabs. There is one track, so the text names the channel."""
+    return "".join(
+        f"{p.start:.6f}\t{p.end:.6f}\t{printable(p.label)}"
+        + (f" (channel {p.channel})\n" if p.channel else "\n")
+        for p in sorted(predictions, key=lambda p: (p.start, p.channel or 0))
+    )

@@ -1,0 +1,131 @@
+"""Predictions as a table, CSV or JSON, each row written as soon as it is known.
+
+`ser predict` loads this before its first result, so it imports nothing heavy.
+"""
+
+import json
+import unicodedata
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import TextIO
+
+from ser.model.prediction import NO_SPEECH, Prediction, summarise
+from ser.runtime.progress import log
+from ser.runtime.text import csv_text, printable
+
+
+class Writer(ABC):
+    """Nothing is written before the first row, so a command that fails early prints nothing."""
+
+    def __init__(self, labels: Sequence[str], stream: TextIO) -> None:
+        self._labels, self._stream, self._started = labels, stream, False
+
+    @abstractmethod
+    def add(self, file: str, prediction: Prediction) -> None: ...
+
+    def end_file(self, file: str, timeline: list[Prediction]) -> None:
+        for summary in _summaries(timeline):
+            log.info(f"{file}: {summary}")
+
+    def close(self) -> None:
+        self._stream.flush()
+
+    def _write(self, text: str) -> None:
+        self._started = True
+        self._stream.write(text)
+        self._stream.flush()
+
+    def _record(self, file: str, prediction: Prediction) -> dict[str, str | float | None]:
+        chances = {"confidence": prediction.confidence} | {
+            f"p_{label}": prediction.probabilities.get(label) for label in self._labels
+        }
+        return {
+            "file": file,
+            "channel": prediction.channel or "mix",
+            "start": round(prediction.start, 3),
+            "end": round(prediction.end, 3),
+            "label": prediction.label,
+            **{key: None if p is None else round(p, 6) for key, p in chances.items()},
+            "unfamiliar": prediction.unfamiliar,
+        }
+
+
+class TableWriter(Writer):
+    """The file comes last, where a name of any length leaves the columns straight."""
+
+    def add(self, file: str, prediction: Prediction) -> None:
+        if not self._started:
+            self._row("channel", "start", "end", "label", "confidence", "file")
+        self._row(
+            str(prediction.channel or "mix"),
+            f"{prediction.start:.2f}",
+            f"{prediction.end:.2f}",
+            prediction.label,
+            "" if prediction.confidence is None else f"{prediction.confidence:.0%}",
+            file + "  (unfamiliar)" * prediction.unfamiliar,
+        )
+
+    def end_file(self, file: str, timeline: list[Prediction]) -> None:
+        for summary in _summaries(timeline):
+            self._write(printable(f"{file}: {summary}") + "\n")
+
+    def _row(self, channel: str, start: str, end: str, label: str, sure: str, file: str) -> None:
+        widest = max(_width(name) for name in (*self._labels, NO_SPEECH))
+        label += " " * (widest - _width(label))
+        self._write(
+            printable(f"{channel:7} {start:>8} {end:>8}  {label} {sure:>10}  {file}") + "\n"
+        )
+
+
+class CsvWriter(Writer):
+    def add(self, file: str, prediction: Prediction) -> None:
+        if not self._started:
+            self._row(list(self._record(file, prediction)))
+        file, channel, start, end, label, *chances, unfamiliar = self._record(
+            file, prediction
+        ).values()
+        decimals = (None if p is None else f"{p:.6f}" for p in chances)
+        self._row([file, channel, start, end, label, *decimals, json.dumps(unfamiliar)])
+
+    def close(self) -> None:
+        if not self._started:
+            self._row(list(self._record("", Prediction(None, 0, 0))))
+
+    def _row(self, cells: Sequence[object]) -> None:
+        # A file must read back intact; a terminal must not be steered.
+        row = csv_text([cells]).removesuffix("\n")
+        self._write((printable(row) if self._stream.isatty() else row) + "\n")
+
+
+class JsonWriter(Writer):
+    def add(self, file: str, prediction: Prediction) -> None:
+        self._write(
+            (",\n" if self._started else "[\n") + json.dumps(self._record(file, prediction))
+        )
+
+    def close(self) -> None:
+        self._write("\n]\n" if self._started else "[]\n")
+
+
+WRITERS: dict[str, type[Writer]] = {"table": TableWriter, "csv": CsvWriter, "json": JsonWriter}
+
+
+def _summaries(timeline: Sequence[Prediction]) -> Iterator[str]:
+    """A line for each channel that has several segments."""
+    for overall in summarise(timeline):
+        parts = [part for part in timeline if part.channel == overall.channel]
+        if len(parts) < 2:
+            continue
+        seconds: dict[str, float] = defaultdict(float)
+        for part in parts:
+            seconds[part.label] += part.end - part.start
+        total, ranked = sum(seconds.values()), sorted(seconds, key=lambda label: -seconds[label])
+        shares = ", ".join(f"{label} {seconds[label] / total:.0%}" for label in ranked)
+        where = f" on channel {overall.channel}" if overall.channel else ""
+        yield f"{overall.label} overall{where}; {total:.1f} s of speech: {shares}"
+
+
+def _width(text: str) -> int:
+    """In a terminal, where a Chinese character takes two columns."""
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in printable(text))

@@ -1,0 +1,53 @@
+"""A table as data, which every format renders in its own way."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+Json: TypeAlias = dict[str, Any]
+
+MISSING = "-"
+
+
+@dataclass(frozen=True)
+class Column:
+    """Without `show`, it holds text. With it, it holds figures, which are aligned on the right."""
+
+    key: str  # the heading in CSV
+    heading: str
+    show: Callable[[Any], str] | None = None
+    group: str = ""  # a heading shared with its neighbours
+
+    def text(self, value: Any) -> str:
+        return MISSING if value is None else (self.show or str)(value)
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first column names the rows."""
+
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Any]]
+    notes: Sequence[str] = ()
+    numbered: bool = False  # for when the headings refer to the rows by number
+
+    @property
+    def cells(self) -> list[list[str]]:
+        """The rows as people read them."""
+        cells = [[c.text(v) for c, v in zip(self.columns, row, strict=True)] for row in self.rows]
+        if self.numbered:
+            return [[f"{n} {name}", *rest] for n, (name, *rest) in enumerate(cells, 1)]
+        return cells
+
+    @property
+    def spans(self) -> list[tuple[str, list[int]]]:
+        """Each group's heading and columns. A column outside any group stands by itself."""
+        groups = [column.group for column in self.columns]
+        runs = itertools.groupby(range(len(groups)), lambda i: groups[i] or i)
+        return [(groups[run[0]], run) for run in (list(run) for _, run in runs)]
+
+    @property
+    def grouped(self) -> bool:
+        return any(column.group for column in self.columns)

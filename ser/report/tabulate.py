@@ -1,0 +1,213 @@
+"""Each table of an evaluation, defined once."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from ser.report.table import Column, Json, Table
+
+_WIDEST_MATRIX = 80  # characters, beyond which the labels head the columns by number
+
+
+def _rate(value: float) -> str:
+    return f"{value:.1f}"
+
+
+def _paper_rate(value: float) -> str:
+    return f"{value:.2f}"
+
+
+def _interval(bounds: Sequence[float]) -> str:
+    return f"{bounds[0]:.1f}-{bounds[1]:.1f}"
+
+
+def _dimension(value: float) -> str:
+    """A mean over the folds need not be whole."""
+    return f"{value:.1f}".removesuffix(".0")
+
+
+def _p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+_METHOD = Column("method", "Method")
+_DIMENSION = Column("dimension", "Dim.", _dimension)
+_RECORDINGS = Column("recordings", "Recordings", str)
+_WA, _UA, _F1 = Column("wa", "WA", _rate), Column("ua", "UA", _rate), Column("f1", "F1", _rate)
+_P = Column("p_holm", "p", _p_value)
+
+
+def tables(results: Json) -> dict[str, Table]:
+    """Those that these results have something for, by the name of their files."""
+    made = {
+        "methods": _methods(results),
+        "paper": _paper(results),
+        "ablation": _ablation(results),
+        "emotions": _emotions(results),
+        "speakers": _speakers(results),
+        "confusion": _confusion(results),
+        "sweep": _sweep(results),
+        "features": _features(results),
+    }
+    return {name: table for name, table in made.items() if table.rows}
+
+
+def _table(title: str, columns: Sequence[Column], records: Iterable[Json], *notes: str) -> Table:
+    rows = [[record.get(column.key) for column in columns] for record in records]
+    return Table(title, columns, rows, notes)
+
+
+def _named(key: str, records: dict[str, Json]) -> list[Json]:
+    return [{key: name} | record for name, record in records.items()]
+
+
+def _primary(results: Json) -> Json:
+    return results["methods"][results["primary"]]
+
+
+def _p_note(results: Json) -> str:
+    return (
+        f"p: paired permutation test of UA against {results['primary']}, over "
+        f"{results['protocol']['resampled']}, Holm-corrected."
+    )
+
+
+def _methods(results: Json) -> Table:
+    methods = results["methods"]
+    columns = [_METHOD, _DIMENSION]
+    for rate in (_WA, _UA, _F1):
+        columns += [rate, Column(f"{rate.key}_interval", "95% CI", _interval)]
+    notes = [
+        "WA: share of recordings right. UA: mean recall of the emotions; chance is "
+        f"{results['chance']:.1f}. F1: macro average. Dim.: median over the folds. "
+        f"Intervals resample {results['protocol']['resampled']}."
+    ]
+    if len(methods) > 1:
+        columns.append(_P)
+        notes.append(_p_note(results))
+    glossary = "; ".join(f"{n}: {m['description']}" for n, m in methods.items() if "-" not in n)
+    notes.append(f"{glossary}. Classifier: {results['classifier']}.")
+    return _table("Recognition rates (%)", columns, _named("method", methods), *notes)
+
+
+def _paper(results: Json) -> Table:
+    if not (paper := results.get("paper")):
+        return _table("", [], [])
+    published = [
+        Column("published_rate", "Rate", _paper_rate, "Published"),
+        Column("published_dimension", "Dim.", _dimension, "Published"),
+    ]
+    off_curve = "Read off the test curve"
+    ours = [
+        Column("best_rate", "Best rate", _paper_rate, off_curve),
+        Column("best_dimension", "Dim.", _dimension, off_curve),
+    ]
+    nested = [
+        Column("nested_rate", "Rate", _paper_rate, "Nested"),
+        Column("nested_dimension", "Dim.", _dimension, "Nested"),
+    ]
+    notes = [
+        f"{off_curve}: our results with the dimension picked on the test folds, as in the paper, "
+        "which is optimistic. Nested: ours with it chosen inside the training folds; quote these. "
+        "Rates are WA. The method none is the unreduced baseline."
+    ]
+    if paper["name"] == "gmm-svm":
+        published = [
+            replace(published[0], heading="SHR", show=_rate),
+            replace(published[1], heading="Min. dim."),
+        ]
+        ours[:0] = [
+            Column("standard_hit_rate", "SHR", _paper_rate, off_curve),
+            Column("minimum_dimension", "Min. dim.", _dimension, off_curve),
+        ]
+        notes.append(
+            "SHR: standard hit rate, 95% of the best rate. Min. dim.: the dimension from which it "
+            "always holds, as a mean over the folds."
+        )
+        if count := paper["components_for_90"]:
+            theirs = paper["published_components_for_90"]
+            notes.append(
+                f"Principal components for 90% of the contribution: {count}"
+                + (f" (published: {theirs})." if theirs else ".")
+            )
+    if all(row["published_rate"] is None for row in paper["rows"]):
+        notes.append("The paper has no figures for these methods on this corpus.")
+    columns = [_METHOD, *published, *ours, *nested]
+    return _table(f"Beside {paper['source']} (%)", columns, paper["rows"], *notes)
+
+
+def _ablation(results: Json) -> Table:
+    methods = results["methods"]
+    variants = {"": "full method", "-t0": "no diffusion", "-tau0": "no local graph"}
+    records = [
+        methods[full + suffix]
+        | {"method": full + suffix, "variant": variant}
+        | {"ua_change": methods[full + suffix]["ua"] - methods[full]["ua"] if suffix else None}
+        for full in methods
+        if f"{full}-t0" in methods
+        for suffix, variant in variants.items()
+    ]
+    change = Column("ua_change", "UA change", "{:+z.1f}".format)
+    return _table(
+        "Ablation: do diffusion and the local graph help? (%)",
+        [_METHOD, Column("variant", "Variant"), _WA, _UA, change, _P],
+        records,
+        "t0 sets t = 0 and tau0 sets tau = 0. UA change: in points, from the full method above.",
+        _p_note(results),
+    )
+
+
+def _emotions(results: Json) -> Table:
+    rates = [Column("recall", "Recall", _rate), Column("precision", "Precision", _rate), _F1]
+    return _table(
+        f"Rates by emotion, {results['primary']} (%)",
+        [Column("label", "Emotion"), _RECORDINGS, *rates],
+        _named("label", _primary(results)["per_label"]),
+    )
+
+
+def _speakers(results: Json) -> Table:
+    return _table(
+        f"Rates by speaker, {results['primary']} (%)",
+        [Column("speaker", "Speaker"), _RECORDINGS, _WA, _UA],
+        _named("speaker", _primary(results).get("per_speaker", {})),
+    )
+
+
+def _confusion(results: Json) -> Table:
+    labels, repeats = results["labels"], results["protocol"]["repeats"]
+    numbered = max(map(len, labels)) + sum(len(label) + 2 for label in labels) > _WIDEST_MATRIX
+    columns = [
+        Column(label, str(n) if numbered else label, str) for n, label in enumerate(labels, 1)
+    ]
+    summed = f", summed over {repeats} repeats" * (repeats > 1)
+    return Table(
+        f"Confusion matrix, {results['primary']}",
+        [Column("true", "True"), *columns],
+        [[label, *row] for label, row in zip(labels, _primary(results)["confusion"], strict=True)],
+        [f"Rows are true emotions and columns predicted ones. Counts of recordings{summed}."],
+        numbered,
+    )
+
+
+def _sweep(results: Json) -> Table:
+    return _table(
+        "Rate against dimension: test curves (%)",
+        [_METHOD, _DIMENSION, _WA, _UA, _F1],
+        [
+            {"method": n} | point
+            for n, m in results["methods"].items()
+            for point in m.get("sweep", [])
+        ],
+        "Every point is measured on the test folds, so the best of them is optimistic.",
+    )
+
+
+def _features(results: Json) -> Table:
+    score = Column("score", "Fisher score", "{:.2f}".format)
+    return _table(
+        "Strongest features",
+        [Column("name", "Feature"), Column("family", "Family"), score],
+        results.get("strongest", []),
+        "Scored on the training side of the first fold. A feature scores highly when it varies "
+        "much between emotions and little within them.",
+    )

@@ -1,0 +1,20 @@
+"""An evaluation's results on standard output."""
+
+from ser.report import wording
+from ser.report.plain import say, show
+from ser.report.table import Json
+from ser.report.tabulate import tables
+
+_LEFT_TO_THE_REPORT = ("sweep", "features")
+
+
+def print_results(results: Json) -> None:
+    say(f"{wording.corpus_name(results)}: {wording.corpus_size(results)}", bold=True)
+    say(results["protocol"]["description"])
+    for caveat in wording.caveats(results):
+        say(caveat, bullet="- ")
+    for name, table in tables(results).items():
+        if name not in _LEFT_TO_THE_REPORT:
+            show(table, wording.short_protocol(results))
+    say()
+    say(wording.calibration(results))
