@@ -1,8 +1,8 @@
 """F1 to F3 and their bandwidths, from the poles of a linear predictor.
 
-The predictor models the spectrum up to 5.5 kHz only (selective linear prediction, Makhoul 1975),
-so the signal needs no resampling. The kernels keep frames in the last axis and work on all of
-them at once, which turns the recursions into SIMD loops.
+The predictor models the spectrum up to 5 kHz only (selective linear prediction, Makhoul 1975), so
+the signal needs no resampling. The kernels keep frames in the last axis and work on many at once,
+which turns the recursions into SIMD loops.
 """
 
 import functools
@@ -10,15 +10,20 @@ import functools
 import numpy as np
 
 from ser.features.functionals import running_median, smooth
-from ser.features.spectrum import FREQUENCIES
+from ser.features.spectrum import FREQUENCIES, PRE_EMPHASIS, emphasis_gain
 from ser.runtime.arrays import Array
 from ser.runtime.jit import kernel
 
-_CEILING_HZ = 5_500.0
+_CEILING_HZ = 5_000.0
 _ORDER = 12
+# Too much emphasis pushes F1 up, and too little lets the first harmonic pull it down. Each frame
+# takes the first of these, unless the predictor fits the second clearly better.
+_EMPHASES = (PRE_EMPHASIS, 0.7)
+_CLEARLY_BETTER = 0.96
 _LOWEST_HZ = 150.0
 _WIDEST_HZ = 700.0  # a broader pole shapes the spectrum's tilt and is no formant
-_MOST_ITERATIONS = 40
+_LANES = 16  # polynomials that are solved together
+_MOST_ITERATIONS = 100
 
 
 def track_formants(power: Array, joined: Array) -> Array:
@@ -26,25 +31,34 @@ def track_formants(power: Array, joined: Array) -> Array:
 
     `joined[i]` says whether spectrum i + 1 directly follows spectrum i.
     """
-    correlation = smooth(_inverse_transform() @ power.T, joined)
-    real, imaginary = polynomial_roots(_levinson(correlation))
+    correlations = smooth(_inverse_transforms() @ power.T, joined)
+    strong, strong_error = _levinson(correlations[: _ORDER + 1])
+    mild, mild_error = _levinson(correlations[_ORDER + 1 :])
+    real, imaginary = polynomial_roots(
+        np.where(mild_error < _CLEARLY_BETTER * strong_error, mild, strong)
+    )
     hertz = np.arctan2(imaginary, real) * (_CEILING_HZ / np.pi)
     width = np.log(real**2 + imaginary**2 + 1e-12) * (-_CEILING_HZ / np.pi)
     return running_median(_lowest_three(hertz, width))
 
 
 @functools.cache
-def _inverse_transform() -> Array:
-    """Lags x bins: takes a power spectrum to the autocorrelation of its lower part."""
-    weights = (FREQUENCIES <= _CEILING_HZ) * np.where(FREQUENCIES % _CEILING_HZ, 1, 0.5)
-    cosines = np.cos(np.pi * np.outer(np.arange(_ORDER + 1), FREQUENCIES / _CEILING_HZ))
+def _inverse_transforms() -> Array:
+    """Lags x bins for each emphasis: from a power spectrum to its lower part's autocorrelation."""
+    band = (FREQUENCIES <= _CEILING_HZ) * np.where(FREQUENCIES % _CEILING_HZ, 1, 0.5)
+    cosines = np.cos(np.pi * np.outer(np.arange(_ORDER + 1), FREQUENCIES / _CEILING_HZ)) * band
     cosines[0] *= 1 + 1e-5  # keeps the recursion stable on a pure tone
-    return (cosines * weights).astype(np.float32)
+    gains = [emphasis_gain(emphasis) / emphasis_gain(PRE_EMPHASIS) for emphasis in _EMPHASES]
+    # With a geometric mean of 1, a gain leaves prediction errors comparable.
+    return np.vstack(
+        [cosines * gain / np.exp(np.average(np.log(gain), weights=band)) for gain in gains],
+        dtype=np.float32,
+    )
 
 
 @kernel
-def _levinson(correlation: Array) -> Array:
-    """Predictor polynomials, highest power first, one per column."""
+def _levinson(correlation: Array) -> tuple[Array, Array]:
+    """Predictor polynomials, highest power first, one per column, and their errors."""
     frames = correlation.shape[1]
     polynomial = np.zeros((_ORDER + 1, frames))
     error, reflection = np.empty(frames), np.empty(frames)
@@ -63,45 +77,65 @@ def _levinson(correlation: Array) -> Array:
                 polynomial[order - i, f] = high + reflection[f] * low
         for f in range(frames):
             error[f] *= 1 - reflection[f] ** 2
-    return polynomial
+    return polynomial, error
 
 
 @kernel
-def polynomial_roots(polynomial: Array) -> tuple[Array, Array]:
-    """Real and imaginary parts of the roots of each monic column, by Durand-Kerner iteration."""
-    frames = polynomial.shape[1]
-    real, imaginary = np.empty((_ORDER, frames)), np.empty((_ORDER, frames))
-    for root in range(_ORDER):
-        angle = 2 * np.pi * (root + 0.4) / _ORDER  # asymmetric, so that real roots can be reached
-        x, y = 0.93 * np.cos(angle), 0.93 * np.sin(angle)
-        for f in range(frames):
-            real[root, f], imaginary[root, f] = x, y
-    step = np.empty((2, frames))
-    for _ in range(_MOST_ITERATIONS):
-        movement = 0.0
-        for root in range(_ORDER):
-            for f in range(frames):
-                x, y = real[root, f], imaginary[root, f]
-                value_x, value_y, product_x, product_y = 1.0, 0.0, 1.0, 0.0
-                for i in range(_ORDER):
-                    value_x, value_y = (
-                        value_x * x - value_y * y + polynomial[i + 1, f],
-                        value_x * y + value_y * x,
-                    )
-                    gap_x, gap_y = x - real[i, f] + (i == root), y - imaginary[i, f]
-                    product_x, product_y = (
-                        product_x * gap_x - product_y * gap_y,
-                        product_x * gap_y + product_y * gap_x,
-                    )
-                scale = 1 / (product_x**2 + product_y**2 + 1e-300)
-                step[0, f] = (value_x * product_x + value_y * product_y) * scale
-                step[1, f] = (value_y * product_x - value_x * product_y) * scale
-            for f in range(frames):
-                real[root, f] -= step[0, f]
-                imaginary[root, f] -= step[1, f]
-                movement += step[0, f] ** 2 + step[1, f] ** 2
-        if movement < 1e-8:
-            break
+def polynomial_roots(polynomials: Array) -> tuple[Array, Array]:
+    """Real and imaginary parts of the roots of each monic column, by Durand-Kerner iteration.
+
+    Each lane works through a run of neighbouring columns, and starts from the roots of the last.
+    """
+    f, count = np.float32, polynomials.shape[1]
+    real, imaginary = np.empty((_ORDER, count), f), np.empty((_ORDER, count), f)
+    # One buffer of a fixed size lets the compiler see that the rows don't overlap.
+    work = np.empty((3 * _ORDER + 2) * _LANES, f)
+    XS, YS, TERMS, NEXT = 0, _ORDER * _LANES, 2 * _ORDER * _LANES, 3 * _ORDER * _LANES
+    for i in range(_ORDER * _LANES):
+        angle = 2 * np.pi * (i // _LANES + 0.4) / _ORDER
+        work[XS + i], work[YS + i] = 0.93 * np.cos(angle), 0.93 * np.sin(angle)
+
+    run = -(-count // _LANES)
+    for position in range(run):
+        for i in range(_ORDER * _LANES):
+            column = min(i % _LANES * run + position, count - 1)
+            work[TERMS + i] = polynomials[1 + i // _LANES, column]
+            work[YS + i] += f(0.01)  # a conjugate pair could never part into two real roots
+        for _ in range(_MOST_ITERATIONS):
+            movement = f(0)
+            for root in range(_ORDER):
+                own = root * _LANES
+                for lane in range(_LANES):
+                    x, y = work[XS + own + lane], work[YS + own + lane]
+                    value_x, value_y, product_x, product_y = f(1), f(0), f(1), f(0)
+                    for i in range(_ORDER):
+                        other = i * _LANES + lane
+                        value_x, value_y = (
+                            value_x * x - value_y * y + work[TERMS + other],
+                            value_x * y + value_y * x,
+                        )
+                        gap_x, gap_y = x - work[XS + other] + f(i == root), y - work[YS + other]
+                        product_x, product_y = (
+                            product_x * gap_x - product_y * gap_y,
+                            product_x * gap_y + product_y * gap_x,
+                        )
+                    scale = f(1) / (product_x**2 + product_y**2 + f(1e-30))
+                    step_x = (value_x * product_x + value_y * product_y) * scale
+                    step_y = (value_y * product_x - value_x * product_y) * scale
+                    x, y = x - step_x, y - step_y
+                    # The roots lie inside the unit circle, so a leap far outside it is cut short.
+                    shrink = f(1.5) / max(abs(x), abs(y), f(1.5))
+                    work[NEXT + lane], work[NEXT + _LANES + lane] = x * shrink, y * shrink
+                    movement += min(step_x**2 + step_y**2, f(1))
+                for lane in range(_LANES):
+                    work[XS + own + lane] = work[NEXT + lane]
+                    work[YS + own + lane] = work[NEXT + _LANES + lane]
+            if movement < 1e-6:
+                break
+        for lane in range((count - position + run - 1) // run):
+            for root in range(_ORDER):
+                real[root, lane * run + position] = work[XS + root * _LANES + lane]
+                imaginary[root, lane * run + position] = work[YS + root * _LANES + lane]
     return real, imaginary
 
 

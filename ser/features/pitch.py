@@ -21,8 +21,8 @@ _HOP = HOP // 2
 _WINDOW = 384  # about three periods of the lowest pitch
 _SHORTEST_LAG = int(_RATE / HIGHEST_HZ)
 _LONGEST_LAG = int(_RATE / LOWEST_HZ) + 1
-_SINC_REACH = 4  # lags on each side used to interpolate the autocorrelation
-_LAGS = 140  # enough for that, and a multiple of the four that are computed together
+_SINC_REACH = 6  # lags on each side used to interpolate the autocorrelation
+_LAGS = 144  # enough for that, and a multiple of the four that are computed together
 _CANDIDATES = 8
 
 _SILENCE_THRESHOLD = 0.03
@@ -43,11 +43,11 @@ def track_pitch(speech: Array) -> Array:
 
 @functools.cache
 def _tables() -> tuple[Array, ...]:
-    low_pass = np.sinc(np.arange(-11, 13) * 2 * 3_000 / RATE) * np.hanning(25)[1:]
+    low_pass = np.sinc(np.arange(-11, 13) * 2 * 2_200 / RATE) * np.hanning(25)[1:]
     window = np.hanning(_WINDOW + 2)[1:-1]
     correlation = np.correlate(window, window, "full")[_WINDOW - 1 :][:_LAGS]
     offsets = np.arange(2 * _SINC_REACH) - _SINC_REACH + 0.5
-    halfway = np.sinc(offsets) * np.cos(np.pi * offsets / (2 * _SINC_REACH + 2)) ** 2
+    halfway = np.sinc(offsets) * np.kaiser(len(offsets), 6.5)
     tables = low_pass, window, correlation / correlation[0], halfway / halfway.sum()
     return tuple(table.astype(np.float32) for table in tables)
 

@@ -20,10 +20,18 @@ CEPSTRA = 13
 
 _HAMMING = np.hamming(WINDOW).astype(np.float32)
 _MEL_BANDS = 26
-_EMPHASIS_GAIN = np.abs(1 - PRE_EMPHASIS * np.exp(2j * np.pi * FREQUENCIES / RATE)) ** 2
+
+
+def emphasis_gain(coefficient: float) -> Array:
+    """The power gain of x[n] - coefficient x[n - 1] in each bin."""
+    return np.abs(1 - coefficient * np.exp(2j * np.pi * FREQUENCIES / RATE)) ** 2
+
+
 # The spectrum of white noise 32 dB below the speech. Added to every frame's, it hides the
 # difference between digital silence, dither and a quiet room.
-NOISE_FLOOR = (LEVEL**2 * 10**-3.2 * (_HAMMING @ _HAMMING) * _EMPHASIS_GAIN).astype(np.float32)
+NOISE_FLOOR = np.asarray(
+    LEVEL**2 * 10**-3.2 * (_HAMMING @ _HAMMING) * emphasis_gain(PRE_EMPHASIS), np.float32
+)
 
 
 def power_spectra(speech: Array) -> Array:

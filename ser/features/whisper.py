@@ -28,7 +28,9 @@ def pooled_layers(speech: Array, weights: Weights, layers: Sequence[int]) -> Arr
     sums = np.zeros((2, len(layers), weights.width))
     frames = 0
     for window in np.array_split(speech, -(-len(speech) // (_WINDOW - 2 * _MARGIN * _STRIDE))):
-        mel = log_mel(np.pad(window, _MARGIN * _STRIDE), bands=weights.tensors["conv1.weight"].shape[1])
+        mel = log_mel(
+            np.pad(window, _MARGIN * _STRIDE), bands=weights.tensors["conv1.weight"].shape[1]
+        )
         for number, state in enumerate(layer_outputs(mel, weights, max(layers)), start=1):
             if number in layers:
                 unit = _standardise(state[_MARGIN:-_MARGIN])
