@@ -80,11 +80,10 @@ class TableWriter(Writer):
 
 class CsvWriter(Writer):
     def add(self, file: str, prediction: Prediction) -> None:
+        record = self._record(file, prediction)
         if not self._started:
-            self._row(list(self._record(file, prediction)))
-        file, channel, start, end, label, *chances, unfamiliar = self._record(
-            file, prediction
-        ).values()
+            self._row(list(record))
+        _, channel, start, end, label, *chances, unfamiliar = record.values()
         decimals = (None if p is None else f"{p:.6f}" for p in chances)
         self._row([file, channel, start, end, label, *decimals, json.dumps(unfamiliar)])
 

@@ -14,10 +14,11 @@ MISSING = "-"
 class Column:
     """Without `show`, it holds text. With it, it holds figures, which are aligned on the right."""
 
-    key: str  # the heading in CSV
+    key: str  # the heading in CSV, after `prefix`
     heading: str
     show: Callable[[Any], str] | None = None
     group: str = ""  # a heading shared with its neighbours
+    prefix: str = ""  # a warning that CSV would otherwise lose, having no groups or notes
 
     def text(self, value: Any) -> str:
         return MISSING if value is None else (self.show or str)(value)

@@ -60,6 +60,10 @@ def _named(key: str, records: dict[str, Json]) -> list[Json]:
     return [{key: name} | record for name, record in records.items()]
 
 
+def _on_test_curve(*columns: Column) -> list[Column]:
+    return [replace(column, prefix="test_curve_") for column in columns]
+
+
 def _primary(results: Json) -> Json:
     return results["methods"][results["primary"]]
 
@@ -131,7 +135,7 @@ def _paper(results: Json) -> Table:
             )
     if all(row["published_rate"] is None for row in paper["rows"]):
         notes.append("The paper has no figures for these methods on this corpus.")
-    columns = [_METHOD, *published, *ours, *nested]
+    columns = [_METHOD, *published, *_on_test_curve(*ours), *nested]
     return _table(f"Beside {paper['source']} (%)", columns, paper["rows"], *notes)
 
 
@@ -192,7 +196,7 @@ def _confusion(results: Json) -> Table:
 def _sweep(results: Json) -> Table:
     return _table(
         "Rate against dimension: test curves (%)",
-        [_METHOD, _DIMENSION, _WA, _UA, _F1],
+        [_METHOD, _DIMENSION, *_on_test_curve(_WA, _UA, _F1)],
         [
             {"method": n} | point
             for n, m in results["methods"].items()

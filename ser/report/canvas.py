@@ -1,0 +1,90 @@
+"""What every plot shares: its look, users' text made safe to draw, and repeatable files."""
+
+import functools
+import io
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from matplotlib import font_manager, style
+from matplotlib.figure import Figure
+
+from ser.runtime.text import printable
+
+# Okabe and Ito's palette, with grey for its faint yellow. There is one marker more than there
+# are colours, so no pair comes round again before the 73rd class.
+_COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+_MARKERS = "os^Dv<P>X"
+VERMILION, BLUE, GREEN, _, ORANGE, SKY = _COLOURS[:6]
+GREY = "#666666"
+
+# Matplotlib brings the first. The others are the usual systems' fonts for Chinese and Japanese.
+_FONTS = (
+    *("DejaVu Sans", "Microsoft YaHei", "Arial Unicode MS"),
+    *("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
+)
+_LOOK = {
+    "font.size": 9,
+    "text.parse_math": False,
+    "axes.titlesize": 9,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "savefig.dpi": 170,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+}
+
+
+def colour(index: int) -> str:
+    return _COLOURS[index % len(_COLOURS)]
+
+
+def marker(index: int) -> str:
+    return _MARKERS[index % len(_MARKERS)]
+
+
+@contextmanager
+def look() -> Iterator[None]:
+    """To draw and save within. It also sets aside the user's own matplotlibrc."""
+    with style.context(["default", _LOOK | {"font.family": _fonts()}]):
+        yield
+
+
+def figure(width: float, height: float, *title: str) -> Figure:
+    """In inches, with a line or more for each part of the title."""
+    made = Figure((width, height), layout="constrained")
+    lines = [line for part in title for line in textwrap.wrap(legible(part, 200), int(12 * width))]
+    made.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=9.5, linespacing=1.4)
+    return made
+
+
+def legible(text: str, longest: int = 24) -> str:
+    """Short enough to leave room for the plot, with what no font has spelt out, not left blank."""
+    text = "".join(c if c.isascii() or _drawable(c) else ascii(c)[1:-1] for c in printable(text))
+    kept = longest // 2 - 1
+    return text if len(text) <= longest else f"{text[:kept]}…{text[-kept:]}"
+
+
+def render(drawn: Figure, *formats: str) -> list[bytes]:
+    """The same figure always gives the same bytes."""
+    if engine := drawn.get_layout_engine():  # once, where saving would do it for each format
+        engine.execute(drawn)
+        drawn.set_layout_engine(None)
+    files = [io.BytesIO() for _ in formats]
+    for file, form in zip(files, formats, strict=True):
+        drawn.savefig(file, format=form, metadata={"CreationDate": None})
+    return [file.getvalue() for file in files]
+
+
+@functools.cache
+def _fonts() -> list[str]:
+    installed = font_manager.get_font_names()
+    return [name for name in _FONTS if name in installed]
+
+
+def _drawable(character: str) -> bool:
+    fonts = (font_manager.get_font(font_manager.findfont(name)) for name in _fonts())
+    return any(font.get_char_index(ord(character)) for font in fonts)

@@ -1,0 +1,49 @@
+"""A table as Markdown or CSV."""
+
+import html
+import re
+from collections.abc import Iterable
+
+from ser.report.table import Table
+from ser.runtime.text import csv_text, printable
+
+_MARKDOWN_SIGNS = re.compile(r"[\\`*_\[\]|~$#]")
+
+
+def markdown(table: Table, protocol: str) -> str:
+    headings = [f"{c.group}: {c.heading}" if c.group else c.heading for c in table.columns]
+    rule = "|" + "|".join(" ---: " if column.show else " :--- " for column in table.columns) + "|"
+    grid = "\n".join([_row(headings), rule, *map(_row, table.cells)])
+    paragraphs = [
+        f"**{_escape(table.title)}**",
+        _escape(protocol),
+        grid,
+        *map(_escape, table.notes),
+    ]
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _row(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(map(_escape, cells)) + " |"
+
+
+def _escape(text: str) -> str:
+    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", html.escape(printable(text), quote=False))
+
+
+def csv(table: Table, protocol: str) -> str:
+    """One figure in each cell, so an interval takes two. The protocol travels with every row."""
+    header: list[str] = []
+    columns: list[tuple[object, ...]] = []
+    for column, values in zip(table.columns, zip(*table.rows, strict=True), strict=True):
+        if isinstance(values[0], list):
+            header += [f"{column.key}_low", f"{column.key}_high"]
+            columns += zip(*values, strict=True)
+        else:
+            header.append(column.prefix + column.key)
+            columns.append(values)
+    rows = (
+        [*(round(value, 6) if isinstance(value, float) else value for value in row), protocol]
+        for row in zip(*columns, strict=True)
+    )
+    return csv_text([[*header, "protocol"], *rows])

@@ -1,0 +1,77 @@
+"""`report.html`: one file that needs no network and runs no script."""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+import jinja2
+
+from ser.config.render import inline
+from ser.report import players, wording
+from ser.report.table import Json, Table
+from ser.runtime.text import printable
+
+_CONFIG_FILE = "repeat.yaml"
+
+
+def page(
+    results: Json,
+    tables: Mapping[str, Table],
+    figures: Mapping[str, bytes],
+    place: Path,
+    *,
+    embed_audio: bool,
+) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("ser.report", "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,  # not Markup
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html").render(
+        results=results,
+        primary=results["methods"][results["primary"]],
+        wording=wording,
+        tables=tables,
+        pictures={
+            Path(name).stem: players.data_uri("image/png", content)
+            for name, content in figures.items()
+            if name.endswith(".png")
+        },
+        mistakes=[
+            mistake | {"source": _source(results, mistake, place, embed_audio)}
+            for mistake in results["mistakes"]
+        ],
+        embed_audio=embed_audio,
+        config_file=_CONFIG_FILE,
+        **_recipe(results),
+    )
+
+
+def _source(results: Json, mistake: Json, place: Path, embed_audio: bool) -> str | None:
+    recording = Path(results["corpus"]["path"], mistake["file"])
+    span = mistake["start"], mistake["end"]
+    return (
+        players.embedded(recording, span) if embed_audio else players.linked(recording, span, place)
+    )
+
+
+def _recipe(results: Json) -> Json:
+    """A given model keeps its own settings, and `ser evaluate` refuses them beside it."""
+    command = ["ser", "evaluate", results["corpus"]["path"], "-c", _CONFIG_FILE]
+    settings, of_model = results["config"], {}
+    if model := results.get("model"):
+        command += ["--model", model]
+        of_model = {key: value for key, value in settings.items() if not key.startswith("corpus.")}
+        settings = {key: value for key, value in settings.items() if key not in of_model}
+    return {
+        "command": shlex.join(command),
+        "settings": _yaml(settings | {"seed": results["seed"]}),
+        "model_settings": _yaml(of_model),
+    }
+
+
+def _yaml(settings: Json) -> list[str]:
+    return [f"{key}: {inline(value)}" for key, value in settings.items()]

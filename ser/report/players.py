@@ -1,0 +1,39 @@
+"""Where the page's audio players find their sound: in the local files, or in the page itself."""
+
+import base64
+import io
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+import soundfile
+
+from ser.audio import RATE
+from ser.audio.read import Span, read_spans
+from ser.runtime.errors import AudioError
+
+
+def data_uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def linked(recording: Path, span: Span, place: Path) -> str:
+    """A URL relative to the folder `place`, so that it survives moving both together."""
+    place, (start, end) = place.resolve(), span
+    if recording.drive == place.drive:
+        url = quote(os.fsencode(Path(os.path.relpath(recording, place)).as_posix()))
+    else:
+        url = recording.as_uri()
+    if end is not None:
+        return f"{url}#t={start or 0},{end}"
+    return f"{url}#t={start}" if start else url
+
+
+def embedded(recording: Path, span: Span) -> str | None:
+    """What was analysed, as a WAV. None if it can no longer be read, which is no reason to fail."""
+    [signal] = read_spans(recording, [span])
+    if isinstance(signal, AudioError):
+        return None
+    wav = io.BytesIO()
+    soundfile.write(wav, signal.clip(-1, 1), RATE, "PCM_16", format="WAV")
+    return data_uri("audio/wav", wav.getvalue())

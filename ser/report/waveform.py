@@ -1,0 +1,107 @@
+"""Pictures of one recording: its predicted timeline, and the tracks behind its features."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+
+from ser.audio import FRAMES_PER_SECOND, RATE
+from ser.model.prediction import Prediction
+from ser.report import canvas
+from ser.report.annotations import by_channel
+from ser.report.canvas import colour, legible, marker
+from ser.runtime.arrays import Array
+
+if TYPE_CHECKING:  # importing it loads the pitch and formant trackers
+    from ser.features.tracks import Tracks
+
+_WIDTH = 9.0  # inches
+_MOST_COLUMNS = 1_500  # of a waveform: about one for each pixel
+_LONGEST_IN_SECONDS = 300  # longer recordings are drawn in minutes
+_DYNAMIC_RANGE = 60  # dB, of the spectrogram
+
+
+@canvas.look()
+def timeline_plot(
+    title: str, peaks: Array, predictions: Sequence[Prediction], labels: Sequence[str]
+) -> bytes:
+    """`peaks` is frames x channels. Each emotion has a lane, so colour is not the only cue."""
+    channels, duration = by_channel(predictions), max(len(peaks), 1) / FRAMES_PER_SECOND
+    unit, seconds = ("s", 1) if duration <= _LONGEST_IN_SECONDS else ("min", 60)
+    heights = [1.1, 0.24 * len(labels)] * len(channels)
+    key = "A bar's height in its lane is the confidence."
+    figure = canvas.figure(_WIDTH, 1 + sum(heights) + 0.3 * len(channels), title, key)
+    grid = figure.subplots(len(heights), sharex=True, height_ratios=heights)
+    for wave, lanes, (channel, parts) in zip(grid[::2], grid[1::2], channels.items(), strict=True):
+        spoken = [part for part in parts if part.confidence is not None]
+        _waveform(wave, peaks[:, (channel or 1) - 1], seconds)
+        wave.set_title(
+            (f"Channel {channel}" if channel else "Waveform") + ": no speech" * (not spoken)
+        )
+        for i, label in enumerate(labels):
+            own = [
+                (p.start / seconds, p.end / seconds, p.confidence or 0)
+                for p in spoken
+                if p.label == label
+            ]
+            _boxes(wave, [(start, end, -1.1, 1.1) for start, end, _ in own], colour(i), 0.25)
+            _boxes(lanes, [(a, b, i + 0.45, i + 0.45 - 0.9 * p) for a, b, p in own], colour(i), 1)
+        lanes.set_yticks(range(len(labels)), [legible(label) for label in labels])
+        lanes.set_ylim(len(labels) - 0.5, -0.5)
+        lanes.tick_params(axis="y", length=0)
+        lanes.hlines(np.arange(len(labels)) - 0.5, 0, duration / seconds, "#e6e6e6", lw=0.6)
+    grid[-1].set(xlim=(0, duration / seconds), xlabel=f"Time ({unit})")
+    return canvas.render(figure, "png")[0]
+
+
+def _waveform(axes: Axes, peaks: Array, seconds: int) -> None:
+    starts = np.arange(0, len(peaks), math.ceil(len(peaks) / _MOST_COLUMNS) or 1)
+    envelope = np.maximum.reduceat(peaks, starts) / peaks.max(initial=1e-3)
+    times = starts / FRAMES_PER_SECOND / seconds
+    axes.fill_between(times, -envelope, envelope, color="#333333", lw=0.3, zorder=2)
+    axes.set(ylim=(-1.1, 1.1), yticks=[])
+
+
+def _boxes(axes: Axes, edges: Sequence[Sequence[float]], fill: str, alpha: float) -> None:
+    """As one artist, since an hour has a thousand; their outline keeps the narrowest visible."""
+    corners = [[(x0, y0), (x1, y0), (x1, y1), (x0, y1)] for x0, x1, y0, y1 in edges]
+    axes.add_collection(PolyCollection(corners, color=fill, alpha=alpha, lw=0.4, snap=False))
+
+
+@canvas.look()
+def tracks_plot(title: str, tracks: "Tracks") -> bytes:
+    """Formants share the spectrogram's axis. Pitch and energy stand over it, each on its own."""
+    times = tracks.start + np.arange(len(tracks.pitch)) / FRAMES_PER_SECOND
+    figure = canvas.figure(_WIDTH, 6.4, title)
+    pitch, energy, spectrum = figure.subplots(3, sharex=True, height_ratios=(1.2, 1, 3.2))
+
+    pitch.plot(times, tracks.pitch, ".-", c=canvas.BLUE, ms=2.5, lw=1)
+    pitch.set_ylabel("Pitch (Hz)")
+    if np.isnan(tracks.pitch).all():
+        pitch.set(title="No voiced frames", yticks=[])
+    energy.plot(times, tracks.energy, c=canvas.GREEN, lw=1.2)
+    energy.set_ylabel("Energy (dB)")
+    for axes in (pitch, energy):
+        axes.grid()
+
+    loudest, half = tracks.spectrogram.max(), 0.5 / FRAMES_PER_SECOND
+    spectrum.imshow(
+        tracks.spectrogram.T,
+        cmap="Greys",
+        clim=(loudest - _DYNAMIC_RANGE, loudest),
+        extent=(times[0] - half, times[-1] + half, 0, RATE / 2),
+        origin="lower",
+        aspect="auto",
+    )
+    inks = (canvas.VERMILION, canvas.SKY, canvas.ORANGE)
+    for i, (formant, ink) in enumerate(zip(tracks.formants, inks, strict=True)):
+        spectrum.plot(
+            times, formant, marker(i), c=ink, ms=3.5, mec="white", mew=0.3, label=f"F{i + 1}"
+        )
+    spectrum.set(xlim=(0, tracks.duration), xlabel="Time (s)", ylabel="Frequency (Hz)")
+    spectrum.legend(loc="upper right", ncols=3, frameon=True, markerscale=2, handletextpad=0)
+    figure.align_ylabels()
+    return canvas.render(figure, "png")[0]
