@@ -61,7 +61,7 @@ class Model:
     def predict_speaker(
         self, utterances: Sequence[Audio], rate: int | None = None
     ) -> list[Prediction]:
-        """A label for each of one speaker's utterances, which a per-speaker model needs together."""
+        """A label for each utterance of one speaker. A per-speaker model needs them together."""
         heard = []
         for audio in utterances:
             with _open(audio, rate) as sound:

@@ -100,4 +100,7 @@ def takes_request(command: Command) -> Command:
         common = {key: given.pop(key) for key in ("source", "config", "out", "labels", "overrides")}
         command(Request(**common, workers=workers(jobs, scheduler)), **given)
 
-    return functools.reduce(lambda inner, add: add(inner), reversed(_REQUEST), with_request)
+    decorated: Command = with_request
+    for add in reversed(_REQUEST):
+        decorated = add(decorated)
+    return decorated

@@ -49,7 +49,7 @@ def parse_override(text: str) -> Values:
         raise SerError(f"--set {text}: write KEY=VALUE, such as --set reduce.method=lda.")
     field = dict(fields()).get(key)
     if field and field.annotation in (str, str | None) and value not in ("", "null"):
-        parsed = value  # paths and patterns are seldom valid YAML
+        parsed: Any = value  # paths and patterns are seldom valid YAML
     elif field and isinstance(field.default, tuple) and not value.startswith("["):
         parsed = [item.strip() for item in value.split(",")] if value not in ("", "null") else []
     else:

@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -55,10 +56,14 @@ def summarise(outcomes: Outcomes, seed: int) -> dict[str, Json]:
     methods = {name: _describe(outcomes, name, by_unit[name], seed) for name in names}
 
     random = np.random.default_rng(seed)
-    raw = [paired_p_value(by_unit[primary], by_unit[name], random) for name in others]
-    for name, p, adjusted in zip(others, raw, holm(raw), strict=True):
-        difference = methods[name]["ua"] - methods[primary]["ua"]
-        methods[name] |= {"ua_difference": difference, "p": p, "p_holm": adjusted}
+    # An ablated method, such as llddp-t0, is also tested against the method that it is cut from.
+    ablated = {name: name.partition("-")[0] for name in others if "-" in name}
+    for suffix, rivals in (("", dict.fromkeys(others, primary)), ("_from_full", ablated)):
+        raw = [paired_p_value(by_unit[a], by_unit[b], random) for a, b in rivals.items()]
+        for (name, rival), p, adjusted in zip(rivals.items(), raw, holm(raw), strict=True):
+            difference = methods[name]["ua"] - methods[rival]["ua"]
+            tested = {"ua_difference": difference, "p": p, "p_holm": adjusted}
+            methods[name] |= {key + suffix: value for key, value in tested.items()}
     return methods
 
 
@@ -89,11 +94,15 @@ def _describe(outcomes: Outcomes, name: str, by_unit: Array, seed: int) -> Json:
         confidence = outcomes.gather(per_fold, "confidence").ravel()
         right = (outcomes.gather(per_fold) == outcomes.y).ravel()
         described["calibration_error"] = metrics.calibration_error(confidence, right)
+    if "unfamiliar" in per_fold[0]:
+        described["unfamiliar"] = 100 * float(outcomes.gather(per_fold, "unfamiliar").mean())
     if per_fold[0].get("sweep"):
         described["sweep"] = _sweep(outcomes, per_fold)
     if "contribution" in per_fold[0]:
         curves = [fold["contribution"] for fold in per_fold]
-        described["contribution"] = [100 * statistics.fmean(c) for c in zip(*curves, strict=False)]
+        described["contribution"] = [
+            100 * statistics.fmean(c) for c in zip_longest(*curves, fillvalue=1)
+        ]
     return described
 
 
@@ -105,12 +114,12 @@ def _rates(outcomes: Outcomes, per_fold: Sequence[Json]) -> Json:
 
 
 def _sweep(outcomes: Outcomes, per_fold: Sequence[Json]) -> list[Json]:
-    """A share of the contribution takes another dimension in each fold; their mean stands for it."""
-    points: dict[tuple[int, ...], Json] = {}  # a method with few dimensions repeats its last
+    """A share of the contribution takes another dimension in each fold, so take their mean."""
+    points: dict[float, Json] = {}  # a method with few dimensions repeats its last
     for point in zip(*(fold["sweep"] for fold in per_fold), strict=True):
-        dimensions = tuple(fold["dimension"] for fold in point)
-        points[dimensions] = {"dimension": statistics.mean(dimensions)} | _rates(outcomes, point)
-    return sorted(points.values(), key=lambda point: point["dimension"])
+        dimension = statistics.mean(fold["dimension"] for fold in point)
+        points[dimension] = {"dimension": dimension} | _rates(outcomes, point)
+    return [points[dimension] for dimension in sorted(points)]
 
 
 def _records(names: Sequence[str], columns: Mapping[str, Array]) -> Json:

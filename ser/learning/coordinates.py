@@ -38,7 +38,7 @@ def feature_coordinates(X: Array, *, compact: bool = False) -> Coordinates:
     if len(X) < X.shape[1]:
         return kernel_coordinates(X, None)
     origin = X.mean(axis=0, dtype=np.float64)
-    Z = scratch_matrix(*X.shape, np.float32 if compact else np.float64)
+    Z = scratch_matrix(len(X), X.shape[1], np.float32 if compact else np.float64)
     for rows in chunks(len(X)):
         Z[rows] = X[rows] - origin
     return Coordinates(Z, origin, min(len(X) - 1, X.shape[1]))

@@ -41,7 +41,7 @@ class Plan:
     reducer: str
     classifier: str
     values: Mapping[str, Sequence[Any]]  # may hold settings of other methods too
-    sweep: Sequence[int | str] = ()  # further dimensions that will be asked for
+    sweep: Sequence[Any] = ()  # further dimensions that will be asked for
 
     @property
     def grid(self) -> dict[str, Sequence[Any]]:
@@ -67,7 +67,7 @@ class Plan:
 
     def fit_projection(self, data: Workspace, settings: Settings) -> Map | None:
         solution = self.solve(data, settings)
-        return solution and solution.projection.scaled(output_factors(solution, settings))
+        return solution.projection.scaled(output_factors(solution, settings)) if solution else None
 
 
 def output_factors(solution: Solution, settings: Settings) -> Array:
@@ -92,7 +92,9 @@ class Trial:
         key = plan.reducer, plan.components, *(settings[n] for n in REDUCERS[plan.reducer].settings)
         if key not in self._solved:
             solution = plan.solve(self._data, settings)
-            self._solved[key] = solution and (solution, solution.projection(self._held_out))
+            self._solved[key] = (
+                (solution, solution.projection(self._held_out)) if solution else None
+            )
         return self._solved[key]
 
     def embed(self, plan: Plan, settings: Settings) -> tuple[Array, Array]:

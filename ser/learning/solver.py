@@ -99,7 +99,7 @@ def diffuse(space: Coordinates, graph: Moments, ridge: float, count: int | None)
     """Solve Z'WZ a = lambda (Z'DZ + ridge) a, where lambda = 1 - eta (equations 20 and 21)."""
     # Centring with the degrees as weights removes the trivial, constant eigenvector.
     centre = graph.total / graph.volume
-    trivial = graph.volume * np.outer(centre, centre)
+    trivial = np.outer(graph.total, centre)
     return solve(space, graph.adjacency - trivial, graph.degree - trivial, ridge, count, centre)
 
 
@@ -114,15 +114,21 @@ def solve(
     """The `count` directions with the largest a'Aa / a'(B + ridge x mean eigenvalue of B)a.
 
     Without a constraint B, the directions are orthonormal. Those with no positive eigenvalue
-    carry nothing and are left out, so there may be fewer than `count`.
+    carry nothing and are left out, so there may be fewer than `count`. A and B are overwritten.
     """
     size = len(objective)
     if constraint is not None:
         unit = np.trace(constraint) / space.rank
-        constraint = constraint.copy()
         constraint.flat[:: size + 1] += max(ridge, _NEGLIGIBLE) * max(unit, 1e-30)
     top = None if count is None or count >= size else (size - count, size - 1)
-    values, vectors = scipy.linalg.eigh(objective, constraint, subset_by_index=top)
+    values, vectors = scipy.linalg.eigh(  # transposed, LAPACK can work in place
+        objective.T,
+        None if constraint is None else constraint.T,
+        subset_by_index=top,
+        overwrite_a=True,
+        overwrite_b=True,
+        check_finite=False,
+    )
     noise = max(_NEGLIGIBLE, 100 * float(np.finfo(space.Z.dtype).eps))
     keep = max(1, np.count_nonzero(values > noise * values[-1]))
     values, vectors = np.maximum(values[::-1][:keep], 1e-30), vectors[:, ::-1][:, :keep]

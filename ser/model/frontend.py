@@ -83,7 +83,8 @@ def fit_frontend(data: Dataset, rows: Array, config: "Config") -> tuple[Frontend
     assembled = assembler(data.views, rows, data.speakers_of(rows))
     if config.select.drop >= assembled.shape[1]:
         raise SerError(
-            f"select.drop is {config.select.drop}, but there are only {assembled.shape[1]} features."
+            f"select.drop is {config.select.drop}, but there are only "
+            f"{assembled.shape[1]} features."
         )
     scores = fisher_scores(assembled[: len(rows)], data.y[rows])
     kept = strongest(scores, config.select.drop)

@@ -14,7 +14,7 @@ from ser.model.frontend import fit_frontend
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
-_SEARCH_LANDMARKS = 700  # enough to rank settings, at a fraction of the exact cost
+_SEARCH_LANDMARKS = 600  # enough to rank settings, at a fraction of the exact cost
 _SEARCH_ROWS = 9_000
 _FAMILIAR_SHARE = 0.99
 

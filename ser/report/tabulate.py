@@ -68,9 +68,9 @@ def _primary(results: Json) -> Json:
     return results["methods"][results["primary"]]
 
 
-def _p_note(results: Json) -> str:
+def _p_note(results: Json, rival: str) -> str:
     return (
-        f"p: paired permutation test of UA against {results['primary']}, over "
+        f"p: paired permutation test of UA against {rival}, over "
         f"{results['protocol']['resampled']}, Holm-corrected."
     )
 
@@ -87,7 +87,7 @@ def _methods(results: Json) -> Table:
     ]
     if len(methods) > 1:
         columns.append(_P)
-        notes.append(_p_note(results))
+        notes.append(_p_note(results, results["primary"]))
     glossary = "; ".join(f"{n}: {m['description']}" for n, m in methods.items() if "-" not in n)
     notes.append(f"{glossary}. Classifier: {results['classifier']}.")
     return _table("Recognition rates (%)", columns, _named("method", methods), *notes)
@@ -143,20 +143,19 @@ def _ablation(results: Json) -> Table:
     methods = results["methods"]
     variants = {"": "full method", "-t0": "no diffusion", "-tau0": "no local graph"}
     records = [
-        methods[full + suffix]
-        | {"method": full + suffix, "variant": variant}
-        | {"ua_change": methods[full + suffix]["ua"] - methods[full]["ua"] if suffix else None}
+        methods[full + suffix] | {"method": full + suffix, "variant": variant}
         for full in methods
         if f"{full}-t0" in methods
         for suffix, variant in variants.items()
     ]
-    change = Column("ua_change", "UA change", "{:+z.1f}".format)
+    change = Column("ua_difference_from_full", "UA change", "{:+z.1f}".format)
+    p = replace(_P, key="p_holm_from_full")
     return _table(
         "Ablation: do diffusion and the local graph help? (%)",
-        [_METHOD, Column("variant", "Variant"), _WA, _UA, change, _P],
+        [_METHOD, Column("variant", "Variant"), _WA, _UA, change, p],
         records,
         "t0 sets t = 0 and tau0 sets tau = 0. UA change: in points, from the full method above.",
-        _p_note(results),
+        _p_note(results, "the full method"),
     )
 
 

@@ -128,7 +128,7 @@ def _notes(found: Examples, protocol: Protocol, config: Config) -> Iterator[str]
         for label in np.flatnonzero(np.bincount(data.y[fold.test], minlength=len(totals)) == totals)
     }
     if confined:
-        yield f"All recordings of {some_of(sorted(confined))} fall in one fold, which cannot have learnt them."
+        yield f"One fold tests all of {some_of(sorted(confined))}, and so has none to learn from."
 
 
 def _strongest(names: list[str], scores: list[float]) -> list[Json]:

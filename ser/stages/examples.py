@@ -102,7 +102,7 @@ def _check_settings(run: Run, labels: list[str], clips: list[Clip]) -> None:
         sounds = {clip.sound for clip in clips}
         if shared := [clip.recording.file for clip in run.background if clip.sound in sounds]:
             raise SerError(
-                f"supervector.background holds recordings of the corpus itself ({some_of(shared, 3)}), "
+                f"supervector.background shares recordings with the corpus ({some_of(shared, 3)}), "
                 "so the UBM would have heard the test folds. Use other recordings."
             )
     elif settings.neutral and settings.neutral.casefold() not in map(str.casefold, labels):

@@ -93,7 +93,8 @@ class Measurer:
 
     def measure(self, clips: Sequence[Clip], views: tuple[str, ...] = (ORIGINAL,)) -> list[Clip]:
         """The clips again, each either with its features in the cache or with a reason why not."""
-        stored, failures = self.cache.keys(), {}
+        stored = self.cache.keys()
+        failures: dict[str, Clip] = {}
         for name, identity in zip(self.analysis.sets, self.analysis.identities, strict=True):
             one_set = replace(self.analysis, sets=(name,), identities=(identity,))
             missing = {

@@ -7,7 +7,7 @@ from typing import Any
 from ser.config.load import Values, as_values, parse_override, read_values, validate
 from ser.config.presets import PRESETS
 from ser.config.schema import Config
-from ser.runtime.errors import SerError
+from ser.runtime.errors import SerError, some_of
 from ser.runtime.progress import log
 from ser.runtime.workers import Workers
 from ser.stages.cache import digest
@@ -73,9 +73,9 @@ def resolve(request: Request, memory: dict[str, Any]) -> tuple[Config, dict[str,
     """
     settings: Values = memory.get("settings", {})
     corpus: Values = memory.get("corpus", {})
-    origin = memory.get("origin")
+    origin, stated = memory.get("origin"), {}
     if source := request.config_source:
-        settings = read_values(source)
+        settings = stated = read_values(source)
         named = (
             source if source in PRESETS and not Path(source).is_file() else Path(source).resolve()
         )
@@ -84,20 +84,26 @@ def resolve(request: Request, memory: dict[str, Any]) -> tuple[Config, dict[str,
             corpus = {key: value for key, value in settings.items() if key.startswith("corpus.")}
         settings = {k: v for k, v in settings.items() if v or not k.startswith("corpus.")}
         corpus |= {key: settings.pop(key) for key in corpus.keys() & settings.keys()}
-    elif origin:
-        log.info(f"Using the settings that {request.out} remembers, from {origin['name']}.")
-        if _has_changed(origin):
-            log.warning(f"{origin['name']} has changed since. To use it, name it again with -c.")
+    elif origin and _has_changed(origin):
+        log.warning(f"{origin['name']} has changed since. To use it, name it again with -c.")
 
     typed = request.typed()
     if typed.get("corpus.path", corpus.get("corpus.path")) != corpus.get("corpus.path"):
         # What a config named in this very command says about the corpus still holds.
-        corpus = {k: v for k, v in read_values(source).items() if k in corpus} if source else {}
+        corpus = {key: value for key, value in stated.items() if key in corpus}
     corpus = corpus | {key: value for key, value in typed.items() if key.startswith("corpus.")}
     settings = settings | {k: v for k, v in typed.items() if not k.startswith("corpus.")}
     config = validate(settings | corpus)
     if not config.corpus.path:
         raise SerError(NO_CORPUS)
+    defaults = as_values(Config())
+    recalled = [
+        key
+        for key, value in as_values(config).items()
+        if value != defaults[key] and key not in typed | stated and key != "corpus.path"
+    ]
+    if recalled:
+        log.info(f"As remembered in {request.out / 'config.yaml'}: {some_of(recalled)}.")
     # Spelt out in full, so that the folder means the same under a release with other defaults.
     settings = as_values(validate(settings))
     return config, {"settings": settings, "corpus": corpus, "origin": origin}

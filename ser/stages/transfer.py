@@ -121,6 +121,7 @@ def _score(run: Run, clips: list[Clip], model: Recogniser) -> tuple[Outcomes, li
     outcome = {
         "predicted": among_shared.argmax(axis=1).tolist(),
         "confidence": (among_shared.max(axis=1) / among_shared.sum(axis=1)).tolist(),
+        "unfamiliar": unfamiliar.tolist(),
         "chosen": model.reduction.settings,
         "dimension": model.reduction(np.zeros((1, len(model.frontend.mean)))).shape[1],
     }
@@ -129,7 +130,7 @@ def _score(run: Run, clips: list[Clip], model: Recogniser) -> tuple[Outcomes, li
         freely = confusions(shared[y], chances.argmax(axis=1), np.zeros_like(y), len(model.labels))
         notes.append(
             f"The corpus lacks the model's {some_of(unused, 20)}, so it chose among the shared "
-            f"labels. Choosing among all of its own, its UA is {unweighted_accuracy(freely)[0]:.1f}."
+            f"labels. Choosing among all its own, its UA is {unweighted_accuracy(freely)[0]:.1f}."
         )
     folds = [Fold(1, "1", np.arange(len(y)))]
     result = {"methods": {model.reduction.method: outcome}}

@@ -60,8 +60,22 @@ def build(labels=("anger", "fear"), speakers=("03", "08"), folder="wavs", dimens
             "pca": method(
                 labels, speakers, 60.0, p_holm=0.0004, sweep=sweep, contribution=[70, 100]
             ),
-            "klddp-t0": method(labels, speakers, 72.5, p_holm=0.25),
-            "klddp-tau0": method(labels, speakers, 76.0, p_holm=1.0),
+            "klddp-t0": method(
+                labels,
+                speakers,
+                72.5,
+                p_holm=0.5,
+                p_holm_from_full=0.25,
+                ua_difference_from_full=-2.5,
+            ),
+            "klddp-tau0": method(
+                labels,
+                speakers,
+                76.0,
+                p_holm=1.0,
+                p_holm_from_full=1.0,
+                ua_difference_from_full=1.0,
+            ),
         },
         "paper": {
             "name": "lddp",

@@ -1,0 +1,45 @@
+"""Kill `ser run` at twenty random moments, and compare each rerun with an undisturbed run."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from common import SER, ser
+
+from ser.stages.demo import write_demo_corpus
+
+KILLS = 20
+
+
+def outputs(folder: Path) -> dict[Path, bytes]:
+    files = (path for path in folder.rglob("*") if path.is_file() and ".ser" not in path.parts)
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        work, chance = Path(folder), random.Random(0)
+        corpus = write_demo_corpus(work / "demo")[0].parents[2]
+        ser("extract", corpus, "-o", work / "compiled")
+        seconds = ser("run", corpus, "-o", work / "undisturbed").seconds
+        expected, kills, same = outputs(work / "undisturbed"), 0, 0
+        while kills < KILLS:
+            out = Path(tempfile.mkdtemp(dir=work))
+            command = [*SER, "--quiet", "run", corpus, "-o", out]
+            victim = subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True)
+            time.sleep(chance.uniform(0, seconds))
+            chance.choice([os.kill, os.killpg])(victim.pid, signal.SIGKILL)
+            if victim.wait() == -signal.SIGKILL:
+                ser("run", corpus, "-o", out)
+                kills, same = kills + 1, same + (outputs(out) == expected)
+        print(f"{same} of {kills} reruns gave all {len(expected)} files, byte for byte.")
+        sys.exit(same != kills)
+
+
+if __name__ == "__main__":
+    main()

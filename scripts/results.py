@@ -1,0 +1,186 @@
+"""Regenerate the accuracy, cross-corpus and robustness tables of docs/results.md.
+
+Finished work is kept in --work, so the script can be stopped and run again. The openSMILE rows
+need the peers extra.
+"""
+
+import csv
+import json
+import os
+from pathlib import Path
+
+from common import ONE_THREAD, arguments, corpora, ser, table_head, table_row
+
+os.environ.update(ONE_THREAD)
+
+import numpy as np
+from changes import CHANGES, write_changed
+from sklearn.metrics import recall_score
+
+from ser.audio import RATE
+from ser.audio.read import read
+from ser.config.load import validate
+from ser.evaluation.nested import FoldTask, run_fold
+from ser.evaluation.protocol import Fold
+from ser.model.dataset import Dataset
+from ser.runtime.workers import Workers, usable_cores
+
+PRESETS = ("default", "fusion", "whisper-base", "whisper-small")
+VARIANTS = {
+    "`default`, approximate path forced": ("default", "training.exact_rows=0"),
+    "`default`, per-speaker normalisation (another protocol)": (
+        "default",
+        "training.per_speaker=true",
+    ),
+}
+OPENSMILE = ("eGeMAPSv02", "IS09", "ComParE_2016")
+
+
+class Study:
+    def __init__(self, data: Path, work: Path) -> None:
+        self.corpora, self.work = corpora(data.resolve()), work.resolve()
+
+    def run(self, command: str, corpus: str, preset: str, *settings: str) -> Path:
+        """In the corpus's one run folder, whose cache all presets share."""
+        values = {"evaluation.compare": "", "corpus.exclude": ""} | dict(
+            s.split("=") for s in settings
+        )
+        overrides = [word for item in values.items() for word in ("--set", "=".join(item))]
+        ser(command, *self.corpora[corpus], "-c", preset, "-o", self.work / corpus, *overrides)
+        return self.work / corpus
+
+    def folds(self, corpus: str) -> list[dict[str, str]]:
+        """Each recording's file, label, speaker and fold under the default protocol."""
+        with (
+            self.run("evaluate", corpus, "default") / "evaluation" / "predictions.csv"
+        ).open() as file:
+            return sorted(csv.DictReader(file), key=lambda row: row["file"])
+
+    def accuracy(self) -> None:
+        table_head(
+            "Features",
+            *(f"{c} {what}" for c in self.corpora for what in ("UA (95% CI)", "WA", "ECE")),
+        )
+        for name, how in ({f"`{preset}`": (preset,) for preset in PRESETS} | VARIANTS).items():
+            cells = []
+            for corpus in self.corpora:
+                method = primary(self.run("evaluate", corpus, *how))
+                low, high = method["ua_interval"]
+                cells += [
+                    f"{method['ua']:.1f} ({low:.0f}-{high:.0f})",
+                    f"{method['wa']:.1f}",
+                    f"{method['calibration_error']:.3f}",
+                ]
+            table_row(name, *cells)
+
+    def opensmile(self) -> None:
+        """Through ser's own selection, KLDDP, SVM and nested search, without degraded copies."""
+        table_head("Features", *(f"{corpus} UA" for corpus in self.corpora))
+        workers, config = (
+            Workers(usable_cores()),
+            validate({"evaluation.compare": [], "training.augment": []}),
+        )
+        folds = {corpus: self.folds(corpus) for corpus in self.corpora}
+        for name in OPENSMILE:
+            cells = []
+            for corpus, rows in folds.items():
+                paths = tuple(Path(self.corpora[corpus][0], row["file"]) for row in rows)
+                parts = [(name, paths[n : n + 64]) for n in range(0, len(paths), 64)]
+                features = dict(workers.each(opensmile_features, parts))
+                X = np.vstack([features[part] for part in parts])
+                label, speaker, fold = (
+                    np.array([row[key] for row in rows]) for key in ("label", "speaker", "fold")
+                )
+                labels, y = np.unique(label, return_inverse=True)
+                data = Dataset(({"prosodic": X},), tuple(labels), y, speaker, np.arange(len(y)))
+                tasks = [
+                    FoldTask(data, config, Fold(1, k, np.flatnonzero(fold == k)), False)
+                    for k in np.unique(fold)
+                ]
+                predicted = np.empty_like(y)
+                for task, result in workers.each(run_fold, tasks):
+                    predicted[task.fold.test] = result["methods"]["klddp"]["predicted"]
+                cells.append(f"{unweighted(y, predicted):.1f}")
+            table_row(f"openSMILE {name} ({X.shape[1]:,})", *cells)
+        ours = (
+            primary(self.run("evaluate", c, "default", "training.augment="))["ua"]
+            for c in self.corpora
+        )
+        table_row("ser's 408, likewise", *(f"{ua:.1f}" for ua in ours))
+
+    def transfer(self) -> None:
+        pairs = list(zip(self.corpora, reversed(self.corpora), strict=True))
+        table_head(
+            "Preset", *(f"{a} to {b}: {what}" for a, b in pairs for what in ("UA", "unfamiliar"))
+        )
+        for preset in PRESETS:
+            cells = []
+            for trained, tested in pairs:
+                model = self.run("train", trained, preset) / "model.ser"
+                out = self.work / f"to-{tested}"
+                ser("evaluate", *self.corpora[tested], "--model", model, "-o", out)
+                cells += [f"{primary(out)['ua']:.1f}", f"{primary(out)['unfamiliar']:.0f}%"]
+            table_row(f"`{preset}`", *cells)
+
+    def robustness(self) -> None:
+        """Each fold's model, from `ser train`, on changed copies of its held-out speakers."""
+        columns = {}
+        for corpus in self.corpora:
+            rows = self.folds(corpus)
+            changed = write_changed(
+                Path(self.corpora[corpus][0]), rows, self.work / f"changed-{corpus}"
+            )
+            for preset in ("default", "whisper-base"):
+                predicted: dict[str, str] = {}
+                for fold in sorted({row["fold"] for row in rows}):
+                    held_out = [row["file"] for row in rows if row["fold"] == fold]
+                    model = self.run(
+                        "train", corpus, preset, f"corpus.exclude={','.join(held_out)}"
+                    )
+                    files = [changed[change][file] for change in CHANGES for file in held_out]
+                    judged = ser("predict", *files, "-o", model, "--format", "csv").rows()
+                    predicted |= {row["file"]: row["label"] for row in judged}
+                labels = {
+                    c: np.array([predicted[str(changed[c][r["file"]])] for r in rows])
+                    for c in CHANGES
+                }
+                truth = [row["label"] for row in rows]
+                columns[f"`{preset}`, {corpus}"] = [
+                    f"{unweighted(truth, labels[c]):.1f} / "
+                    f"{np.mean(labels[c] == labels['as recorded']):.1%}"
+                    for c in CHANGES
+                ]
+        table_head("UA / label unchanged", *columns)
+        for cells in zip(CHANGES, *columns.values(), strict=True):
+            table_row(*cells)
+
+
+def primary(out: Path) -> dict:
+    results = json.loads((out / "evaluation" / "results.json").read_text())
+    return results["methods"][results["primary"]]
+
+
+def unweighted(truth, predicted) -> float:
+    return 100 * recall_score(truth, predicted, labels=np.unique(truth), average="macro")
+
+
+def opensmile_features(part: tuple[str, tuple[Path, ...]]) -> np.ndarray:
+    import opensmile
+
+    smile = opensmile.Smile(opensmile.FeatureSet[part[0]], opensmile.FeatureLevel.Functionals)
+    return np.array([smile(read(path), RATE).ravel() for path in part[1]], np.float32)
+
+
+def main() -> None:
+    tables = ("accuracy", "opensmile", "transfer", "robustness")
+    parser = arguments(__doc__)
+    parser.add_argument("--work", type=Path, default=Path("ser-run/results"))
+    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
+    given = parser.parse_args()
+    for table in given.tables:
+        getattr(Study(given.data, given.work), table)()
+        print()
+
+
+if __name__ == "__main__":
+    main()

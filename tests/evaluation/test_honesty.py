@@ -1,0 +1,114 @@
+"""What an evaluation must never do: learn from the test fold, or find skill in noise."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import dataset
+
+from ser.config.load import validate
+from ser.config.schema import EvaluationSettings
+from ser.evaluation.nested import FoldTask, run_fold
+from ser.evaluation.protocol import Fold, make_protocol
+from ser.evaluation.summary import Outcomes, summarise
+from ser.learning.classifiers import CLASSIFIERS
+from ser.learning.reducers import REDUCERS
+from ser.model.file import to_bytes
+from ser.model.training import fit_recogniser
+from ser.runtime.errors import SerError
+
+BASE = {
+    "features.sets": ["prosodic", "supervector"],
+    "supervector.components": 4,
+    "evaluation.compare": [],
+}
+VARIANTS = [
+    *({"reduce.method": name} for name in REDUCERS),
+    *({"classifier.method": name} for name in CLASSIFIERS if name != "svm"),
+    {"training.per_speaker": True},
+    {"training.exact_rows": 0, "training.landmarks": 60},
+]
+TEST, TRAIN = np.arange(24), np.arange(24, 144)
+
+
+def fit(data, config):
+    return fit_recogniser(data, TRAIN, config, config.features.analysis)
+
+
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_a_test_folds_data_cannot_change_what_is_fitted(random, variant):
+    data, config = dataset(random), validate(BASE | variant)
+    changed = copy.deepcopy(data)
+    changed.y[TEST] = np.roll(changed.y[TEST], 1)
+    for rows in (rows for view in changed.views for rows in view.values()):
+        rows[TEST] = 9 * random.normal(size=rows[TEST].shape)
+
+    model = fit(data, config)
+    assert to_bytes(fit(changed, config)) == to_bytes(model)
+
+    # The fold's predictions are that very model's, on the old data and on the new.
+    for version in (data, changed):
+        result = run_fold(FoldTask(version, config, Fold(1, "1", TEST), False))
+        outcome = result["methods"][config.reduce.method]
+        view = {name: rows[TEST] for name, rows in version.views[0].items()}
+        chances, _ = model.judge(view, version.speakers[TEST])
+        assert outcome["chosen"] == model.reduction.settings
+        np.testing.assert_allclose(outcome["confidence"], chances.max(axis=1), atol=1e-3)
+        assert outcome["predicted"] == chances.argmax(axis=1).tolist()
+
+
+def evaluate(data):
+    config = validate(BASE)
+    folds = make_protocol(data, None, config.evaluation, 0).folds
+    results = [run_fold(FoldTask(data, config, fold, False)) for fold in folds]
+    return summarise(Outcomes(data.labels, data.y, data.speakers, folds, results), 0)["klddp"]
+
+
+def test_shuffled_labels_score_at_chance_and_true_ones_do_not(random):
+    data = dataset(random, each=48)
+    assert evaluate(data)["ua"] > 75
+    shuffled = evaluate(replace(data, y=random.permutation(data.y)))
+    assert shuffled["ua"] == pytest.approx(100 / 3, abs=8)  # three standard errors
+    assert shuffled["calibration_error"] < 0.08
+
+
+@pytest.mark.parametrize(
+    ("speakers", "settings", "name", "folds"),
+    [
+        (12, {}, "loso", 12),
+        (13, {}, "speakers", 5),
+        (10, {"folds": 3, "repeats": 4}, "speakers", 12),
+        (1, {}, "stratified", 5),
+    ],
+)
+def test_the_default_protocol(random, speakers, settings, name, folds):
+    data = dataset(random, speakers)
+    protocol = make_protocol(data, None, EvaluationSettings(**settings), 0)
+    assert (protocol.name, len(protocol.folds)) == (name, folds)
+    assert protocol.description.startswith(
+        "Speaker-dependent" if speakers == 1 else "Speaker-independent"
+    )
+    tested = np.concatenate([fold.test for fold in protocol.folds])
+    assert set(np.bincount(tested, minlength=len(data.y))) == {settings.get("repeats", 1)}
+    for fold in protocol.folds if speakers > 1 else ():
+        assert not set(data.speakers[fold.test]) & set(np.delete(data.speakers, fold.test))
+
+
+def test_identical_recordings_share_a_fold_when_speakers_are_unknown(random):
+    data = replace(dataset(random), speakers=None, sounds=np.arange(144) % 72)
+    for fold in make_protocol(data, None, EvaluationSettings(repeats=3), 0).folds:
+        assert not set(data.sounds[fold.test]) & set(np.delete(data.sounds, fold.test))
+
+
+def test_a_fold_column_is_used_and_labelled_for_what_it_is(random):
+    data, settings = dataset(random), EvaluationSettings()
+    assert make_protocol(data, (np.arange(144) // 48).astype(str), settings, 0).speakers_held_out
+    mixed = make_protocol(data, (np.arange(144) % 2).astype(str), settings, 0)
+    assert (mixed.name, mixed.speakers_held_out) == ("table", False)
+    assert mixed.description.startswith("Speaker-dependent")
+
+
+def test_repeats_of_fixed_folds_are_refused(random):
+    with pytest.raises(SerError, match="don't apply"):
+        make_protocol(dataset(random), None, EvaluationSettings(protocol="loso", repeats=2), 0)

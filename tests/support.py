@@ -1,0 +1,104 @@
+"""Synthetic inputs, and ways to run the command."""
+
+import csv
+import io
+import itertools
+import subprocess
+import sys
+from pathlib import Path
+
+import av
+import numpy as np
+import soundfile
+from click.testing import CliRunner
+
+from ser.audio import RATE
+from ser.audio.synthesis import babble
+from ser.cli import cli
+from ser.model.dataset import Dataset
+from ser.stages.demo import MANNERS, VOICES
+
+SER = (sys.executable, "-m", "ser")
+EMOTIONS = ("anger", "neutral", "sadness")
+# Without copies or comparisons, for tests that are about something else.
+QUICK = ("--set", "training.augment=", "--set", "evaluation.compare=")
+
+
+def speech(emotion="neutral", voice=0, seed=0):
+    return babble(VOICES[voice], MANNERS[emotion], np.random.default_rng([voice, seed]))
+
+
+def write_wav(path, signal, rate=RATE, subtype="PCM_16"):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, signal, rate, subtype)
+    return Path(path)
+
+
+def write_corpus(folder):
+    for voice, (number, emotion), take in itertools.product(
+        (0, 2, 3, 5), enumerate(EMOTIONS), range(4)
+    ):
+        signal = speech(emotion, voice, 10 * number + take)
+        write_wav(folder / f"speaker{voice}" / emotion / f"{take}.wav", signal)
+    return folder
+
+
+def encode(path, signal, codec, rate=RATE, video=False):
+    """Through FFmpeg, into the container that the suffix names."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with av.open(str(path), "w") as container:
+        if video:
+            pictures = container.add_stream("mpeg4", rate=25, width=32, height=32)
+        sound = container.add_stream(codec, rate=rate, layout="mono")
+        samples = np.round(signal * 32768).astype(np.int16)[None]
+        frame = av.AudioFrame.from_ndarray(samples, format="s16", layout="mono")
+        frame.sample_rate, frame.pts = RATE, 0
+        container.mux([*sound.encode(frame), *sound.encode(None)])
+        if video:
+            black = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
+            container.mux([*pictures.encode(black), *pictures.encode(None)])
+    return Path(path)
+
+
+def run_ser(*arguments, status=0):
+    """In this process. An exception that the command lets through fails the test."""
+    arguments = [str(argument) for argument in arguments]
+    if arguments[0] not in ("init", "download") and not {"-j", "--help", "--version"} & set(
+        arguments
+    ):
+        arguments += ["-j", "1"]
+    result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
+    assert result.exit_code == status, result.stderr
+    return result
+
+
+def refusal(*arguments):
+    return run_ser(*arguments, status=1).stderr
+
+
+def spawn_ser(*arguments, **options):
+    done = subprocess.run([*SER, *map(str, arguments)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def rows_of(source):
+    text = source if isinstance(source, str) else source.read_text(encoding="utf-8")
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def blobs(random, rows=90, columns=12, classes=3, separation=1.0):
+    y = np.arange(rows) % classes
+    X = random.normal(size=(rows, columns)) @ random.normal(size=(columns, columns)) / columns**0.5
+    return X + separation * random.normal(size=(classes, columns))[y], y
+
+
+def dataset(random, speakers=6, each=24, columns=50, separation=0.4):
+    """Features with a class effect, a speaker effect, frames, and one noisy copy."""
+    X, y = blobs(random, speakers * each, columns, separation=separation)
+    who = np.arange(len(y)) // each
+    X = (X + 0.5 * random.normal(size=(speakers, columns))[who]).astype(np.float32)
+    frames = (random.normal(size=(len(y), 30, 4)) + X[:, None, :4]).astype(np.float32)
+    original = {"prosodic": X, "supervector": frames}
+    copy = {k: v + 0.3 * random.standard_normal(v.shape, np.float32) for k, v in original.items()}
+    return Dataset((original, copy), EMOTIONS, y, who.astype(str), np.arange(len(y)))
