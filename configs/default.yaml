@@ -1,4 +1,4 @@
-# Settings for ser, from default. A key that you delete takes its default.
+# The 408 features, Fisher selection, KLDDP and a linear SVM. Works offline.
 
 # Where the recordings are and what their labels are. Paths start at this file's folder.
 corpus:

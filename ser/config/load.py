@@ -48,10 +48,11 @@ def parse_override(text: str) -> Values:
     if not equals:
         raise SerError(f"--set {text}: write KEY=VALUE, such as --set reduce.method=lda.")
     field = dict(fields()).get(key)
-    if field and field.annotation in (str, str | None) and value not in ("", "null"):
+    bare = value not in ("", "null") and not value.startswith(("'", '"'))
+    if bare and field and field.annotation in (str, str | None):
         parsed: Any = value  # paths and patterns are seldom valid YAML
-    elif field and isinstance(field.default, tuple) and not value.startswith("["):
-        parsed = [item.strip() for item in value.split(",")] if value not in ("", "null") else []
+    elif bare and field and isinstance(field.default, tuple) and not value.startswith("["):
+        parsed = [item.strip() for item in value.split(",")]
     else:
         parsed = parse_yaml(value, f"--set {key}")
     values = _flatten({key: parsed}, "--set")

@@ -99,6 +99,7 @@ def test_a_mistake_is_named_with_its_fix(load, text, message):
         ("reduce.t=[2, 3]", [2, 3]),
         ("training.augment=", []),
         ("corpus.pattern={speaker}_{label}_*", "{speaker}_{label}_*"),
+        ("corpus.pattern='{label}'", "{label}"),
         ("corpus.merge={bad: [anger, fear]}", {"bad": ["anger", "fear"]}),
         ("supervector.neutral=null", None),
     ],

@@ -1,0 +1,85 @@
+"""Write docs/reference.md from the code. A test fails when the two differ."""
+
+from pathlib import Path
+
+import click
+
+from ser.cli import cli
+from ser.config.load import as_values, fields
+from ser.config.presets import PRESETS
+from ser.config.render import inline
+from ser.config.schema import Config
+from ser.learning.reducers import REDUCERS
+from ser.runtime import limits
+
+PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+
+TEMPLATE = """\
+# Reference
+
+`scripts/write_reference.py` writes this page from the code.
+
+## Commands
+
+SOURCE is a folder of recordings, or a YAML config that names one. Results go to standard output,
+and messages to standard error. The exit status is 1 for a problem with the input, 2 for a wrong
+option and 130 after Ctrl-C. For completion, add the line for your shell to its start-up file:
+
+    eval "$(_SER_COMPLETE=bash_source ser)"
+    eval "$(_SER_COMPLETE=zsh_source ser)"
+    _SER_COMPLETE=fish_source ser | source
+
+{commands}
+
+## Presets
+
+{presets}
+
+## Config
+
+`--set` overrides the config that `-c` names, which overrides the defaults. One value can stand for
+a list of one. With `--set`, write a list as `a,b`, and an empty one as `training.augment=`.
+A setting that has no effect on the chosen methods is pointed out.
+
+{settings}
+
+## Reducers
+
+{reducers}
+
+## Limits
+
+Input past a limit is refused before the work starts. `ser predict` takes recordings of any length.
+
+| What | Limit |
+| --- | --- |
+| An utterance | {limits.UTTERANCE_SECONDS} s |
+| A label table | {limits.TABLE_BYTES:,} bytes and {limits.TABLE_ROWS:,} rows |
+| A config | {limits.CONFIG_BYTES:,} bytes, {limits.CONFIG_VALUES:,} values and \
+{limits.CONFIG_DEPTH} levels |
+| A model file | {limits.MODEL_BYTES:,} bytes |
+"""
+
+
+def table(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows))
+
+
+def reference() -> str:
+    root = click.Context(cli, info_name="ser", terminal_width=80, **cli.context_settings)
+    helps = {n: c.get_help(click.Context(c, root, n)) for n, c in cli.commands.items()}
+    defaults = as_values(Config())
+    presets = [(f"`{n}`", p.read_text().splitlines()[0].lstrip("# ")) for n, p in PRESETS.items()]
+    settings = [(f"`{k}`", f"`{inline(defaults[k])}`", str(f.description)) for k, f in fields()]
+    reducers = [(f"`{n}`", r.summary, ", ".join(r.all_settings)) for n, r in REDUCERS.items()]
+    return TEMPLATE.format(
+        commands="\n\n".join(f"### ser {n}\n\n```text\n{text}\n```" for n, text in helps.items()),
+        presets=table(("Preset", "What it runs"), presets),
+        settings=table(("Key", "Default", "Meaning"), settings),
+        reducers=table(("Method", "What it is", "Its settings"), reducers),
+        limits=limits,
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference())
