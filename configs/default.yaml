@@ -28,6 +28,8 @@ features:
   encoder: openai/whisper-base
   # For whisper: the layers to pool, counted from 1.
   layers: [2, 3, 4]
+  # For whisper: what is taken of them over time: mean, std.
+  pooling: [mean, std]
 
 # The universal background model (UBM) of the supervector set.
 supervector:

@@ -4,9 +4,16 @@ features:
   sets: [whisper]
   encoder: openai/whisper-small
   layers: [4, 5, 6, 7, 8]
+  pooling: [mean]
 
 select:
   drop: 0
 
+reduce:
+  width: [2]
+  ridge: [0.1, 0.3]
+  t: [1, 2]
+  dimension: [12, 48]
+
 training:
-  augment: [telephone, slower, faster]
+  augment: [slower, faster]

@@ -2,6 +2,7 @@
 
 Each recording has the default's two degraded copies, so three times as many rows are fitted. The
 peer is scikit-learn's Nystrom kernel and linear SVM, fitted once on the same rows with no search.
+Both start from arrays in memory, and use one thread.
 """
 
 import json

@@ -19,6 +19,7 @@ from sklearn.metrics import recall_score
 
 from ser.audio import RATE
 from ser.audio.read import read
+from ser.audio.speech import prepare
 from ser.config.load import validate
 from ser.evaluation.nested import FoldTask, run_fold
 from ser.evaluation.protocol import Fold
@@ -74,11 +75,11 @@ class Study:
             table_row(name, *cells)
 
     def opensmile(self) -> None:
-        """Through ser's own selection, KLDDP, SVM and nested search, without degraded copies."""
+        """On ser's trimmed audio, through its KLDDP, SVM and search; no copies or selection."""
         table_head("Features", *(f"{corpus} UA" for corpus in self.corpora))
         workers, config = (
             Workers(usable_cores()),
-            validate({"evaluation.compare": [], "training.augment": []}),
+            validate({"evaluation.compare": [], "training.augment": [], "select.drop": 0}),
         )
         folds = {corpus: self.folds(corpus) for corpus in self.corpora}
         for name in OPENSMILE:
@@ -103,7 +104,7 @@ class Study:
                 cells.append(f"{unweighted(y, predicted):.1f}")
             table_row(f"openSMILE {name} ({X.shape[1]:,})", *cells)
         ours = (
-            primary(self.run("evaluate", c, "default", "training.augment="))["ua"]
+            primary(self.run("evaluate", c, "default", "training.augment=", "select.drop=0"))["ua"]
             for c in self.corpora
         )
         table_row("ser's 408, likewise", *(f"{ua:.1f}" for ua in ours))
@@ -168,7 +169,7 @@ def opensmile_features(part: tuple[str, tuple[Path, ...]]) -> np.ndarray:
     import opensmile
 
     smile = opensmile.Smile(opensmile.FeatureSet[part[0]], opensmile.FeatureLevel.Functionals)
-    return np.array([smile(read(path), RATE).ravel() for path in part[1]], np.float32)
+    return np.array([smile(prepare(read(path)), RATE).ravel() for path in part[1]], np.float32)
 
 
 def main() -> None:

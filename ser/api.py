@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from ser.audio.decode import Sound, open_sound
-from ser.audio.read import sound_from_array, utterance
+from ser.audio.decode import open_sound
+from ser.audio.read import utterance
 from ser.audio.segment import PAUSE_SECONDS, segments, unsplit
+from ser.audio.sound import Sound, sound_from_array
 from ser.config.load import read_values, validate
 from ser.features.sets import Analysis, as_row
 from ser.model.file import load_recogniser
@@ -55,13 +56,16 @@ class Model:
 
     def predict(self, audio: Audio, rate: int | None = None) -> Prediction:
         """One label for one utterance."""
-        self._refuse_lone_utterance()
+        if self._recogniser.per_speaker:
+            raise SerError("This model normalises each speaker: use predict_speaker or timeline.")
         return self.predict_speaker([audio], rate)[0]
 
     def predict_speaker(
         self, utterances: Sequence[Audio], rate: int | None = None
     ) -> list[Prediction]:
         """A label for each utterance of one speaker. A per-speaker model needs them together."""
+        if isinstance(utterances, str | os.PathLike):
+            raise SerError("predict_speaker takes a list of utterances.")
         heard = []
         for audio in utterances:
             with _open(audio, rate) as sound:
@@ -81,10 +85,6 @@ class Model:
             parts = segments(sound, per_channel=per_channel, pause=pause)
             heard = list(worth_reporting(hear(self._recogniser, part) for part in parts))
         return judge(self._recogniser, heard, [f"channel {one.channel or 1}" for one in heard])
-
-    def _refuse_lone_utterance(self) -> None:
-        if self._recogniser.per_speaker:
-            raise SerError("This model normalises each speaker: use predict_speaker or timeline.")
 
 
 def _analysis(config: str | Path) -> Analysis:

@@ -1,17 +1,17 @@
-"""Any audio or video file as blocks of samples, at its own rate and channel count."""
+"""Open any audio or video file as a `Sound`, and notice when it is not all there."""
 
-import itertools
 import os
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
 import soundfile
 
+from ser.audio.ffmpeg import open_with_ffmpeg
+from ser.audio.sound import Sound, block_frames
 from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError
 
@@ -23,19 +23,6 @@ _UNKNOWN_WAV_LENGTHS = {0, 0x7FFFF000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF}
 _UNKNOWN_FRAMES = 2**63 - 1
 
 
-@dataclass(frozen=True)
-class Sound:
-    """An open file. Blocks are float32, frames x channels, the same size in any container."""
-
-    rate: int
-    channels: int
-    blocks: Iterator[Array]
-
-
-def block_frames(rate: int, channels: int) -> int:
-    return max(1, min(30 * rate, 2**20 // channels))
-
-
 @contextmanager
 def open_sound(path: Path) -> Iterator[Sound]:
     """Open `path`. Whatever goes wrong, here or while reading blocks, is an `AudioError`."""
@@ -44,6 +31,8 @@ def open_sound(path: Path) -> Iterator[Sound]:
     except OSError as error:
         raise AudioError(f"unreadable: {error.strerror}") from error
     with file:
+        if not file.seekable():
+            raise AudioError("unreadable: it is a pipe, not a file")
         head = file.read(12)
         if not head:
             raise AudioError("empty: the file has no bytes")
@@ -51,8 +40,12 @@ def open_sound(path: Path) -> Iterator[Sound]:
             lossless = _wav_states_its_length(file, head[:4])
         else:
             lossless = head[:4] in _LOSSLESS_MAGIC
+        if head[:4] == b"FORM" and int.from_bytes(head[4:8]) > file.seek(0, 2):
+            raise AudioError("cut short: the AIFF is smaller than its header says")
         file.seek(0)
-        with (_with_libsndfile if lossless else _with_ffmpeg)(file) as sound:
+        with (
+            _with_libsndfile(file) if lossless else open_with_ffmpeg(file, to_the_end=True) as sound
+        ):
             yield sound
 
 
@@ -71,7 +64,9 @@ def _wav_states_its_length(file: BinaryIO, magic: bytes) -> bool:
                 return present == 0
             if present < length:
                 raise AudioError(f"cut short: {present:,} of {length:,} bytes of sound are there")
-            return True
+            # A recorder that stopped abruptly leaves sound, not a chunk, after the stated length.
+            file.seek(start + length + length % 2)
+            return present - length < 1_024 or bool(re.match(rb"[\w ]{4}|ID3|TAG", file.read(4)))
         if name == bytes(4):
             break
         file.seek(start + length + length % 2)
@@ -97,48 +92,5 @@ def _with_libsndfile(file: BinaryIO) -> Iterator[Sound]:
             yield Sound(source.samplerate, source.channels, blocks(source))
             return
     file.seek(0)  # an unusual codec in a usual container, or a FLAC written to a pipe
-    with _with_ffmpeg(file) as sound:
+    with open_with_ffmpeg(file) as sound:
         yield sound
-
-
-@contextmanager
-def _with_ffmpeg(file: BinaryIO) -> Iterator[Sound]:
-    import av
-
-    try:
-        # No protocols: a playlist named like a recording must not open anything else.
-        options = {"protocol_whitelist": "none"}
-        with av.open(file, "r", options=options, metadata_errors="replace") as container:
-            if not container.streams.audio:
-                raise AudioError("unreadable: the file has no sound track")
-            container.streams.audio[0].codec_context.thread_count = 1
-            frames = container.decode(audio=0)
-            if (first := next(frames, None)) is None:
-                raise AudioError("empty: the file has no samples")
-            rate, channels = first.sample_rate, first.layout.nb_channels
-
-            def pieces() -> Iterator[Array]:
-                to_float = av.AudioResampler(format="flt")
-                for frame in itertools.chain([first], frames):
-                    if (frame.sample_rate, frame.layout.nb_channels) != (rate, channels):
-                        raise AudioError("unreadable: the rate or channel count changes midway")
-                    for piece in to_float.resample(frame):
-                        yield piece.to_ndarray().reshape(-1, channels)
-
-            yield Sound(rate, channels, _in_blocks(pieces(), block_frames(rate, channels)))
-    except av.FFmpegError as error:
-        raise AudioError(f"unreadable: {error.strerror}") from error
-
-
-def _in_blocks(pieces: Iterator[Array], size: int) -> Iterator[Array]:
-    held: list[Array] = []
-    length = 0
-    for piece in pieces:
-        held.append(piece)
-        length += len(piece)
-        while length >= size:
-            joined = np.concatenate(held)
-            yield joined[:size]
-            held, length = [joined[size:]], length - size
-    if length:
-        yield np.concatenate(held)

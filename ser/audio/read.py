@@ -8,9 +8,10 @@ import numpy as np
 import soxr
 
 from ser.audio import RATE
-from ser.audio.decode import Sound, block_frames, open_sound
+from ser.audio.decode import open_sound
+from ser.audio.sound import Sound
 from ser.runtime import limits
-from ser.runtime.arrays import Array, chunks
+from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError
 
 Span: TypeAlias = tuple[float | None, float | None]  # start and end in seconds; None is the edge
@@ -101,22 +102,3 @@ def _cut(sound: Sound, spans: Iterable[Span]) -> Iterator[Array | AudioError]:
             yield AudioError(f"past the end: the file lasts {length / RATE:.2f} s")
         else:
             yield part
-
-
-def sound_from_array(samples: Array, rate: int) -> Sound:
-    """Samples in memory, shaped (n,), (n, channels) or (channels, n), as if from a file."""
-    samples = np.asarray(samples)
-    if samples.ndim not in (1, 2) or samples.dtype.kind not in "iuf" or not samples.size:
-        raise AudioError("samples must be a non-empty array of numbers with 1 or 2 dimensions")
-    if rate <= 0 or rate != int(rate):
-        raise AudioError(f"the rate must be a whole number of samples per second, not {rate}")
-    frames = samples.reshape(len(samples), -1)
-    if frames.shape[1] > frames.shape[0]:
-        frames = frames.T
-    if samples.dtype.kind != "f":
-        # NumPy's default integer has no PCM meaning: such arrays nearly always hold 16-bit values.
-        half = 2.0 ** (15 if samples.itemsize == 8 else 8 * samples.itemsize - 1)
-        frames = frames / half - (samples.dtype.kind == "u")
-    frames = np.ascontiguousarray(frames, np.float32)
-    size = block_frames(int(rate), frames.shape[1])
-    return Sound(int(rate), frames.shape[1], (frames[rows] for rows in chunks(len(frames), size)))

@@ -53,7 +53,8 @@ def find_speech(signal: Array) -> slice:
 
 def active_frames(level: Array) -> Array:
     """Which frames of a long stretch stand clear of its noise. Voices may differ much in level."""
-    threshold = _threshold(level, _TALKER_RANGE_DB)
+    sounding = level[level > SILENCE_DB]  # a muted stretch says nothing about the noise
+    threshold = _threshold(sounding, _TALKER_RANGE_DB) if len(sounding) else SILENCE_DB
     loud = (level > max(threshold, SILENCE_DB)) & ~_background(level)
     return np.convolve(loud, np.ones(5), "same") >= 4  # a click is no speech
 

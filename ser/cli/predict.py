@@ -27,7 +27,7 @@ from ser.runtime.progress import log
 @click.option("--per-channel", is_flag=True, help="Judge each channel by itself, as for a call.")
 @click.option(
     "--pause",
-    type=click.FloatRange(0.1, 10),
+    type=float,
     default=0.5,
     metavar="SECONDS",
     help="The shortest pause at which to split a long recording. Default: 0.5.",

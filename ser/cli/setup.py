@@ -116,7 +116,9 @@ def inspect(request: Request, plot: bool) -> None:
     from ser.stages.inspect import inspect, plot_recording
 
     if plot and not request.names_one_recording:
-        raise SerError("--plot draws one recording. Name its file.")
+        raise SerError(
+            f"--plot draws one recording, but {request.source or 'SOURCE'} is no such file."
+        )
     print_survey(inspect(request))
     if plot and request.source:
         log.info(f"Wrote {plot_recording(request.source, request.out)}.")

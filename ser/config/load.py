@@ -105,7 +105,8 @@ def validate(values: Values, origin: str = "The config") -> Config:
     tree: dict[str, Any] = {}
     for key, value in values.items():
         section, _, name = key.rpartition(".")
-        (tree.setdefault(section, {}) if section else tree)[name] = value
+        if value is not None or section != "corpus":  # there, nothing means the default
+            (tree.setdefault(section, {}) if section else tree)[name] = value
     try:
         return Config.model_validate(tree)
     except ValidationError as error:
@@ -124,14 +125,20 @@ def as_values(config: Config) -> Values:
     return _flatten(config.model_dump(mode="json"), "The config")
 
 
+def changed_keys(config: Config) -> set[str]:
+    """Those whose values are not the defaults."""
+    defaults = as_values(Config())
+    return {key for key, value in as_values(config).items() if value != defaults[key]}
+
+
 def idle_settings(config: Config) -> Iterator[str]:
     """A sentence for each setting that was changed from its default to no effect."""
     reducers = {f"reduce.{name}" for m in config.methods for name in REDUCERS[m].all_settings}
     classifier = {f"classifier.{n}" for n in CLASSIFIERS[config.classifier.method].settings}
-    sets, default = config.features.sets, as_values(Config())
-    for key, value in as_values(config).items():
+    sets = config.features.sets
+    for key in sorted(changed_keys(config)):
         section, _, name = key.partition(".")
-        if value == default[key] or name == "method":
+        if name == "method":
             continue
         if section == "reduce" and key not in reducers:
             yield f"{key} has no effect on {', '.join(config.methods)}."
@@ -139,7 +146,10 @@ def idle_settings(config: Config) -> Iterator[str]:
             yield f"{key} has no effect on {config.classifier.method}."
         elif section == "supervector" and "supervector" not in sets:
             yield f"{key} has no effect without supervector in features.sets."
-        elif key in ("features.encoder", "features.layers") and "whisper" not in sets:
+        elif (
+            key in ("features.encoder", "features.layers", "features.pooling")
+            and "whisper" not in sets
+        ):
             yield f"{key} has no effect without whisper in features.sets."
         elif key == "supervector.neutral" and config.supervector.background:
             yield f"{key} has no effect beside supervector.background."

@@ -4,7 +4,7 @@ import textwrap
 
 import yaml
 
-from ser.config.load import as_values, fields
+from ser.config.load import as_values, changed_keys, fields
 from ser.config.schema import Config
 
 _WIDTH = 100
@@ -12,7 +12,7 @@ _WIDTH = 100
 
 def render(config: Config, heading: str) -> str:
     """A corpus setting at its default is commented out, so that a run folder's own can stand."""
-    values, defaults = as_values(config), as_values(Config())
+    values, changed = as_values(config), changed_keys(config)
     lines, current = _comment(heading), None
     for key, field in fields():
         section, _, name = key.rpartition(".")
@@ -22,7 +22,7 @@ def render(config: Config, heading: str) -> str:
             if section:
                 lines += [*_comment(getattr(config, section).__doc__), f"{section}:"]
         indent = "  " if section else ""
-        unset = section == "corpus" and values[key] == defaults[key]
+        unset = section == "corpus" and key not in changed
         lines += _comment(field.description or "", indent)
         lines.append(f"{indent}{'# ' * unset}{name}: {inline(values[key])}")
     return "\n".join(lines) + "\n"

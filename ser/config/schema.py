@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from ser.audio.degrade import DEGRADATIONS
 from ser.corpora import LAYOUTS
 from ser.features.sets import FEATURE_SETS, Analysis
+from ser.features.whisper import STATISTICS
 from ser.learning.classifiers import CLASSIFIERS
 from ser.learning.reducers import REDUCERS
 from ser.learning.solver import parse_dimension
@@ -89,10 +90,13 @@ class FeatureSettings(Section):
     )
     encoder: str = _setting("openai/whisper-base", "For whisper: a Hugging Face name or a folder.")
     layers: Some[Count] = _setting((2, 3, 4), "For whisper: the layers to pool, counted from 1.")
+    pooling: Some[Annotated[str, _one_of(STATISTICS)]] = _setting(
+        STATISTICS, "For whisper: what is taken of them over time: mean, std."
+    )
 
     @property
     def analysis(self) -> Analysis:
-        return Analysis(self.sets, self.encoder, self.layers)
+        return Analysis(self.sets, self.encoder, self.layers, self.pooling)
 
 
 class SupervectorSettings(Section):

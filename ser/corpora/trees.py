@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ser.corpora.labels import identity
 from ser.corpora.recording import STRAY, Corpus, Recording
-from ser.corpora.vocabulary import FILING, SPLIT, emotion_share
+from ser.corpora.vocabulary import FILING, PERSON, SPLIT, emotion_share
 from ser.runtime.errors import SerError, some_of
 
 _NEARLY_ALL = 0.95
@@ -135,4 +135,11 @@ def guess_tree(root: Path, files: Sequence[str]) -> Corpus:
         return tree.read({})
     if (speaker := tree.speaker_level(emotion)) is None:
         return tree.read({"emotion": emotion})
-    return tree.read({"emotion": emotion, "speaker": speaker})
+    corpus, names = tree.read({"emotion": emotion, "speaker": speaker}), sorted(tree.level(speaker))
+    if all(map(PERSON.fullmatch, names)):
+        return corpus
+    guess = (
+        f"The folders {some_of(names)} are taken to be the speakers. "
+        "If they are not people, add --set corpus.layout=emotion."
+    )
+    return replace(corpus, notes=(*corpus.notes, guess))

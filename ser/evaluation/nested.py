@@ -56,7 +56,7 @@ def run_fold(task: FoldTask) -> FoldResult:
     held_out = frontend(data.views[0], test, data.speakers_of(test))
     trial = Trial(X, data.targets(train), held_out, len(data.labels), tuner.effort)
 
-    result: FoldResult = {"methods": {}}
+    result: FoldResult = {"methods": {}, "tuned_by_speaker": tuner.by_speaker}
     for name, plan in methods.items():
         settings = choices[name].settings
         outcome = result["methods"][name] = _test(trial, plan, settings) | {"chosen": settings}

@@ -1,6 +1,6 @@
 """The two papers' published figures, and our results read in the way that each reads its own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 Json = dict[str, Any]
@@ -29,8 +29,30 @@ _LDDP: dict[str, dict[str, tuple[float, int | None]]] = {
 # Table I of Jiang et al. (2013): standard hit rate and minimum dimension.
 _GMM_SVM = {"emodb": {"pca": (68.1, 44), "kpca": (69.9, 38)}}
 _COMPONENTS_FOR_90_PERCENT = {"emodb": 218}
+# What those figures were measured on: the feature set, and the recordings and emotions.
+_MATERIAL = {
+    ("lddp", "emodb"): ("prosodic", 494, 7),
+    ("lddp", "enterface"): ("prosodic", 900, 6),
+    ("gmm-svm", "emodb"): ("supervector", 535, 7),
+}
 
 _ORDER = ("none", "pca", "kpca", "lpp", "dm", "lda", "mfa", "llddp", "klddp")
+
+
+def departures(
+    paper: str, corpus: str | None, recordings: int, classes: int, sets: Sequence[str]
+) -> Iterator[str]:
+    """A sentence for each way in which a run is not the paper's experiment."""
+    if (material := _MATERIAL.get((paper, corpus or ""))) is None:
+        return
+    features, their_recordings, their_classes = material
+    if list(sets) != [features]:
+        yield f"The published figures are for the {features} features alone."
+    if classes != their_classes or abs(recordings / their_recordings - 1) > 0.05:
+        yield (
+            f"The published figures are for about {their_recordings} "
+            f"recordings of {their_classes} emotions."
+        )
 
 
 def standard_hit_rate(sweep: Sequence[Json]) -> tuple[float, float | None]:

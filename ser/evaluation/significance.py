@@ -6,7 +6,6 @@ one confusion matrix for each speaker, pooled over the repeats.
 
 import itertools
 from collections.abc import Sequence
-from statistics import NormalDist
 
 import numpy as np
 from scipy.special import stdtrit
@@ -18,18 +17,33 @@ _RESAMPLES = 2_000
 _FLIPS = 10_000
 
 
-def intervals(by_speaker: Array, random: np.random.Generator) -> dict[str, list[float]]:
-    """A 95% bootstrap interval for each rate.
+def intervals(
+    by_speaker: Array, repeats: int, random: np.random.Generator
+) -> dict[str, list[float]]:
+    """A 95% interval for each rate: Student's t times its standard error over resampled speakers.
 
-    Plain percentiles are too narrow for a few speakers, so they are widened as Student's t widens
-    the normal (the expanded percentile interval, Hesterberg 2015).
+    The bootstrap's own percentiles are far too narrow for a few speakers. And as speakers may
+    agree by luck, no interval is narrower than Wilson's for that many independent recordings.
     """
-    n = len(by_speaker)
+    n, pooled = len(by_speaker), by_speaker.sum(axis=0)
     flat, shares = by_speaker.reshape(n, -1), np.full(n, 1 / n)
-    resampled = np.array([random.multinomial(n, shares) @ flat for _ in range(_RESAMPLES)])
-    resampled = resampled.reshape(-1, *by_speaker.shape[1:])
-    tail = NormalDist().cdf(np.sqrt(n / (n - 1)) * stdtrit(n - 1, 0.025))
-    return {name: np.quantile(f(resampled), [tail, 1 - tail]).tolist() for name, f in RATES.items()}
+    draws = np.array([random.multinomial(n, shares) @ flat for _ in range(_RESAMPLES)])
+    # A trace of the whole keeps a rare class in the draws that miss it.
+    resampled = draws.reshape(-1, *pooled.shape) + 1e-9 * pooled
+    bounds = {}
+    for name, rate in RATES.items():
+        value = float(rate(pooled))
+        reach = float(stdtrit(n - 1, 0.975) * np.sqrt(n / (n - 1)) * rate(resampled).std())
+        low, high = _wilson(value / 100, float(pooled.sum()) / repeats)
+        bounds[name] = [max(0, min(value - reach, low)), min(100, max(value + reach, high))]
+    return bounds
+
+
+def _wilson(share: float, count: float) -> tuple[float, float]:
+    pull = 1.96**2 / count
+    centre = (share + pull / 2) / (1 + pull)
+    reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
+    return 100 * (centre - reach), 100 * (centre + reach)
 
 
 def paired_p_value(first: Array, second: Array, random: np.random.Generator) -> float:

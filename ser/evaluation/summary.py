@@ -71,7 +71,7 @@ def _describe(outcomes: Outcomes, name: str, by_unit: Array, seed: int) -> Json:
     per_fold, confusion = outcomes.of(name), by_unit.sum(axis=0)
     repeats = outcomes.folds[-1].repeat
     described = _rates(outcomes, per_fold)
-    for rate, interval in intervals(by_unit, np.random.default_rng(seed)).items():
+    for rate, interval in intervals(by_unit, repeats, np.random.default_rng(seed)).items():
         described[f"{rate}_interval"] = interval
     columns = {
         "recordings": np.bincount(outcomes.y),

@@ -30,16 +30,17 @@ class FeatureSet:
 
 def _load_whisper(analysis: "Analysis") -> Extractor:
     weights = read_weights(analysis.encoder, max(analysis.layers))
+    pooled = [whisper.STATISTICS.index(statistic) for statistic in analysis.pooling]
     names = tuple(
         f"whisper{layer}_{statistic}_{unit}"
         for layer in analysis.layers
-        for statistic in ("mean", "std")
+        for statistic in analysis.pooling
         for unit in range(weights.width)
     )
     return Extractor(
         names,
-        lambda speech: whisper.pooled_layers(speech, weights, analysis.layers).ravel(),
-        f"{analysis.layers} {weights.fingerprint}",
+        lambda speech: whisper.pooled_layers(speech, weights, analysis.layers)[:, pooled].ravel(),
+        f"{analysis.layers} {analysis.pooling} {weights.fingerprint}",
     )
 
 
@@ -66,6 +67,7 @@ class Analysis:
     sets: tuple[str, ...]
     encoder: str
     layers: tuple[int, ...]
+    pooling: tuple[str, ...]
     identities: tuple[str, ...] = ()  # for each set, everything that decides its values
 
     def pinned(self) -> "Analysis":

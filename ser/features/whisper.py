@@ -16,6 +16,8 @@ from ser.features.weights import Weights
 from ser.runtime.arrays import Array
 from ser.runtime.jit import kernel
 
+STATISTICS = ("mean", "std")
+
 _WINDOW = 30 * RATE  # the most that the encoder can hear at once
 _STRIDE = 2 * HOP  # samples for each of its frames
 # Frames of silence around the speech, heard but not pooled. Whisper never met speech without any.

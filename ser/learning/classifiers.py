@@ -16,6 +16,7 @@ from ser.learning.maps import Map, column_moments, gaussian, squared_distances, 
 from ser.runtime.arrays import Array, chunks
 
 _FEW_COLUMNS = 32  # up to here, libsvm is quicker without a precomputed kernel
+_MOST_VALUES_A_CLASS = 10**7  # liblinear takes 16 bytes for each, so a larger class is thinned
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ def fit_svm(
 
     C is for rows scaled, all columns alike, to a total variance of 1.
     """
-    fit = _dual_margins if landmarks is None else _primal_margins
+    # liblinear never stops on rows that are all the same.
+    fit = _dual_margins if landmarks is None or not np.ptp(X, axis=0).any() else _primal_margins
     return PairwiseMargins(fit(X, y, C, svm_width, landmarks), int(y.max()) + 1)
 
 
@@ -83,13 +85,15 @@ def _primal_margins(
     scale = 1.0 if width else total_variance(X) ** -0.5
     balance, directions, offsets = _balance(y), [], []
     for a, b in itertools.combinations(range(len(balance)), 2):
-        rows = np.flatnonzero((y == a) | (y == b))
+        sides = [np.flatnonzero(y == a), np.flatnonzero(y == b)]
+        steps = [-(-len(side) * space.Z.shape[1] // _MOST_VALUES_A_CLASS) for side in sides]
+        rows = np.concatenate([side[::step] for side, step in zip(sides, steps, strict=True)])
+        weights = balance[y[rows]] * np.where(y[rows] == a, *steps)
         svm = LinearSVC(C=C, dual=False, tol=1e-3, intercept_scaling=10)
-        svm.fit(space.Z[rows] * scale, y[rows] == a, balance[y[rows]])
+        svm.fit(space.Z[rows] * scale, y[rows] == a, weights)
         directions.append(svm.coef_[0] * scale)
         offsets.append(svm.intercept_[0])
-    plain = space.map_for(np.array(directions).T)
-    return Map(plain.weights, plain.offset + offsets, plain.anchors, plain.rho2)
+    return space.map_for(np.array(directions).T, np.array(offsets))
 
 
 def _balance(y: Array) -> Array:
@@ -107,10 +111,12 @@ class Neighbours:
         """Log votes. Nearer neighbours count a hair more, which breaks ties."""
         balance = _balance(self.labels)
         votes = np.full((len(X), len(balance)), 0.5)
-        for part in chunks(len(X), 256):
+        k = min(self.k, len(self.rows))
+        for part in chunks(len(X), 64):
             distances = squared_distances(X[part], self.rows)
-            nearest = self.labels[np.argsort(distances, axis=1)[:, : self.k]]
-            for rank, label in enumerate(nearest.T):
+            nearest = np.argpartition(distances, k - 1, axis=1)[:, :k]
+            order = np.take_along_axis(distances, nearest, axis=1).argsort(axis=1)
+            for rank, label in enumerate(self.labels[np.take_along_axis(nearest, order, axis=1)].T):
                 votes[part][np.arange(len(label)), label] += balance[label] * (1 - 1e-6 * rank)
         return np.log(votes)
 

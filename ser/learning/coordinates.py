@@ -22,9 +22,9 @@ class Coordinates:
     factor: Array | None = None
     rho2: float | None = None  # None for the linear kernel
 
-    def map_for(self, directions: Array) -> Map:
-        """The map from features to (z - origin) @ directions."""
-        offset = -self.origin @ directions
+    def map_for(self, directions: Array, shift: Array | float) -> Map:
+        """The map from features to (z - origin) @ directions + shift."""
+        offset = shift - self.origin @ directions
         if self.anchors is None:
             return Map(directions, offset)
         weights = scipy.linalg.solve_triangular(self.factor, directions, lower=True, trans="T")

@@ -3,6 +3,7 @@
 They wrap the functions that the command line uses, and so give the same numbers.
 """
 
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -26,7 +27,6 @@ from ser.learning.workspace import Workspace
 from ser.runtime.arrays import Array
 
 _CHOICES = {"graph": ("binary", "heat"), "kernel": ("linear", "rbf")}
-_MAY_BE_ZERO = ("drop", "t", "tau", "ridge")
 
 
 class _Estimator(BaseEstimator):
@@ -54,12 +54,14 @@ class _Estimator(BaseEstimator):
             if name in _CHOICES:
                 if value not in _CHOICES[name]:
                     raise ValueError(f"{name} must be one of {_CHOICES[name]}, not {value!r}.")
-            elif (
-                name != "dimension"
-                and value is not None
-                and (value < 0 or (value == 0 and name not in _MAY_BE_ZERO))
-            ):
-                raise ValueError(f"{name} cannot be {value}.")
+            elif name != "dimension" and (name, value) != ("landmarks", None):
+                kind = Real if name in ("tau", "ridge", "width", "C") else Integral
+                bounds = "left" if name in ("drop", "t", "tau", "ridge") else "neither"
+                check_scalar(
+                    value, name, kind, min_val=0, max_val=np.inf, include_boundaries=bounds
+                )
+                if np.isnan(value):
+                    raise ValueError(f"{name} is NaN.")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -9,11 +9,11 @@ import numpy as np
 
 from ser.learning.calibration import fit_temperature
 from ser.learning.classifiers import CLASSIFIERS, Scorer
-from ser.learning.maps import Map
+from ser.learning.maps import Map, column_moments
 from ser.learning.reducers import REDUCERS
 from ser.learning.solver import Solution
 from ser.learning.workspace import Workspace
-from ser.runtime.arrays import Array
+from ser.runtime.arrays import Array, scratch_matrix
 
 Settings: TypeAlias = dict[str, Any]
 
@@ -74,7 +74,7 @@ def output_factors(solution: Solution, settings: Settings) -> Array:
     """lambda^t for the outputs kept, times one scale that gives them a total variance of 1."""
     factors = solution.factors(settings["dimension"], settings.get("t", 0))
     factors = factors / factors[0]
-    variance = solution.embedded[:, : len(factors)].var(axis=0) @ factors**2
+    variance = column_moments(solution.embedded[:, : len(factors)])[1] @ factors**2
     return factors / np.sqrt(variance or 1)
 
 
@@ -103,7 +103,9 @@ class Trial:
             return self._data.X, self._held_out
         factors = output_factors(solved[0], settings)
         keep = slice(len(factors))
-        return solved[0].embedded[:, keep] * factors, solved[1][:, keep] * factors
+        training = scratch_matrix(len(self._data.X), len(factors), np.float64)
+        np.multiply(solved[0].embedded[:, keep], factors, out=training)
+        return training, solved[1][:, keep] * factors
 
     def scores(self, plan: Plan, settings: Settings) -> Array:
         """Held-out rows x classes. A class without training rows scores minus infinity."""

@@ -10,11 +10,9 @@ from scipy.sparse import csr_array
 
 from ser.learning.coordinates import Coordinates
 from ser.learning.maps import Map
-from ser.runtime.arrays import Array, chunks
+from ser.runtime.arrays import Array, chunks, scratch_matrix
 
 Dimension: TypeAlias = int | str  # a count, or a cumulative contribution such as "90%"
-
-_NEGLIGIBLE = 1e-9  # relative to the largest eigenvalue, or to the mean of the constraint's
 
 
 def parse_dimension(value: object) -> Dimension:
@@ -117,9 +115,11 @@ def solve(
     carry nothing and are left out, so there may be fewer than `count`. A and B are overwritten.
     """
     size = len(objective)
+    # What is this small beside its fellows is rounding error.
+    noise = max(1e-9, 100 * float(np.finfo(space.Z.dtype).eps))
     if constraint is not None:
         unit = np.trace(constraint) / space.rank
-        constraint.flat[:: size + 1] += max(ridge, _NEGLIGIBLE) * max(unit, 1e-30)
+        constraint.flat[:: size + 1] += max(ridge, noise) * max(unit, 1e-30)
     top = None if count is None or count >= size else (size - count, size - 1)
     values, vectors = scipy.linalg.eigh(  # transposed, LAPACK can work in place
         objective.T,
@@ -129,14 +129,14 @@ def solve(
         overwrite_b=True,
         check_finite=False,
     )
-    noise = max(_NEGLIGIBLE, 100 * float(np.finfo(space.Z.dtype).eps))
     keep = max(1, np.count_nonzero(values > noise * values[-1]))
     values, vectors = np.maximum(values[::-1][:keep], 1e-30), vectors[:, ::-1][:, :keep]
 
     shift = 0 if centre is None else centre @ vectors
-    embedded = np.vstack([space.Z[rows] @ vectors for rows in chunks(len(space.Z))]) - shift
+    embedded = scratch_matrix(len(space.Z), len(values), np.float64)
+    for rows in chunks(len(space.Z)):
+        embedded[rows] = space.Z[rows] @ vectors - shift
     # Each output's most extreme training row is positive, whichever sign LAPACK returned.
     signs = np.where(embedded.max(axis=0) >= -embedded.min(axis=0), 1.0, -1.0)
-    plain = space.map_for(vectors)
-    projection = Map(plain.weights, plain.offset - shift, plain.anchors, plain.rho2)
-    return Solution(values, projection.scaled(signs), embedded * signs)
+    embedded *= signs
+    return Solution(values, space.map_for(vectors, -shift).scaled(signs), embedded)

@@ -10,8 +10,9 @@ from ser.learning.workspace import Workspace
 from ser.model.dataset import Dataset
 from ser.model.frontend import Frontend, fit_frontend
 from ser.model.recogniser import Recogniser, Reduction
-from ser.model.tuning import Tuner, effort_for, make_plan
+from ser.model.tuning import NOT_BY_SPEAKER, Tuner, effort_for, make_plan
 from ser.runtime.arrays import Array
+from ser.runtime.progress import log
 
 
 def fit_recogniser(data: Dataset, rows: Array, config: Config, analysis: Analysis) -> Recogniser:
@@ -24,6 +25,8 @@ def fit_recogniser(data: Dataset, rows: Array, config: Config, analysis: Analysi
 def fit_reduction(data: Dataset, rows: Array, config: Config, frontend: Frontend) -> Reduction:
     plan = make_plan(config, config.reduce.method)
     tuner = Tuner(data, rows, config)
+    if not tuner.by_speaker:
+        log.warning(NOT_BY_SPEAKER)
     choice = tuner.choose(plan)
     temperature = tuner.temperature(plan, choice)
     X = frontend.training_rows(data, rows)
@@ -52,7 +55,7 @@ def finish_recogniser(
         reduction(frontend.training_rows(data, rows)),
         y,
         reduction.settings,
-        effort_for(data, len(rows), config),
+        effort_for(data, config),
     )
     # A model gets passed around, so it doesn't say where the recordings were kept.
     private = ("corpus.", "evaluation.", "supervector.background")

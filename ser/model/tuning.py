@@ -1,6 +1,6 @@
 """Choose settings and calibrate by cross-validation among the training recordings."""
 
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,11 @@ _SEARCH_LANDMARKS = 600  # enough to rank settings, at a fraction of the exact c
 _SEARCH_ROWS = 9_000
 _FAMILIAR_SHARE = 0.99
 
+NOT_BY_SPEAKER = (
+    "Too few training speakers to hold some out for the search and the calibration, so these "
+    "held out recordings. Confidence will be too high for new speakers."
+)
+
 
 def make_plan(config: Config, reducer: str, **fixed: object) -> Plan:
     values = config.reduce.model_dump() | config.classifier.model_dump()
@@ -25,8 +30,9 @@ def make_plan(config: Config, reducer: str, **fixed: object) -> Plan:
     return Plan(reducer, config.classifier.method, values, config.evaluation.sweep)
 
 
-def effort_for(data: Dataset, recordings: int, config: Config) -> Effort:
-    large = recordings * len(data.views) > config.training.exact_rows
+def effort_for(data: Dataset, config: Config) -> Effort:
+    """By the whole corpus's size, so that the folds measure the path that the model takes."""
+    large = len(data.y) * len(data.views) > config.training.exact_rows
     return Effort(config.training.landmarks, scalable=True) if large else Effort()
 
 
@@ -59,9 +65,10 @@ class Tuner:
 
     def __init__(self, data: Dataset, rows: Array, config: Config) -> None:
         self._data, self._rows, self._config = data, rows, config
-        self.effort = effort_for(data, len(rows), config)
+        self.effort = effort_for(data, config)
         self._sample = self._bounded(rows) if self.effort.scalable else rows
-        self._splits = list(self._inner_splits(self._sample))
+        self.by_speaker, held_out = self._inner_folds(self._sample)
+        self._splits = [self._split(self._sample, held) for held in held_out]
         landmarks = min(self.effort.landmarks or _SEARCH_LANDMARKS, _SEARCH_LANDMARKS)
         self._trials = self._trials_on(self._splits, Effort(landmarks, self.effort.scalable))
 
@@ -72,7 +79,7 @@ class Tuner:
         """Of the chosen settings, for models that are fitted as the final one is."""
         splits = self._splits
         if len(self._sample) < len(self._rows):  # then one fold holds plenty of recordings
-            splits = [next(self._inner_splits(self._rows))]
+            splits = [self._split(self._rows, self._inner_folds(self._rows)[1][0])]
         trials = self._trials_on(splits, self.effort)
         return assess(plan, choice.settings, trials, _truth(splits)).temperature
 
@@ -86,21 +93,26 @@ class Tuner:
 
     def _bounded(self, rows: Array) -> Array:
         """A sample with an equal quota for each class, so that rare ones stay in it."""
-        quota = _SEARCH_ROWS // len(self._data.views) // len(self._data.labels)
-        random = np.random.default_rng(self._config.seed)
-        if self._config.training.per_speaker and self._data.speakers is not None:
-            _, speaker = np.unique(self._data.speakers[rows], return_inverse=True)
-            order = np.argsort(random.permutation(speaker.max() + 1)[speaker], kind="stable")
-            shuffled = rows[order]  # speaker by speaker, since each is normalised by their own
-        else:
-            shuffled = random.permutation(rows)
-        y = self._data.y[shuffled]
+        budget = _SEARCH_ROWS // len(self._data.views)
+        if len(rows) <= budget:
+            return rows
+        shuffled = np.random.default_rng(self._config.seed).permutation(rows)
+        speakers, y = self._data.speakers_of(shuffled), self._data.y[shuffled]
+        if self._config.training.per_speaker and speakers is not None:
+            # Whole speakers instead, since each is normalised by all of their own recordings.
+            sizes = Counter(speakers.tolist())
+            count = max(
+                self._config.training.inner_folds,
+                int((np.cumsum(list(sizes.values())) <= budget).sum()),
+            )
+            return np.sort(shuffled[np.isin(speakers, list(sizes)[:count])])
+        quota = budget // len(self._data.labels)
         return np.sort(np.concatenate([shuffled[y == label][:quota] for label in np.unique(y)]))
 
-    def _inner_splits(self, rows: Array) -> Iterator[Split]:
-        """By speaker or, where the speakers don't allow that, by recording."""
-        y = self._data.y[rows]
-        for groups in (self._data.speakers_of(rows), self._data.sounds[rows]):
+    def _inner_folds(self, rows: Array) -> tuple[bool, list[Array]]:
+        """Whether they go by speaker or, failing that, by recording; and a mask for each."""
+        y, speakers = self._data.y[rows], self._data.speakers_of(rows)
+        for groups in (speakers, self._data.sounds[rows]):
             if groups is None:
                 continue
             count = min(self._config.training.inner_folds, len(np.unique(groups)))
@@ -111,8 +123,11 @@ class Tuner:
                 if len(np.unique(y[~held])) > 1 and np.isin(y[held], y[~held]).any()
             ]
             if usable:
-                return (Split.of(self._data, rows[~h], rows[h], self._config) for h in usable)
+                return groups is speakers, usable
         raise SerError("Too few recordings: a training fold needs two or more of two classes.")
+
+    def _split(self, rows: Array, held: Array) -> Split:
+        return Split.of(self._data, rows[~held], rows[held], self._config)
 
 
 def _truth(splits: list[Split]) -> Array:

@@ -122,7 +122,8 @@ def _summaries(timeline: Sequence[Prediction]) -> Iterator[str]:
         total, ranked = sum(seconds.values()), sorted(seconds, key=lambda label: -seconds[label])
         shares = ", ".join(f"{label} {seconds[label] / total:.0%}" for label in ranked)
         where = f" on channel {overall.channel}" if overall.channel else ""
-        yield f"{overall.label} overall{where}; {total:.1f} s of speech: {shares}"
+        doubt = " (unfamiliar)" * overall.unfamiliar
+        yield f"{overall.label} overall{where}{doubt}; {total:.1f} s of speech: {shares}"
 
 
 def _width(text: str) -> int:

@@ -125,7 +125,7 @@ def _paper(results: Json) -> Table:
         ]
         notes.append(
             "SHR: standard hit rate, 95% of the best rate. Min. dim.: the dimension from which it "
-            "always holds, as a mean over the folds."
+            "always holds; a share of the contribution counts as its mean dimension."
         )
         if count := paper["components_for_90"]:
             theirs = paper["published_components_for_90"]

@@ -11,7 +11,7 @@ from ser.audio.decode import open_sound
 from ser.audio.read import stream
 from ser.report.annotations import audacity_labels, textgrid
 from ser.runtime.arrays import Array
-from ser.stages.folder import Content, open_folder
+from ser.stages.folder import Content, RunFolder, open_folder
 from ser.stages.predict import Timeline
 
 PLACE = "predictions"
@@ -27,18 +27,23 @@ def annotate(
     while group := list(itertools.islice(timelines, _FILES_PER_UPDATE)):
         with open_folder(out) as folder:
             for timeline in group:
-                stem = _free_stem(timeline.path.stem, taken)
-                for suffix, content in _documents(timeline, kinds, labels).items():
-                    name = f"{PLACE}/{stem}{suffix}"
-                    folder.stage(name, "", {name: content})
+                documents = _documents(timeline, kinds, labels)
+                stem = _free_stem(timeline.path.stem, documents, taken, folder)
+                for suffix, content in documents.items():
+                    name, source = stem + suffix, str(timeline.path.resolve())
+                    folder.stage(name, source, {name: content}, precious=True)
             count += len(folder.publish({}, None, folder.memory))
     return count
 
 
-def _free_stem(stem: str, taken: set[str]) -> str:
-    """Recordings in different folders often share a name."""
-    candidates = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
-    free = next(name for name in candidates if name.casefold() not in taken)
+def _free_stem(stem: str, suffixes: Collection[str], taken: set[str], folder: RunFolder) -> str:
+    """Recordings in different folders often share a name, and so may a file of the user's."""
+    numbered = (f"{PLACE}/{stem}" + f"-{n}" * (n > 1) for n in itertools.count(1))
+    free = next(
+        name
+        for name in numbered
+        if name.casefold() not in taken and not any(folder.foreign(name + end) for end in suffixes)
+    )
     taken.add(free.casefold())
     return free
 

@@ -9,13 +9,13 @@ import numpy as np
 from ser.config.load import as_values
 from ser.config.schema import Config
 from ser.evaluation.nested import FoldResult, FoldTask, run_fold
-from ser.evaluation.papers import paper_table
+from ser.evaluation.papers import departures, paper_table
 from ser.evaluation.protocol import Protocol, make_protocol
 from ser.evaluation.summary import Json, Outcomes
 from ser.learning.classifiers import CLASSIFIERS
 from ser.learning.reducers import REDUCERS
-from ser.model.tuning import describe_effort, effort_for
-from ser.runtime.errors import some_of
+from ser.model.tuning import NOT_BY_SPEAKER, describe_effort, effort_for
+from ser.runtime.errors import SerError, some_of
 from ser.runtime.progress import log, progress
 from ser.stages import results
 from ser.stages.cache import digest
@@ -40,6 +40,8 @@ _STRONGEST_SHOWN = 20
 
 
 def evaluate(run: Run, *, embed_audio: bool = False) -> Json:
+    if run.config.evaluation.paper and not run.config.evaluation.sweep:
+        raise SerError("evaluation.paper needs evaluation.sweep: both papers read a curve.")
     require_labels(run)
     extract(run)
     if run.fresh("evaluate") and (stored := _stored(run))["audio_embedded"] == embed_audio:
@@ -47,14 +49,21 @@ def evaluate(run: Run, *, embed_audio: bool = False) -> Json:
     config, found = run.config, examples(run)
     data = found.data
     protocol = make_protocol(data, column(found.clips, "fold"), config.evaluation, config.seed)
-    notes = list(_notes(found, protocol, config))
-    for note in notes:
-        log.warning(note)
+    if config.training.per_speaker and not protocol.speakers_held_out:
+        raise SerError(
+            "training.per_speaker needs folds that keep each speaker's recordings together. "
+            "Set evaluation.protocol=speakers."
+        )
+    notes = list(found.notes)
+    if (effort := effort_for(data, config)).scalable:
+        notes.append(describe_effort(effort))
+        log.info(notes[-1])
     outcomes = Outcomes(
         data.labels, data.y, data.speakers, protocol.folds, _run_folds(run, found, protocol)
     )
+    notes += _notes(outcomes, protocol, run.corpus.known_as, config)
 
-    stated = _state(protocol, config) | {"notes": found.notes + notes}
+    stated = _state(protocol, config) | {"notes": notes}
     summary = results.describe(run, found.clips, outcomes, stated)
     for name, method in summary["methods"].items():
         reducer, _, ablated = name.partition("-")
@@ -74,7 +83,9 @@ def evaluate(run: Run, *, embed_audio: bool = False) -> Json:
     files = results.files(
         summary, found.clips, outcomes, run.folder.path / PLACE, embed_audio=embed_audio
     )
-    run.deliver("evaluate", {f"{PLACE}/{name}": content for name, content in files.items()})
+    run.deliver(
+        "evaluate", {f"{PLACE}/{name}": content for name, content in files.items()}, precious=True
+    )
     return _stored(run)
 
 
@@ -116,19 +127,21 @@ def _state(protocol: Protocol, config: Config) -> Json:
     }
 
 
-def _notes(found: Examples, protocol: Protocol, config: Config) -> Iterator[str]:
-    data = found.data
-    largest = len(data.y) - min(len(fold.test) for fold in protocol.folds)
-    if (effort := effort_for(data, largest, config)).scalable:
-        yield describe_effort(effort)
-    totals = np.bincount(data.y)
+def _notes(
+    outcomes: Outcomes, protocol: Protocol, corpus: str | None, config: Config
+) -> Iterator[str]:
+    if protocol.speakers_held_out and not all(r["tuned_by_speaker"] for r in outcomes.results):
+        yield NOT_BY_SPEAKER
+    y, totals = outcomes.y, np.bincount(outcomes.y)
     confined = {
-        data.labels[label]
+        outcomes.labels[label]
         for fold in protocol.folds
-        for label in np.flatnonzero(np.bincount(data.y[fold.test], minlength=len(totals)) == totals)
+        for label in np.flatnonzero(np.bincount(y[fold.test], minlength=len(totals)) == totals)
     }
     if confined:
         yield f"One fold tests all of {some_of(sorted(confined))}, and so has none to learn from."
+    if paper := config.evaluation.paper:
+        yield from departures(paper, corpus, len(y), len(totals), config.features.sets)
 
 
 def _strongest(names: list[str], scores: list[float]) -> list[Json]:

@@ -1,13 +1,16 @@
 """The recordings that can be learnt from, as a dataset."""
 
 import functools
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ser.config.schema import TrainingSettings
 from ser.model.dataset import Dataset, check_labels, check_speakers
 from ser.model.prediction import NO_SPEECH
+from ser.model.tuning import effort_for
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError, counted, some_of
 from ser.runtime.progress import log
@@ -63,6 +66,9 @@ def examples(run: Run) -> Examples:
         np.array([clip.sound for clip in clips]),
         run.measurer.view(run.background)["supervector"] if run.background else None,
     )
+    unusual = config.training.landmarks != TrainingSettings().landmarks
+    if unusual and not effort_for(data, config).scalable:
+        log.warning("training.landmarks has no effect within training.exact_rows.")
     return Examples(clips, data, _column_names(run), notes)
 
 
@@ -92,6 +98,13 @@ def _check_settings(run: Run, labels: list[str], clips: list[Clip]) -> None:
         raise SerError(f"'{NO_SPEECH}' is ser's own label. Rename yours with corpus.merge.")
     if run.config.training.per_speaker:
         check_speakers(column(clips, "speaker"))
+        pairs = {(clip.recording.speaker, clip.recording.label) for clip in clips}
+        ranges = Counter(str(speaker) for speaker, _ in pairs)
+        if narrow := sorted(speaker for speaker, count in ranges.items() if count == 1):
+            raise SerError(
+                "Per-speaker normalisation would erase the emotion of speakers who have only "
+                f"one: {some_of(narrow)}. Leave them out, or turn training.per_speaker off."
+            )
     if "supervector" not in run.config.features.sets:
         return
     if settings.background:

@@ -33,23 +33,24 @@ class RunFolder:
         self._staging = path / ".ser" / "staging"
         self._state = _read_state(path)
         self._pending: dict[str, dict[str, Any]] = {}
+        self._displaced: list[str] = []
 
     @property
     def memory(self) -> dict[str, Any]:
         """What the last command left for the next one."""
         return self._state["memory"]
 
-    def key_of(self, stage: str) -> str | None:
-        return self._state["stages"].get(stage, {}).get("key")
-
     def edited(self, name: str) -> bool:
         """Whether the user has changed a file that ser wrote."""
         known, path = self._state["written"].get(name), self.path / name
         return known is not None and path.is_file() and file_digest(path) not in known
 
+    def foreign(self, name: str) -> bool:
+        return name not in self._state["written"] and os.path.lexists(self.path / name)
+
     def refuse_foreign(self, names: Iterable[str]) -> None:
         for name in names:
-            if name not in self._state["written"] and os.path.lexists(self.path / name):
+            if self.foreign(name):
                 raise SerError(
                     f"{self.path / name} was not written by ser, which will not overwrite it. "
                     "Move it, or choose another run folder with -o."
@@ -74,8 +75,13 @@ class RunFolder:
         """Where to read an output, published or not."""
         return self._staging / name if (self._staging / name).exists() else self.path / name
 
-    def stage(self, stage: str, key: str, files: Mapping[str, Content]) -> None:
+    def stage(
+        self, stage: str, key: str, files: Mapping[str, Content], *, precious: bool = False
+    ) -> None:
+        """If `precious`, files from another `key` will be set aside rather than replaced."""
         self.refuse_foreign(files)
+        if precious and self._state["stages"].get(stage, {"key": key})["key"] != key:
+            self._displaced += self._state["stages"][stage]["files"]
         digests = {name: self._write(name, content) for name, content in files.items()}
         self._pending[stage] = {"key": key, "files": digests}
 
@@ -98,7 +104,7 @@ class RunFolder:
         self.refuse_foreign(new)
         leaving = {*self.outdated(keys), *self._pending} & stages.keys()
         orphans = [name for stage in leaving for name in stages[stage]["files"] if name not in new]
-        self._set_aside(orphans + [name for name in new if self.edited(name)])
+        self._set_aside({*orphans, *self._displaced, *filter(self.edited, new)})
 
         # Claimed before the renaming, so that a crash midway leaves no file looking foreign.
         self._save(written=written | {name: [*written.get(name, []), d] for name, d in new.items()})
@@ -107,26 +113,28 @@ class RunFolder:
             (self._staging / name).replace(self.path / name)
         self._save(
             memory=memory,
+            config=config or self._state["config"],
             stages={s: record for s, record in stages.items() if s not in leaving} | self._pending,
             written={name: d for name, d in written.items() if name not in orphans}
             | {name: [d] for name, d in new.items()},
         )
-        self._pending = {}
+        self._pending, self._displaced = {}, []
         return [name for name in new if name != CONFIG and not name.startswith(".")]
 
-    def _set_aside(self, names: list[str]) -> None:
+    def _set_aside(self, names: set[str]) -> None:
         """Outdated results and the user's edits move to `previous/`, beside their own config."""
-        if not (names := [n for n in names if (self.path / n).exists() and not n.startswith(".")]):
+        if not (names := {n for n in names if (self.path / n).exists() and not n.startswith(".")}):
             return
         places = (self.path / "previous" / str(number) for number in itertools.count(1))
         place = next(place for place in places if not place.exists())
-        place.mkdir(parents=True)
-        if (self.path / CONFIG).is_file():
-            shutil.copy(self.path / CONFIG, place)
+        if self._state["config"]:
+            write_atomically(place / CONFIG, self._state["config"].encode())
         for name in names:
-            (place / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.path / name).replace(place / name)
-        log.warning(f"Moved to {place}, being outdated or edited: {some_of(sorted(names))}.")
+            target = place / ("config.edited.yaml" if name == CONFIG else name)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).replace(target)
+        moved = sorted({name.partition("/")[0] for name in names})
+        log.info(f"Kept the earlier {some_of(moved)} in {place}.")
 
     def _write(self, name: str, content: Content) -> str:
         path = self._staging / name
@@ -183,11 +191,11 @@ def _state_file(folder: Path) -> Path:
 
 def _read_state(folder: Path) -> dict[str, Any]:
     if not is_run_folder(folder):
-        return {"format": FORMAT, "memory": {}, "stages": {}, "written": {}}
+        return {"format": FORMAT, "config": "", "memory": {}, "stages": {}, "written": {}}
     try:
         state = json.loads(_state_file(folder).read_bytes())
         if state["format"] > FORMAT:
             raise SerError(f"{folder} was written by a newer ser. Upgrade ser, or use another -o.")
-        return {key: state[key] for key in ("format", "memory", "stages", "written")}
+        return {key: state[key] for key in ("format", "config", "memory", "stages", "written")}
     except (ValueError, KeyError, TypeError) as error:
         raise SerError(f"{_state_file(folder)} is damaged. Use another run folder (-o).") from error

@@ -43,7 +43,7 @@ def inspect(request: Request) -> dict[str, Any]:
             raise SerError("-c, --labels and --set apply to a folder, not to one recording.")
         corpus = Corpus(request.source.parent, "one file", (Recording(request.source.name),))
     else:
-        corpus = load_corpus(resolve(request, RunFolder(request.out).memory)[0].corpus)
+        corpus = load_corpus(resolve(request, RunFolder(request.out))[0].corpus)
     clips = [Clip(r, corpus.root / r.file, r.left_out or OK) for r in corpus.recordings]
     files = by_file(clip for clip in clips if clip.status == OK)
     looks = [_Look(clip) for clip in clips if clip.status != OK]
@@ -124,7 +124,7 @@ def _corpus_problems(
     disputed = [same for same in twins if len({recording.label for recording in same}) > 1]
     for groups, what in ((twins, "of duplicates"), (disputed, "of duplicates whose labels differ")):
         if groups:
-            named = (" = ".join(recording.file for recording in same[:3]) for same in groups)
+            named = (f"({some_of((one.file for one in same), 3)})" for same in groups)
             yield f"{counted(len(groups), 'set')} {what}: {some_of(named)}"
     if len(labels) == 1:
         yield "Only one label; learning needs two."
@@ -150,6 +150,6 @@ def plot_recording(path: Path, out: Path) -> Path:
         raise SerError(f"{path}: {error}") from error
     name = f"inspect/{path.stem}.png"
     with open_folder(out) as folder:
-        folder.stage(name, "", {name: picture})
+        folder.stage(name, str(path.resolve()), {name: picture}, precious=True)
         folder.publish({}, None, folder.memory)
     return out / name

@@ -40,17 +40,15 @@ def reduce(run: Run) -> None:
     if run.fresh("reduce"):
         return
     found, config = examples(run), run.config
-    if (effort := effort_for(found.data, len(found.rows), config)).scalable:
+    if (effort := effort_for(found.data, config)).scalable:
         log.warning(describe_effort(effort))
-    speakers = found.data.speakers
-    among = "speakers" if speakers is not None and len(set(speakers)) > 1 else "recordings"
-    log.info(f"Choosing the settings of {config.reduce.method} by cross-validation among {among}.")
+    log.info(f"Choosing the settings of {config.reduce.method} by cross-validation.")
     frontend = read_part(run.folder.locate(_FRONTEND), Frontend)
     reduction = fit_reduction(found.data, found.rows, config, frontend)
     chosen = ", ".join(f"{name} {value}" for name, value in reduction.settings.items())
     log.info(f"Chose: {chosen or 'nothing, as there are no settings'}.")
 
-    Z = reduction(frontend(found.data.views[0], found.rows, speakers)).astype(np.float32)
+    Z = reduction(frontend(found.data.views[0], found.rows, found.data.speakers)).astype(np.float32)
     first = ["file", "label", "speaker", *extra_columns(found.clips, ("start", "end"))]
     rows = ([*cells(clip, first), *z] for clip, z in zip(found.clips, Z, strict=True))
     table = csv_text([[*first, *(f"z{n + 1}" for n in range(Z.shape[1]))]]) + csv_text(rows)
@@ -68,4 +66,4 @@ def train(run: Run) -> None:
         found.data, found.rows, run.config, run.measurer.analysis, frontend, reduction
     )
     log.info(f"Trained on {len(found.rows):,} recordings of {len(model.labels)} labels.")
-    run.deliver("train", {MODEL: to_bytes(model)})
+    run.deliver("train", {MODEL: to_bytes(model)}, precious=True)

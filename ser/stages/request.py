@@ -4,17 +4,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ser.config.load import Values, as_values, parse_override, read_values, validate
-from ser.config.presets import PRESETS
+from ser.config.load import Values, as_values, changed_keys, parse_override, read_values, validate
 from ser.config.schema import Config
 from ser.runtime.errors import SerError, some_of
 from ser.runtime.progress import log
 from ser.runtime.workers import Workers
 from ser.stages.cache import digest
+from ser.stages.folder import CONFIG, RunFolder
 
 _CONFIG_SUFFIXES = (".yaml", ".yml")
-
-NO_CORPUS = "No recordings are named. Give their folder, as in `ser run wavs/`, or set corpus.path."
 
 
 @dataclass(frozen=True)
@@ -65,48 +63,55 @@ class Request:
         return values
 
 
-def resolve(request: Request, memory: dict[str, Any]) -> tuple[Config, dict[str, Any]]:
+def resolve(request: Request, folder: RunFolder) -> tuple[Config, dict[str, Any]]:
     """The config, and what the run folder should remember for the next command.
 
-    A new config replaces the remembered one, but what was said about the corpus stays until
-    another corpus is named. That lets `ser extract wavs/` be followed by `ser train -c my.yaml`.
+    It remembers two things apart. The `settings` last until another config is named. What was
+    said about the `corpus` lasts until another corpus is, so that `ser extract wavs/` can be
+    followed by `ser train -c my.yaml`.
     """
-    settings: Values = memory.get("settings", {})
-    corpus: Values = memory.get("corpus", {})
-    origin, stated = memory.get("origin"), {}
-    if source := request.config_source:
-        settings = stated = read_values(source)
-        named = (
-            source if source in PRESETS and not Path(source).is_file() else Path(source).resolve()
-        )
-        origin = {"name": str(named), "digest": digest(settings)}
-        if settings.get("corpus.path"):
-            corpus = {key: value for key, value in settings.items() if key.startswith("corpus.")}
-        settings = {k: v for k, v in settings.items() if v or not k.startswith("corpus.")}
-        corpus |= {key: settings.pop(key) for key in corpus.keys() & settings.keys()}
+    settings: Values = folder.memory.get("settings", {})
+    corpus: Values = folder.memory.get("corpus", {})
+    origin, stated = folder.memory.get("origin"), {}
+    source, typed = request.config_source, request.typed()
+    if source:
+        stated = read_values(source)
+        origin = _origin(source, stated, folder)
+        settings = {key: value for key, value in stated.items() if key != "corpus.path"}
+        if stated.get("corpus.path"):
+            corpus = _about_corpus(stated)
+        corpus = corpus | {k: v for k, v in settings.items() if k in (*corpus, "corpus.labels")}
+        settings = {key: value for key, value in settings.items() if key not in corpus}
+    elif folder.edited(CONFIG):
+        before = as_values(validate(settings | corpus))
+        after = as_values(validate(read_values(folder.path / CONFIG)))
+        typed = {key: value for key, value in after.items() if value != before[key]} | typed
     elif origin and _has_changed(origin):
         log.warning(f"{origin['name']} has changed since. To use it, name it again with -c.")
 
-    typed = request.typed()
     if typed.get("corpus.path", corpus.get("corpus.path")) != corpus.get("corpus.path"):
-        # What a config named in this very command says about the corpus still holds.
         corpus = {key: value for key, value in stated.items() if key in corpus}
-    corpus = corpus | {key: value for key, value in typed.items() if key.startswith("corpus.")}
-    settings = settings | {k: v for k, v in typed.items() if not k.startswith("corpus.")}
+    corpus = corpus | _about_corpus(typed)
+    settings = settings | {key: value for key, value in typed.items() if key not in corpus}
     config = validate(settings | corpus)
     if not config.corpus.path:
-        raise SerError(NO_CORPUS)
-    defaults = as_values(Config())
-    recalled = [
-        key
-        for key, value in as_values(config).items()
-        if value != defaults[key] and key not in typed | stated and key != "corpus.path"
-    ]
-    if recalled:
-        log.info(f"As remembered in {request.out / 'config.yaml'}: {some_of(recalled)}.")
+        raise SerError("No recordings are named. Give their folder, as in `ser run wavs/`.")
     # Spelt out in full, so that the folder means the same under a release with other defaults.
-    settings = as_values(validate(settings))
-    return config, {"settings": settings, "corpus": corpus, "origin": origin}
+    memory = {"settings": as_values(validate(settings)), "corpus": corpus, "origin": origin}
+    if recalled := sorted(changed_keys(config) - {*typed, *stated, "corpus.path"}):
+        log.info(f"As remembered in {folder.path / CONFIG}: {some_of(recalled)}.")
+    return config, memory
+
+
+def _about_corpus(values: Values) -> Values:
+    return {key: value for key, value in values.items() if key.startswith("corpus.")}
+
+
+def _origin(source: str, stated: Values, folder: RunFolder) -> dict[str, str] | None:
+    """The user's own config file, to tell them later if it has changed."""
+    path = Path(source).resolve()
+    theirs = path.is_file() and path != (folder.path / CONFIG).resolve()
+    return {"name": str(path), "digest": digest(stated)} if theirs else None
 
 
 def _has_changed(origin: dict[str, str]) -> bool:

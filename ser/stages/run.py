@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from ser.config.load import as_values, idle_settings
 from ser.config.render import render
 from ser.config.schema import Config, CorpusSettings
 from ser.corpora import Corpus, read_corpus
-from ser.runtime.errors import counted, some_of
+from ser.runtime.errors import SerError, counted, some_of
 from ser.runtime.progress import log
 from ser.runtime.workers import Workers
 from ser.stages.cache import digest
@@ -89,9 +88,9 @@ class Run:
     def fresh(self, stage: str, including: Iterable[str] = ()) -> bool:
         return self.folder.fresh(stage, self.keys[stage], including)
 
-    def deliver(self, stage: str, files: Mapping[str, Content]) -> None:
+    def deliver(self, stage: str, files: Mapping[str, Content], *, precious: bool = False) -> None:
         """Publish a stage's files now or, if that would displace other results, at the end."""
-        self.folder.stage(stage, self.keys[stage], files)
+        self.folder.stage(stage, self.keys[stage], files, precious=precious)
         if not self.folder.outdated(self.keys):
             self.publish()
 
@@ -100,15 +99,16 @@ class Run:
 
 
 @contextmanager
-def open_run(request: Request, outputs: Iterable[str] = ()) -> Iterator[Run]:
+def open_run(request: Request, outputs: Sequence[str]) -> Iterator[Run]:
     """`outputs` are checked at once, so that a user's file in their way costs no work."""
-    if not is_run_folder(request.out):
-        resolve(request, {})  # a mistake should not leave an empty run folder behind
+    if not is_run_folder(request.out):  # a mistake should not leave an empty one behind
+        resolve(request, unused := RunFolder(request.out))
+        unused.refuse_foreign([CONFIG, *outputs])
     with open_folder(request.out) as folder:
         folder.refuse_foreign([CONFIG, *outputs])
-        if folder.edited(CONFIG) and not request.config_source:
-            request = replace(request, config=str(folder.path / CONFIG))
-        config, memory = resolve(request, folder.memory)
+        config, memory = resolve(request, folder)
+        if config.corpus.labels == str((folder.path / "manifest.csv").resolve()):
+            raise SerError("ser rewrites this folder's manifest.csv. Copy it, and name the copy.")
         for sentence in idle_settings(config):
             log.warning(sentence)
         run = Run(folder, config, request.workers, memory)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ser.config.load import as_values
+from ser.config.load import as_values, changed_keys, read_values, validate
 from ser.config.schema import Config
 from ser.evaluation.metrics import confusions, unweighted_accuracy
 from ser.evaluation.protocol import Fold
@@ -17,14 +17,12 @@ from ser.model.file import load_recogniser
 from ser.model.recogniser import Recogniser
 from ser.runtime.errors import SerError, counted, some_of
 from ser.stages import evaluate, results
-from ser.stages.cache import digest
+from ser.stages.cache import digest, file_digest
 from ser.stages.examples import column, labelled_clips
 from ser.stages.folder import RunFolder, open_folder
 from ser.stages.measure import Clip, Measurer
 from ser.stages.request import Request, resolve
 from ser.stages.run import Run
-
-_KEY = "transfer"  # never equal to a cross-validation's, which will therefore replace it
 
 
 def transfer(
@@ -33,8 +31,7 @@ def transfer(
     """The results, and the names of the files written. The folder's own run is left as it is."""
     model = load_recogniser(model_file, weights)
     with open_folder(request.out) as folder:
-        config, _ = resolve(request, {"corpus": folder.memory.get("corpus", {})})
-        _refuse_model_settings(config)
+        config = _settings(request, folder)
         run = Run(folder, config, request.workers, folder.memory)
         run.measurer = Measurer(model.analysis, folder.cache, request.workers)
         clips, notes = _testable(labelled_clips(run), model)
@@ -65,24 +62,34 @@ def transfer(
         files = results.files(
             summary, clips, outcomes, folder.path / place, embed_audio=embed_audio
         )
-        folder.stage(stage, _KEY, {f"{place}/{name}": content for name, content in files.items()})
+        key = digest(file_digest(model_file), run.keys["extract"])
+        folder.stage(
+            stage,
+            key,
+            {f"{place}/{name}": content for name, content in files.items()},
+            precious=True,
+        )
         return json.loads(json.dumps(summary)), folder.publish({}, None, folder.memory)
 
 
 def _destination(folder: RunFolder, run: Run) -> tuple[str, str]:
-    """`evaluation/`, unless the folder is another corpus's or holds a cross-validation."""
-    own = folder.memory.get("corpus", {}).get("corpus.path", run.config.corpus.path)
-    if own == run.config.corpus.path and folder.key_of("evaluate") in (None, _KEY):
+    """The stage's name and its folder: `evaluation/`, unless there is a run that owns that."""
+    if not folder.memory:
         return "evaluate", evaluate.PLACE
-    place = f"transfer/{run.corpus.root.name}-{digest(run.config.corpus.path)[:6]}"
+    place = f"transfer/{run.corpus.root.name}"
     return place, place
 
 
-def _refuse_model_settings(config: Config) -> None:
-    defaults = as_values(Config())
-    for key, value in as_values(config).items():
-        if value != defaults[key] and not key.startswith(("corpus.", "seed")):
+def _settings(request: Request, folder: RunFolder) -> Config:
+    """Those about the corpus. For all else, a model keeps its own."""
+    source = request.config_source
+    for key in sorted(
+        changed_keys(validate((read_values(source) if source else {}) | request.typed()))
+    ):
+        if not key.startswith(("corpus.", "seed")):
             raise SerError(f"{key} cannot be set beside --model: a model keeps its own settings.")
+    config, _ = resolve(request, folder)
+    return Config(corpus=config.corpus, seed=config.seed)
 
 
 def _testable(clips: list[Clip], model: Recogniser) -> tuple[list[Clip], list[str]]:

@@ -4,8 +4,8 @@ from support import speech
 
 from ser.audio import RATE
 from ser.audio.degrade import DEGRADATIONS
-from ser.audio.read import sound_from_array
 from ser.audio.segment import LONGEST_SECONDS, segments
+from ser.audio.sound import sound_from_array
 from ser.audio.speech import LEVEL, could_be_speech, prepare
 from ser.runtime.errors import AudioError
 
@@ -70,3 +70,22 @@ def test_speech_without_pauses_is_cut_into_utterances_with_nothing_lost():
     *found, whole = segments(sound_from_array(signal, RATE), per_channel=False, pause=0.5)
     assert max(one.end - one.start for one in found) <= LONGEST_SECONDS
     assert sum(one.end - one.start for one in found) == pytest.approx(whole.end, abs=0.3)
+
+
+def test_a_muted_stretch_does_not_turn_rumble_into_speech(random):
+    talk = np.concatenate([np.pad(speech(seed=seed), 12_000) for seed in range(12)])
+    talk += noise(random, len(talk) / RATE + 1, 0.005, colour=2)[: len(talk)]
+    signal = np.r_[np.zeros(6 * RATE), talk]
+    found = segments(sound_from_array(signal, RATE), per_channel=False, pause=0.5)
+    lengths = [one.end - one.start for one in found if could_be_speech(one.signal)]
+    assert len(lengths) >= 12
+    assert sum(lengths) < 0.65 * len(talk) / RATE
+
+
+def test_crosstalk_is_dropped_but_a_quiet_interruption_is_not():
+    loud = np.concatenate([np.pad(speech(seed=seed), 12_000) for seed in range(8)])
+    quiet = loud / 50
+    interruption = speech("sadness", 3) / 12
+    quiet[12_000:][: len(interruption)] += interruption
+    found = segments(sound_from_array(np.c_[loud, quiet], RATE), per_channel=True, pause=0.5)
+    assert sorted(one.channel for one in found if not one.whole) == [1] * 8 + [2]

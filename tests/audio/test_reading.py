@@ -31,7 +31,13 @@ def test_lossless_containers_give_the_same_features(tmp_path, rate):
     for name, subtype in [("b.flac", "PCM_24"), ("c.aiff", "PCM_16"), ("d é 声.WAV", "PCM_32")]:
         path = write_wav(tmp_path / name, pcm, rate, subtype)
         np.testing.assert_array_equal(ser.extract_features(path), expected)
-    for samples in (pcm, pcm.astype(np.int64), pcm / 32768, np.stack([pcm, pcm])):
+    for samples in (
+        pcm,
+        pcm.astype(np.int64),
+        pcm.astype(np.int32) << 16,
+        pcm / 32768,
+        np.stack([pcm, pcm]),
+    ):
         np.testing.assert_array_equal(ser.extract_features(samples, rate), expected)
 
 
@@ -93,7 +99,7 @@ def test_a_wav_that_never_got_its_length_is_read_whole(tmp_path, length):
     np.testing.assert_array_equal(read(path), expected)
 
 
-@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.rf64"])
+@pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.rf64", "a.aiff"])
 def test_a_file_cut_short_is_reported(tmp_path, name):
     path = write_wav(tmp_path / name, SIGNAL)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
@@ -133,3 +139,26 @@ def test_an_endless_utterance_is_refused_without_being_held(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.zeros(10**6), 1)
     with pytest.raises(AudioError, match=f"{limits.UTTERANCE_SECONDS} s"):
         read(tmp_path / "a.wav")
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp3", "libmp3lame"), ("a.webm", "libopus")])
+def test_a_lossy_file_that_states_its_length_is_checked_against_it(tmp_path, name, codec):
+    path = encode(tmp_path / name, np.tile(SIGNAL, 3), codec)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(AudioError, match="cut short"):
+        read(path)
+
+
+def test_padding_or_a_splice_does_not_lose_an_mp3(tmp_path):
+    path = encode(tmp_path / "a.mp3", SIGNAL, "libmp3lame")
+    path.write_bytes(path.read_bytes() * 2 + bytes(1_024))
+    assert len(read(path)) == pytest.approx(2 * len(SIGNAL), rel=0.1)
+
+
+def test_sound_after_a_wavs_stated_end_is_read_but_a_tag_is_not(tmp_path):
+    path = write_wav(tmp_path / "a.wav", SIGNAL)
+    content, expected = path.read_bytes(), read(path)
+    stale = content[:40] + struct.pack("<I", 8_000) + content[44:]
+    for changed in (stale, content + b"LIST" + struct.pack("<I", 4_000) + bytes(4_000)):
+        path.write_bytes(changed)
+        np.testing.assert_array_equal(read(path), expected)

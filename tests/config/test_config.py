@@ -113,9 +113,9 @@ def test_a_setting_without_effect_is_pointed_out():
         {"reduce.method": "pca", "reduce.tau": 0.5, "classifier.k": 3, "features.layers": 1}
     )
     assert [s.split()[0] for s in idle_settings(config)] == [
+        "classifier.k",
         "features.layers",
         "reduce.tau",
-        "classifier.k",
     ]
 
 

@@ -29,20 +29,33 @@ def test_calibration_error_worked_by_hand():
     assert metrics.calibration_error(confidence, right) == pytest.approx(0.45)
 
 
-def test_intervals_cover_the_truth_when_speakers_differ(random):
+@pytest.mark.parametrize("speakers", [2, 4, 10])
+def test_intervals_cover_the_truth_when_speakers_differ(random, speakers):
     covered = 0
     for _ in range(150):
-        rights = random.binomial(20, random.beta(7, 3, 10))
-        low, high = intervals(speakers_with(rights), random)["ua"]
+        rights = random.binomial(20, random.beta(7, 3, speakers))
+        low, high = intervals(speakers_with(rights), 1, random)["ua"]
         covered += low <= 70 <= high
     assert 0.9 <= covered / 150 < 1
+
+
+def test_a_perfect_score_on_a_few_recordings_is_not_certain(random):
+    assert intervals(speakers_with([2, 2], each=2), 1, random)["wa"] == pytest.approx(
+        [67.6, 100], abs=0.1
+    )
+
+
+def test_a_class_with_one_speaker_counts_in_every_resample(random):
+    by_speaker = np.tile(np.diag([50.0, 50, 0]), (10, 1, 1))
+    by_speaker[0, 2, 0] = 5  # never recognised, so UA is 66.7 whoever is drawn
+    assert intervals(by_speaker, 1, random)["ua"] == pytest.approx([63.7, 69.5], abs=0.1)
 
 
 def test_repeats_buy_no_certainty():
     first, second = speakers_with([15, 12, 18, 11, 16]), speakers_with([14, 13, 15, 9, 12])
     once, often = (
         [
-            *intervals(n * first, np.random.default_rng(0))["ua"],
+            *intervals(n * first, n, np.random.default_rng(0))["ua"],
             paired_p_value(n * first, n * second, None),
         ]
         for n in (1, 25)

@@ -18,7 +18,7 @@ def stamps(folder):
     return {
         path.name: path.stat().st_mtime_ns
         for path in folder.rglob("*.*")
-        if ".ser" not in path.parts
+        if not {".ser", "previous"} & set(path.parts)
     }
 
 
@@ -124,7 +124,8 @@ def test_an_edited_config_is_obeyed_and_edits_are_kept(finished_run, scratch):
     config.write_text(config.read_text().replace("drop: 35", "drop: 8  # mine"))
     run_ser("select")
     assert sum(row["kept"] == "True" for row in rows_of(scratch / "ser-run/selection.csv")) == 400
-    assert "# mine" in (scratch / "ser-run/previous/1/config.yaml").read_text()
+    assert "# mine" in (scratch / "ser-run/previous/1/config.edited.yaml").read_text()
+    assert "drop: 35" in (scratch / "ser-run/previous/1/config.yaml").read_text()
 
 
 @pytest.mark.parametrize(
@@ -280,3 +281,51 @@ def test_inspect_finds_the_problems_and_writes_nothing(corpus, scratch):
     assert not (scratch / "ser-run").exists()
     run_ser("inspect", folder / "speaker0/anger/0.wav", "--plot")
     assert (scratch / "ser-run/inspect/0.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("how", ["option", "config", "edit"])
+def test_one_corpus_never_gets_anothers_table(scratch, how):
+    for n, folder in enumerate("AB"):
+        write_wav(f"{folder}/1.wav", speech(seed=n))
+    (scratch / "A.csv").write_text("file,label\n1.wav,anger")
+    (scratch / "my.yaml").write_text("corpus: {labels: A.csv}")
+    run_ser("extract", "A", *(("-c", "my.yaml") if how == "config" else ("--labels", "A.csv")))
+    assert rows_of(scratch / "ser-run/manifest.csv")[0]["label"] == "anger"
+    if how == "edit":
+        config = scratch / "ser-run/config.yaml"
+        config.write_text(config.read_text().replace("drop: 35", "drop: 8"))
+    run_ser("extract", "B")
+    assert rows_of(scratch / "ser-run/manifest.csv")[0]["label"] == ""
+
+
+def test_a_config_can_undo_what_was_said_about_the_corpus(corpus, scratch):
+    run_ser("extract", corpus, "--set", "corpus.keep=anger")
+    (scratch / "all.yaml").write_text("corpus: {keep: []}")
+    assert "from 48 recordings" in run_ser("extract", "-c", "all.yaml").stderr
+    assert "Copy it" in refusal("extract", "--labels", "ser-run/manifest.csv")
+
+
+def test_a_replaced_model_and_evaluation_are_kept(finished_run, scratch):
+    shutil.copytree(finished_run, "ser-run")
+    run_ser("run", *QUICK)
+    for name in ("model.ser", "config.yaml", "evaluation/results.json"):
+        assert (scratch / "ser-run/previous/1" / name).read_bytes() == (
+            finished_run / name
+        ).read_bytes()
+
+
+def test_per_speaker_normalisation_is_refused_where_it_would_mislead(corpus, scratch):
+    normalised = ("evaluate", corpus, *QUICK, "--set", "training.per_speaker=true", "--set")
+    assert "together" in refusal(*normalised, "evaluation.protocol=stratified", "-o", "a")
+    files = [path.relative_to(corpus) for path in corpus.rglob("*.wav")]
+    rows = (f"{file},{file.parts[1]},{file.parts[1]} actor" for file in files)
+    (scratch / "labels.csv").write_text("\n".join(["file,label,speaker", *rows]))
+    assert "only one: anger actor" in refusal(*normalised, "seed=0", "--labels", "labels.csv")
+
+
+def test_too_few_speakers_to_tune_by_are_owned_up_to(corpus, scratch):
+    for speaker in ("speaker0", "speaker2"):
+        shutil.copytree(corpus / speaker, scratch / "wavs" / speaker)
+    assert "Confidence will be too high" in " ".join(
+        run_ser("evaluate", "wavs", *QUICK).stdout.split()
+    )
