@@ -30,6 +30,8 @@ features:
   layers: [2, 3, 4]
   # For whisper: what is taken of them over time: mean, std.
   pooling: [mean, std]
+  # For whisper: seconds of silence that the encoder hears at each end.
+  silence: 0.0
 
 # The universal background model (UBM) of the supervector set.
 supervector:

@@ -5,6 +5,7 @@ features:
   encoder: openai/whisper-small
   layers: [4, 5, 6, 7, 8]
   pooling: [mean]
+  silence: 0.24
 
 select:
   drop: 0

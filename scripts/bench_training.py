@@ -45,7 +45,7 @@ def fit_and_test(who: str, count: int) -> None:
         from sklearn.linear_model import SGDClassifier
         from sklearn.pipeline import make_pipeline
 
-        kernel = Nystroem(gamma=1 / COLUMNS, n_components=1_500, random_state=0)
+        kernel = Nystroem(gamma=1 / COLUMNS, n_components=1_200, random_state=0)
         peer = make_pipeline(kernel, SGDClassifier(random_state=0))
         peer.fit(np.vstack([X[HELD_OUT:] for X in views]), np.tile(y[HELD_OUT:], len(views)))
         predicted = peer.predict(views[0][:HELD_OUT])

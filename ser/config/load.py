@@ -146,10 +146,7 @@ def idle_settings(config: Config) -> Iterator[str]:
             yield f"{key} has no effect on {config.classifier.method}."
         elif section == "supervector" and "supervector" not in sets:
             yield f"{key} has no effect without supervector in features.sets."
-        elif (
-            key in ("features.encoder", "features.layers", "features.pooling")
-            and "whisper" not in sets
-        ):
+        elif section == "features" and name != "sets" and "whisper" not in sets:
             yield f"{key} has no effect without whisper in features.sets."
         elif key == "supervector.neutral" and config.supervector.background:
             yield f"{key} has no effect beside supervector.background."

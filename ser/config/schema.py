@@ -93,10 +93,13 @@ class FeatureSettings(Section):
     pooling: Some[Annotated[str, _one_of(STATISTICS)]] = _setting(
         STATISTICS, "For whisper: what is taken of them over time: mean, std."
     )
+    silence: Annotated[float, Field(ge=0, le=5)] = _setting(
+        0.0, "For whisper: seconds of silence that the encoder hears at each end."
+    )
 
     @property
     def analysis(self) -> Analysis:
-        return Analysis(self.sets, self.encoder, self.layers, self.pooling)
+        return Analysis(self.sets, self.encoder, self.layers, self.pooling, self.silence)
 
 
 class SupervectorSettings(Section):
@@ -160,7 +163,7 @@ class TrainingSettings(Section):
         5_000, "Above this many rows, copies included, use the approximations that scale."
     )
     landmarks: Annotated[int, Field(ge=10, le=20_000)] = _setting(
-        1_500, "The rows that an approximate kernel is expanded on."
+        1_200, "The rows that an approximate kernel is expanded on."
     )
 
 

@@ -37,11 +37,13 @@ def _load_whisper(analysis: "Analysis") -> Extractor:
         for statistic in analysis.pooling
         for unit in range(weights.width)
     )
-    return Extractor(
-        names,
-        lambda speech: whisper.pooled_layers(speech, weights, analysis.layers)[:, pooled].ravel(),
-        f"{analysis.layers} {analysis.pooling} {weights.fingerprint}",
-    )
+
+    def compute(speech: Array) -> Array:
+        values = whisper.pooled_layers(speech, weights, analysis.layers, analysis.silence)
+        return values[:, pooled].ravel()
+
+    settings = f"{analysis.layers} {analysis.pooling} {analysis.silence}"
+    return Extractor(names, compute, f"{settings} {weights.fingerprint}")
 
 
 FEATURE_SETS = {
@@ -68,6 +70,7 @@ class Analysis:
     encoder: str
     layers: tuple[int, ...]
     pooling: tuple[str, ...]
+    silence: float
     identities: tuple[str, ...] = ()  # for each set, everything that decides its values
 
     def pinned(self) -> "Analysis":

@@ -20,24 +20,25 @@ STATISTICS = ("mean", "std")
 
 _WINDOW = 30 * RATE  # the most that the encoder can hear at once
 _STRIDE = 2 * HOP  # samples for each of its frames
-# Frames of silence around the speech, heard but not pooled. Whisper never met speech without any.
-_MARGIN = 12
 _FFT_SIZE = 400
 
 
-def pooled_layers(speech: Array, weights: Weights, layers: Sequence[int]) -> Array:
-    """Layers x 2 x width: the mean and deviation over time of each normalised layer output."""
-    sums = np.zeros((2, len(layers), weights.width))
-    frames = 0
-    for window in np.array_split(speech, -(-len(speech) // (_WINDOW - 2 * _MARGIN * _STRIDE))):
-        mel = log_mel(
-            np.pad(window, _MARGIN * _STRIDE), bands=weights.tensors["conv1.weight"].shape[1]
-        )
+def pooled_layers(
+    speech: Array, weights: Weights, layers: Sequence[int], silence: float = 0
+) -> Array:
+    """Layers x 2 x width: the mean and deviation over time of each normalised layer output.
+
+    The encoder also hears `silence` seconds at each end, which are not pooled.
+    """
+    margin = round(silence * RATE / _STRIDE)
+    sums, frames = np.zeros((2, len(layers), weights.width)), 0
+    for window in np.array_split(speech, -(-len(speech) // (_WINDOW - 2 * margin * _STRIDE))):
+        mel = log_mel(np.pad(window, margin * _STRIDE), weights.tensors["conv1.weight"].shape[1])
         for number, state in enumerate(layer_outputs(mel, weights, max(layers)), start=1):
             if number in layers:
-                unit = _standardise(state[_MARGIN:-_MARGIN])
+                unit = _standardise(state[margin : len(state) - margin])
                 sums[:, layers.index(number)] += unit.sum(axis=0), (unit * unit).sum(axis=0)
-        frames += len(state) - 2 * _MARGIN
+        frames += len(unit)
     mean, square = sums / frames
     return np.stack([mean, np.sqrt(np.maximum(square - mean**2, 0))], axis=1).astype(np.float32)
 
