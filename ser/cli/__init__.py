@@ -1,5 +1,7 @@
 """The `ser` command. Each subcommand imports what it needs when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -43,6 +45,9 @@ for command in (
 
 def main() -> None:
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    # Imports make many objects and little garbage; sweeping them slows the start and the exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     cli(prog_name="ser")

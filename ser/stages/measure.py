@@ -1,5 +1,6 @@
 """Compute the features that the cache lacks, in parallel over files."""
 
+import functools
 import hashlib
 import json
 from collections import defaultdict
@@ -23,7 +24,7 @@ from ser.stages.cache import Cache, CachedRows, file_digest
 ORIGINAL = "original"
 OK = "ok"
 
-_MOST_FILES_PER_TASK = 48
+_MOST_FILES_PER_TASK = 32
 
 
 @dataclass(frozen=True)
@@ -43,26 +44,28 @@ class Clip:
         return self.recording.start, self.recording.end
 
 
-def identify(root: Path, recordings: Sequence[Recording]) -> list[Clip]:
+def identify(root: Path, recordings: Sequence[Recording], workers: Workers) -> list[Clip]:
     """Digest each file's bytes. Names and times say too little about what a file holds."""
-    files: dict[str, tuple[tuple[int, int], str]] = {}
-    clips = []
-    for recording in recordings:
-        path = root / recording.file
-        if recording.left_out:
-            clips.append(Clip(recording, path, recording.left_out))
-            continue
+    files = [
+        Clip(recording, root / recording.file, recording.left_out or OK) for recording in recordings
+    ]
+    parts = (files[part] for part in chunks(len(files), 256))
+    return [clip for part in workers.in_order(_digested, parts) for clip in part]
+
+
+def _digested(clips: list[Clip]) -> list[Clip]:
+    look = functools.cache(lambda path: (_stamp(path), file_digest(path)))  # for a file's parts
+
+    def digested(clip: Clip) -> Clip:
         try:
-            if recording.file not in files:
-                files[recording.file] = _stamp(path), file_digest(path)
+            stamp, content = look(clip.path)
         except OSError as error:
-            clips.append(Clip(recording, path, f"unreadable: {error.strerror}"))
-            continue
-        stamp, content = files[recording.file]
-        clips.append(
-            Clip(recording, path, OK, f"{content} {recording.start} {recording.end}", stamp)
+            return replace(clip, status=f"unreadable: {error.strerror}")
+        return Clip(
+            clip.recording, clip.path, OK, f"{content} {clip.span[0]} {clip.span[1]}", stamp
         )
-    return clips
+
+    return [digested(clip) if clip.status == OK else clip for clip in clips]
 
 
 def by_file(clips: Iterable[Clip]) -> list[list[Clip]]:

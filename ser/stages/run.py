@@ -44,7 +44,7 @@ class Run:
     @cached_property
     def clips(self) -> list[Clip]:
         """Every recording found. The features of the usable ones are in the cache."""
-        clips = identify(self.corpus.root, self.corpus.recordings)
+        clips = identify(self.corpus.root, self.corpus.recordings, self.workers)
         clips = self.measurer.measure(clips)
         report_left_out(clips)
         return clips
@@ -56,7 +56,7 @@ class Run:
         if not folder or "supervector" not in self.config.features.sets:
             return []
         corpus = read_corpus(Path(folder), layout="unlabelled")
-        clips = self.measurer.measure(identify(corpus.root, corpus.recordings))
+        clips = self.measurer.measure(identify(corpus.root, corpus.recordings, self.workers))
         report_left_out(clips)
         return [clip for clip in clips if clip.status == OK]
 
