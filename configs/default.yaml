@@ -90,7 +90,7 @@ training:
   # Above this many rows, copies included, use the approximations that scale.
   exact_rows: 5000
   # The rows that an approximate kernel is expanded on.
-  landmarks: 1500
+  landmarks: 1200
 
 # Cross-validation.
 evaluation:

@@ -47,9 +47,12 @@ def main() -> None:
         files = [*data.glob("emodb/wav/*.wav"), *data.glob("ravdess/*/*.flac")]
         (work / "files").write_text("\n".join(map(str, files)))
 
-        def ours(cores: int) -> float:
+        (work / "one").mkdir()
+        (work / "one" / files[0].name).symlink_to(files[0])
+
+        def ours(cores: int, corpus: str = "both") -> float:
             with tempfile.TemporaryDirectory() as out:  # an empty cache every time
-                source = (work / "both", "--set", "corpus.layout=unlabelled")
+                source = (work / corpus, "--set", "corpus.layout=unlabelled")
                 return ser("extract", *source, "-o", out, "-j", cores, cores=cores).seconds
 
         ours(1)  # compiles, and brings the files into the page cache
@@ -59,6 +62,8 @@ def main() -> None:
         table_head(f"{len(files):,} files", "Seconds", "Times ser's on one core")
         table_row("`ser extract -j 1`", f"{one:.2f}", "1")
         table_row("`ser extract -j 2`", f"{two:.2f}", f"1 / {one / two:.2f}")
+        start = statistics.median(ours(1, "one") for _ in range(ROUNDS))
+        table_row("start-up: `ser extract` of one file", f"{start:.2f}", f"{start / one:.2f}")
         for name, (setup, each) in PEERS.items():
             program = EACH_FILE.format(setup=setup, work=each)
             seconds = timed(sys.executable, "-c", program, work / "files", cores=1).seconds

@@ -1,4 +1,4 @@
-"""Write docs/reference.md from the code. A test fails when the two differ."""
+"""Write docs/reference.md and configs/default.yaml from the code. Tests fail when they differ."""
 
 from pathlib import Path
 
@@ -7,12 +7,13 @@ import click
 from ser.cli import cli
 from ser.config.load import as_values, fields
 from ser.config.presets import PRESETS
-from ser.config.render import inline
+from ser.config.render import inline, render
 from ser.config.schema import Config
 from ser.learning.reducers import REDUCERS
 from ser.runtime import limits
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+DEFAULT_HEADING = "The 408 features, Fisher selection, KLDDP and a linear SVM. Works offline."
 
 TEMPLATE = """\
 # Reference
@@ -82,4 +83,5 @@ def reference() -> str:
 
 
 if __name__ == "__main__":
+    PRESETS["default"].write_text(render(Config(), DEFAULT_HEADING))
     PAGE.write_text(reference())

@@ -4,6 +4,7 @@
 """
 
 import json
+import textwrap
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -13,6 +14,8 @@ from typing import TextIO
 from ser.model.prediction import NO_SPEECH, Prediction, summarise
 from ser.runtime.progress import log
 from ser.runtime.text import csv_text, printable
+
+_WIDTH = 80
 
 
 class Writer(ABC):
@@ -52,30 +55,44 @@ class Writer(ABC):
 
 
 class TableWriter(Writer):
-    """The file comes last, where a name of any length leaves the columns straight."""
+    """The file comes last or, if it would pass 80 columns there, on a line above its rows."""
+
+    _named = ""
 
     def add(self, file: str, prediction: Prediction) -> None:
         if not self._started:
-            self._row("channel", "start", "end", "label", "confidence", "file")
-        self._row(
+            self._line(self._cells("ch.", "start", "end", "label", "conf") + "file")
+        cells = self._cells(
             str(prediction.channel or "mix"),
             f"{prediction.start:.2f}",
             f"{prediction.end:.2f}",
             prediction.label,
             "" if prediction.confidence is None else f"{prediction.confidence:.0%}",
-            file + "  (unfamiliar)" * prediction.unfamiliar,
         )
+        doubt = " (unfamiliar)" * prediction.unfamiliar
+        if _width(cells + file + doubt) <= _WIDTH:
+            self._line(cells + file + doubt)
+            return
+        if self._named != file:
+            self._line(f"{file}:")
+            self._named = file
+        self._line((cells + doubt.strip()).rstrip())
 
     def end_file(self, file: str, timeline: list[Prediction]) -> None:
         for summary in _summaries(timeline):
-            self._write(printable(f"{file}: {summary}") + "\n")
+            for line in textwrap.wrap(
+                printable(f"{file}: {summary}"), _WIDTH, subsequent_indent="  "
+            ):
+                self._line(line)
 
-    def _row(self, channel: str, start: str, end: str, label: str, sure: str, file: str) -> None:
+    def _cells(self, channel: str, start: str, end: str, label: str, sure: str) -> str:
         widest = max(_width(name) for name in (*self._labels, NO_SPEECH))
-        label += " " * (widest - _width(label))
-        self._write(
-            printable(f"{channel:7} {start:>8} {end:>8}  {label} {sure:>10}  {file}") + "\n"
+        return (
+            f"{channel:3} {start:>8} {end:>8}  {label}{' ' * (widest - _width(label))} {sure:>4}  "
         )
+
+    def _line(self, text: str) -> None:
+        self._write(printable(text) + "\n")
 
 
 class CsvWriter(Writer):

@@ -19,7 +19,8 @@ from ser.runtime.errors import SerError, some_of
 from ser.runtime.progress import log, progress
 from ser.stages import results
 from ser.stages.cache import digest
-from ser.stages.examples import Examples, column, examples, require_labels
+from ser.stages.clips import column
+from ser.stages.examples import Examples, examples, require_labels
 from ser.stages.extract import extract
 from ser.stages.run import Run
 
@@ -67,9 +68,8 @@ def evaluate(run: Run, *, embed_audio: bool = False) -> Json:
     summary = results.describe(run, found.clips, outcomes, stated)
     for name, method in summary["methods"].items():
         reducer, _, ablated = name.partition("-")
-        method["description"] = REDUCERS[reducer].summary + (
-            ablated and f", with {ablated[:-1]} = 0"
-        )
+        without = f", with {ablated.removesuffix('0')} = 0" if ablated else ""
+        method["description"] = REDUCERS[reducer].summary + without
     first = outcomes.results[0]
     summary |= {
         "classifier": CLASSIFIERS[config.classifier.method].summary,

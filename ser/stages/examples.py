@@ -2,7 +2,6 @@
 
 import functools
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +13,8 @@ from ser.model.tuning import effort_for
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError, counted, some_of
 from ser.runtime.progress import log
-from ser.stages.measure import OK, ORIGINAL, Clip
+from ser.stages.clips import OK, Clip, column
+from ser.stages.measure import ORIGINAL
 from ser.stages.run import Run
 
 
@@ -38,12 +38,6 @@ def require_labels(run: Run) -> None:
 def labelled_clips(run: Run) -> list[Clip]:
     require_labels(run)
     return [clip for clip in run.clips if clip.status == OK and clip.recording.label is not None]
-
-
-def column(clips: Sequence[Clip], name: str) -> Array | None:
-    """One field of every recording, or None unless they all have it."""
-    values = [getattr(clip.recording, name) for clip in clips]
-    return None if None in values else np.array(values)
 
 
 @functools.lru_cache(maxsize=1)

@@ -10,8 +10,8 @@ from ser.runtime.arrays import chunks, scratch_matrix
 from ser.runtime.errors import SerError, counted
 from ser.runtime.progress import log
 from ser.runtime.text import csv_text
+from ser.stages.clips import OK, Clip, cells, extra_columns
 from ser.stages.folder import Content
-from ser.stages.measure import OK, Clip
 from ser.stages.run import Run
 
 FORMAT = 1
@@ -54,15 +54,6 @@ def extract(run: Run, *, with_csv: bool = False) -> None:
         files["features.csv"] = write_csv
     log.info(f"Extracted {len(names):,} features from {counted(len(X), 'recording')}.")
     run.deliver("extract", files)
-
-
-def extra_columns(clips: Sequence[Clip], names: Sequence[str]) -> list[str]:
-    """Those of a recording's optional fields that this corpus uses."""
-    return [n for n in names if any(getattr(clip.recording, n) is not None for clip in clips)]
-
-
-def cells(clip: Clip, names: Sequence[str]) -> list[object]:
-    return [getattr(clip.recording, name) for name in names]
 
 
 def _manifest(clips: Sequence[Clip]) -> str:

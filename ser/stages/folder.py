@@ -137,17 +137,15 @@ class RunFolder:
         log.info(f"Kept the earlier {some_of(moved)} in {place}.")
 
     def _write(self, name: str, content: Content) -> str:
+        if isinstance(content, str):
+            content = content.encode(errors="backslashreplace")
         path = self._staging / name
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("wb") as file:
             if callable(content):
                 content(file)
             else:
-                file.write(
-                    content.encode(errors="backslashreplace")
-                    if isinstance(content, str)
-                    else content
-                )
+                file.write(content)
             file.flush()
             os.fsync(file.fileno())
         return file_digest(path)

@@ -19,10 +19,10 @@ from ser.model.dataset import FEWEST_PER_LABEL
 from ser.runtime.arrays import chunks
 from ser.runtime.errors import AudioError, SerError, counted, some_of
 from ser.runtime.progress import progress
+from ser.stages.clips import OK, Clip, by_file, clips_of, left_out, sound_digest
 from ser.stages.folder import RunFolder, open_folder
-from ser.stages.measure import OK, Clip, by_file, sound_digest
 from ser.stages.request import Request, resolve
-from ser.stages.run import left_out, load_corpus
+from ser.stages.run import load_corpus
 
 _FULL_SCALE = 0.99
 _CLIPPED_SHARE = 0.001  # of samples; a recording normalised to its peak touches it only once
@@ -44,7 +44,7 @@ def inspect(request: Request) -> dict[str, Any]:
         corpus = Corpus(request.source.parent, "one file", (Recording(request.source.name),))
     else:
         corpus = load_corpus(resolve(request, RunFolder(request.out))[0].corpus)
-    clips = [Clip(r, corpus.root / r.file, r.left_out or OK) for r in corpus.recordings]
+    clips = clips_of(corpus)
     files = by_file(clip for clip in clips if clip.status == OK)
     looks = [_Look(clip) for clip in clips if clip.status != OK]
     with progress("Reading", len(files)) as advance:

@@ -9,8 +9,9 @@ from ser.model.training import finish_recogniser, fit_reduction
 from ser.model.tuning import describe_effort, effort_for
 from ser.runtime.progress import log
 from ser.runtime.text import csv_text
+from ser.stages.clips import cells, extra_columns
 from ser.stages.examples import examples, require_labels
-from ser.stages.extract import cells, extra_columns, extract
+from ser.stages.extract import extract
 from ser.stages.run import Run
 
 MODEL = "model.ser"

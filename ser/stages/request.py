@@ -26,11 +26,8 @@ class Request:
 
     @property
     def config_source(self) -> str | None:
-        if (
-            self.source
-            and self.source.suffix.lower() in _CONFIG_SUFFIXES
-            and not self.source.is_dir()
-        ):
+        source = self.source
+        if source and source.suffix.lower() in _CONFIG_SUFFIXES and not source.is_dir():
             if self.config:
                 raise SerError(f"Both {self.source} and -c {self.config} are configs. Give one.")
             return str(self.source)
@@ -47,11 +44,7 @@ class Request:
         values: Values = {}
         if self.source and str(self.source) != self.config_source:
             if not self.source.is_dir():
-                problem = (
-                    "is neither a folder nor a YAML config"
-                    if self.source.exists()
-                    else "does not exist"
-                )
+                problem = "is not a folder" if self.source.exists() else "does not exist"
                 raise SerError(f"{self.source} {problem}. Give the folder of recordings.")
             values["corpus.path"] = str(self.source.resolve())
         if self.labels:

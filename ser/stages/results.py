@@ -11,10 +11,9 @@ import numpy as np
 from ser import __version__
 from ser.evaluation.summary import Json, Outcomes, summarise
 from ser.runtime.text import csv_text
-from ser.stages.extract import cells, extra_columns
+from ser.stages.clips import Clip, cells, extra_columns, left_out
 from ser.stages.folder import Content
-from ser.stages.measure import Clip
-from ser.stages.run import Run, left_out
+from ser.stages.run import Run
 
 FORMAT = 1
 RESULTS = "results.json"

@@ -1,6 +1,5 @@
 """One command's work in a run folder: the config, the recordings, and what is out of date."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -12,12 +11,13 @@ from ser.config.load import as_values, idle_settings
 from ser.config.render import render
 from ser.config.schema import Config, CorpusSettings
 from ser.corpora import Corpus, read_corpus
-from ser.runtime.errors import SerError, counted, some_of
+from ser.runtime.errors import SerError
 from ser.runtime.progress import log
 from ser.runtime.workers import Workers
 from ser.stages.cache import digest
+from ser.stages.clips import OK, Clip, identify, report_left_out
 from ser.stages.folder import CONFIG, Content, RunFolder, is_run_folder, open_folder
-from ser.stages.measure import OK, Clip, Measurer, identify
+from ser.stages.measure import Measurer
 from ser.stages.request import Request, resolve
 
 _HEADING = "The settings behind the results in this folder. Edit them, and the next command obeys."
@@ -44,7 +44,7 @@ class Run:
     @cached_property
     def clips(self) -> list[Clip]:
         """Every recording found. The features of the usable ones are in the cache."""
-        clips = identify(self.corpus.root, self.corpus.recordings, self.workers)
+        clips = identify(self.corpus, self.workers)
         clips = self.measurer.measure(clips)
         report_left_out(clips)
         return clips
@@ -56,7 +56,7 @@ class Run:
         if not folder or "supervector" not in self.config.features.sets:
             return []
         corpus = read_corpus(Path(folder), layout="unlabelled")
-        clips = self.measurer.measure(identify(corpus.root, corpus.recordings, self.workers))
+        clips = self.measurer.measure(identify(corpus, self.workers))
         report_left_out(clips)
         return [clip for clip in clips if clip.status == OK]
 
@@ -122,17 +122,3 @@ def load_corpus(settings: CorpusSettings) -> Corpus:
         table=Path(settings.labels) if settings.labels else None,
         **settings.model_dump(exclude={"path", "labels"}),
     )
-
-
-def left_out(clips: Sequence[Clip]) -> dict[str, list[str]]:
-    """File names, by the kind of reason."""
-    files = defaultdict(list)
-    for clip in clips:
-        if clip.status != OK:
-            files[clip.status.partition(":")[0]].append(clip.recording.file)
-    return dict(files)
-
-
-def report_left_out(clips: Sequence[Clip]) -> None:
-    for reason, files in left_out(clips).items():
-        log.warning(f"Left out {counted(len(files), 'recording')} ({reason}): {some_of(files, 3)}")

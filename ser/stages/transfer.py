@@ -18,9 +18,10 @@ from ser.model.recogniser import Recogniser
 from ser.runtime.errors import SerError, counted, some_of
 from ser.stages import evaluate, results
 from ser.stages.cache import digest, file_digest
-from ser.stages.examples import column, labelled_clips
+from ser.stages.clips import Clip, column
+from ser.stages.examples import labelled_clips
 from ser.stages.folder import RunFolder, open_folder
-from ser.stages.measure import Clip, Measurer
+from ser.stages.measure import Measurer
 from ser.stages.request import Request, resolve
 from ser.stages.run import Run
 

@@ -1,5 +1,4 @@
 import numpy as np
-import parselmouth
 import pytest
 
 from ser.audio import RATE
@@ -50,6 +49,7 @@ def test_known_roots_are_found(random, count):
 
 
 def test_pitch_agrees_with_praat_on_emodb(shared_data):
+    parselmouth = pytest.importorskip("parselmouth")
     ours, theirs = [], []
     for path in sorted((shared_data / "emodb" / "wav").glob("*.wav")):
         signal = read(path)

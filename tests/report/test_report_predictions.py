@@ -60,11 +60,12 @@ def test_json_has_the_keys_of_the_csv():
 def test_table():
     long_name = "\x1b" + "x" * 200
     assert written("table", {"a.wav": TIMELINE, long_name: [Prediction(1, 0, 1)]}).splitlines() == [
-        "channel    start      end  label     confidence  file",
-        "mix         0.50     3.50  =1+1             90%  a.wav",
-        'mix         4.00     5.00  愤"怒            67%  a.wav  (unfamiliar)',
+        "ch.    start      end  label     conf  file",
+        "mix     0.50     3.50  =1+1       90%  a.wav",
+        'mix     4.00     5.00  愤"怒      67%  a.wav (unfamiliar)',
         SUMMARY,
-        r"1           0.00     1.00  no-speech             \x1b" + "x" * 200,
+        r"\x1b" + "x" * 200 + ":",
+        "1       0.00     1.00  no-speech",
     ]
 
 
