@@ -19,8 +19,10 @@ def open_with_ffmpeg(file: BinaryIO, *, to_the_end: bool = False) -> Iterator[So
 
     # No protocols: a playlist named like a recording must not open anything else.
     options = {"protocol_whitelist": "none", "ignore_length": str(int(to_the_end))}
+    # Before version 19, PyAV fails on a tag that is not UTF-8 unless told otherwise.
+    lenient: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
     try:
-        with av.open(file, "r", options=options, metadata_errors="replace") as container:
+        with av.open(file, "r", options=options, **lenient) as container:
             if not container.streams.audio:
                 raise AudioError("unreadable: the file has no sound track")
             frames = _frames(container)

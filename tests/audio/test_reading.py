@@ -162,3 +162,10 @@ def test_sound_after_a_wavs_stated_end_is_read_but_a_tag_is_not(tmp_path):
     for changed in (stale, content + b"LIST" + struct.pack("<I", 4_000) + bytes(4_000)):
         path.write_bytes(changed)
         np.testing.assert_array_equal(read(path), expected)
+
+
+def test_a_tag_in_another_encoding_does_no_harm(tmp_path):
+    path = encode(tmp_path / "a.webm", SIGNAL, "libopus", 48_000)
+    expected = read(path)
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe4vf").replace(b"Lavc", b"L\xe4vc"))
+    np.testing.assert_array_equal(read(path), expected)
