@@ -89,8 +89,8 @@ training:
   inner_folds: 3
   # Above this many rows, copies included, use the approximations that scale.
   exact_rows: 5000
-  # The rows that an approximate kernel is expanded on.
-  landmarks: 1200
+  # Rows to expand an approximate kernel on; if not given, 2,000 or what fits in 1.4 GB.
+  landmarks: null
 
 # Cross-validation.
 evaluation:

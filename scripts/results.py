@@ -51,11 +51,9 @@ class Study:
         return self.work / corpus
 
     def folds(self, corpus: str) -> list[dict[str, str]]:
-        """Each recording's file, label, speaker and fold under the default protocol."""
-        with (
-            self.run("evaluate", corpus, "default") / "evaluation" / "predictions.csv"
-        ).open() as file:
-            return sorted(csv.DictReader(file), key=lambda row: row["file"])
+        """Each recording's file, label, speaker and fold: the table's, or else its speaker."""
+        with (self.run("extract", corpus, "default") / "manifest.csv").open() as file:
+            return [{"fold": row["speaker"]} | row for row in csv.DictReader(file)]
 
     def accuracy(self) -> None:
         table_head(

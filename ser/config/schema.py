@@ -162,8 +162,8 @@ class TrainingSettings(Section):
     exact_rows: Annotated[int, Field(ge=0)] = _setting(
         5_000, "Above this many rows, copies included, use the approximations that scale."
     )
-    landmarks: Annotated[int, Field(ge=10, le=20_000)] = _setting(
-        1_200, "The rows that an approximate kernel is expanded on."
+    landmarks: Annotated[int, Field(ge=10, le=20_000)] | None = _setting(
+        None, "Rows to expand an approximate kernel on; if not given, 2,000 or what fits in 1.4 GB."
     )
 
 

@@ -5,6 +5,7 @@ predicted class is the one with the highest score, and scores act as logits up t
 """
 
 import itertools
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -41,12 +42,11 @@ def fit_svm(
 
     C is for rows scaled, all columns alike, to a total variance of 1.
     """
-    # liblinear never stops on rows that are all the same.
-    fit = _dual_margins if landmarks is None or not np.ptp(X, axis=0).any() else _primal_margins
+    fit = _exact_margins if landmarks is None else _scalable_margins
     return PairwiseMargins(fit(X, y, C, svm_width, landmarks), int(y.max()) + 1)
 
 
-def _dual_margins(X: Array, y: Array, C: float, width: float | None, _: int | None) -> Map:
+def _exact_margins(X: Array, y: Array, C: float, width: float | None, _: int | None) -> Map:
     from sklearn.svm import SVC
 
     variance, origin = total_variance(X), X.mean(axis=0, dtype=np.float64)
@@ -73,10 +73,11 @@ def _dual_margins(X: Array, y: Array, C: float, width: float | None, _: int | No
     return Map(weights, offset - origin @ weights)
 
 
-def _primal_margins(
+def _scalable_margins(
     X: Array, y: Array, C: float, width: float | None, landmarks: int | None
 ) -> Map:
-    """The squared hinge loss by Newton's method, whose cost is linear in the rows."""
+    """The same hinge loss by liblinear, in a bounded number of passes over the rows."""
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 
     space = (
@@ -89,8 +90,9 @@ def _primal_margins(
         steps = [-(-len(side) * space.Z.shape[1] // _MOST_VALUES_A_CLASS) for side in sides]
         rows = np.concatenate([side[::step] for side, step in zip(sides, steps, strict=True)])
         weights = balance[y[rows]] * np.where(y[rows] == a, *steps)
-        svm = LinearSVC(C=C, dual=False, tol=1e-3, intercept_scaling=10)
-        svm.fit(space.Z[rows] * scale, y[rows] == a, weights)
+        svm = LinearSVC(C=C, loss="hinge", dual=True, tol=0.1, max_iter=200, random_state=0)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            svm.fit(space.Z[rows] * scale, y[rows] == a, weights)
         directions.append(svm.coef_[0] * scale)
         offsets.append(svm.intercept_[0])
     return space.map_for(np.array(directions).T, np.array(offsets))

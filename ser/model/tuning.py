@@ -15,6 +15,8 @@ from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
 _SEARCH_LANDMARKS = 600  # enough to rank settings, at a fraction of the exact cost
+_MOST_LANDMARKS = 2_000
+_KERNEL_VALUES = 360_000_000  # rows times landmarks
 _SEARCH_ROWS = 9_000
 _FAMILIAR_SHARE = 0.99
 
@@ -32,15 +34,18 @@ def make_plan(config: Config, reducer: str, **fixed: object) -> Plan:
 
 def effort_for(data: Dataset, config: Config) -> Effort:
     """By the whole corpus's size, so that the folds measure the path that the model takes."""
-    large = len(data.y) * len(data.views) > config.training.exact_rows
-    return Effort(config.training.landmarks, scalable=True) if large else Effort()
+    rows = len(data.y) * len(data.views)
+    if rows <= config.training.exact_rows:
+        return Effort()
+    affordable = min(_MOST_LANDMARKS, max(_SEARCH_LANDMARKS, _KERNEL_VALUES // rows))
+    return Effort(config.training.landmarks or affordable, scalable=True)
 
 
 def describe_effort(effort: Effort) -> str:
     return (
         f"Past training.exact_rows, so training is approximate: a Nystrom kernel on "
         f"{effort.landmarks:,} landmarks, neighbours sought within cells, a search on at most "
-        f"{_SEARCH_ROWS:,} rows, and a primal SVM."
+        f"{_SEARCH_ROWS:,} rows, and a linear-time SVM."
     )
 
 

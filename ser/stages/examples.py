@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ser.config.schema import TrainingSettings
 from ser.model.dataset import Dataset, check_labels, check_speakers
 from ser.model.prediction import NO_SPEECH
 from ser.model.tuning import effort_for
@@ -60,8 +59,7 @@ def examples(run: Run) -> Examples:
         np.array([clip.sound for clip in clips]),
         run.measurer.view(run.background)["supervector"] if run.background else None,
     )
-    unusual = config.training.landmarks != TrainingSettings().landmarks
-    if unusual and not effort_for(data, config).scalable:
+    if config.training.landmarks and not effort_for(data, config).scalable:
         log.warning("training.landmarks has no effect within training.exact_rows.")
     return Examples(clips, data, _column_names(run), notes)
 
