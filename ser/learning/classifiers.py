@@ -90,11 +90,14 @@ def _scalable_margins(
         steps = [-(-len(side) * space.Z.shape[1] // _MOST_VALUES_A_CLASS) for side in sides]
         rows = np.concatenate([side[::step] for side, step in zip(sides, steps, strict=True)])
         weights = balance[y[rows]] * np.where(y[rows] == a, *steps)
-        svm = LinearSVC(C=C, loss="hinge", dual=True, tol=0.1, max_iter=200, random_state=0)
+        # liblinear penalises the intercept, so the origin goes between the two classes.
+        pair = space.Z[rows] * scale
+        pair -= (middle := np.average(pair, axis=0, weights=weights))
+        svm = LinearSVC(C=C, loss="hinge", dual=True, tol=0.02, max_iter=500, random_state=0)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            svm.fit(space.Z[rows] * scale, y[rows] == a, weights)
+            svm.fit(pair, y[rows] == a, weights)
         directions.append(svm.coef_[0] * scale)
-        offsets.append(svm.intercept_[0])
+        offsets.append(svm.intercept_[0] - middle @ svm.coef_[0])
     return space.map_for(np.array(directions).T, np.array(offsets))
 
 
