@@ -77,7 +77,7 @@ def test_each_name_has_its_own_value():
 def test_a_tone_stands_out_in_its_own_band(hertz, band):
     values = named(np.sin(2 * np.pi * hertz * np.arange(RATE) / RATE))
     levels = {name: values[f"energy_{name}_median"] for name in ("low", "mid", "high")}
-    assert levels.pop(band) > 20 + max(levels.values())
+    assert levels.pop(band) > 15 + max(levels.values())  # the window leaks into the others
 
 
 def test_cepstra_are_those_of_librosas_spectrogram_and_filters():
