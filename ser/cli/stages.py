@@ -112,6 +112,7 @@ def evaluate(request: Request, model: Path | None, weights: str | None, embed_au
     """
     from ser.report.terminal import print_results
     from ser.stages import evaluate
+    from ser.stages.learn import MODEL
     from ser.stages.run import open_run
     from ser.stages.transfer import transfer
 
@@ -124,10 +125,10 @@ def evaluate(request: Request, model: Path | None, weights: str | None, embed_au
             results = evaluate.evaluate(run, embed_audio=embed_audio)
         written = run.written
     print_results(results)
-    trained = (request.out / "model.ser").exists()
     if model:
         _conclude(request, written)
     else:
+        trained = (request.out / MODEL).exists()
         _conclude(request, written, "predict AUDIO" if trained else "train")
 
 

@@ -11,8 +11,7 @@ from ser.learning.calibration import probabilities
 from ser.learning.reducers import REDUCERS
 from ser.learning.search import Plan, Settings, Trial
 from ser.model.dataset import Dataset
-from ser.model.frontend import fit_frontend
-from ser.model.tuning import Tuner, make_plan
+from ser.model.tuning import Split, Tuner, make_plan
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
@@ -52,9 +51,8 @@ def run_fold(task: FoldTask) -> FoldResult:
     choices = {name: tuner.choose(plan) for name, plan in methods.items()}
     temperature = tuner.temperature(methods[primary], choices[primary])
 
-    frontend, X = fit_frontend(data, train, config)
-    held_out = frontend(data.views[0], test, data.speakers_of(test))
-    trial = Trial(X, data.targets(train), held_out, len(data.labels), tuner.effort)
+    split = Split.of(data, train, test, config)
+    trial = Trial(split.X, split.y, split.held_out, len(data.labels), tuner.effort)
 
     result: FoldResult = {"methods": {}, "tuned_by_speaker": tuner.by_speaker}
     for name, plan in methods.items():
@@ -69,7 +67,7 @@ def run_fold(task: FoldTask) -> FoldResult:
     chances = probabilities(trial.scores(plan, settings), temperature)
     result["methods"][primary]["confidence"] = chances.max(axis=1).tolist()
     if task.illustrated:
-        result["fisher"] = frontend.scores.tolist()
+        result["fisher"] = split.frontend.scores.tolist()
         if plan.reducer != "none":
             sides = zip(
                 ("training", "held_out"), trial.embed(plan, settings), (train, test), strict=True

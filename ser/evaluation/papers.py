@@ -1,9 +1,8 @@
 """The two papers' published figures, and our results read in the way that each reads its own."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
-Json = dict[str, Any]
+from ser.evaluation.summary import Json
 
 # Table 2 of Xu et al. (2016), with the baseline from its text: rate and dimension.
 _LDDP: dict[str, dict[str, tuple[float, int | None]]] = {

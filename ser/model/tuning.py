@@ -10,7 +10,7 @@ from ser.learning.familiarity import fit_spread
 from ser.learning.search import Choice, Effort, Plan, Trial, assess, choose
 from ser.learning.splits import deal
 from ser.model.dataset import Dataset
-from ser.model.frontend import fit_frontend
+from ser.model.frontend import Frontend, fit_frontend
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
@@ -53,6 +53,7 @@ def describe_effort(effort: Effort) -> str:
 class Split:
     """Training and held-out rows, through a front end that saw only the former."""
 
+    frontend: Frontend
     X: Array
     y: Array
     held_out: Array
@@ -62,7 +63,7 @@ class Split:
     def of(cls, data: Dataset, train: Array, test: Array, config: Config) -> "Split":
         frontend, X = fit_frontend(data, train, config)
         held_out = frontend(data.views[0], test, data.speakers_of(test))
-        return cls(X, data.targets(train), held_out, data.y[test])
+        return cls(frontend, X, data.targets(train), held_out, data.y[test])
 
 
 class Tuner:
