@@ -9,6 +9,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pytest
 import soundfile
 from click.testing import CliRunner
 
@@ -85,6 +86,16 @@ def spawn_ser(*arguments, **options):
 def rows_of(source):
     text = source if isinstance(source, str) else source.read_text(encoding="utf-8")
     return list(csv.DictReader(io.StringIO(text)))
+
+
+def assert_same_predictions(found, expected):
+    """Two CSV files or texts hold the same rows, but for rounding in the probabilities."""
+    for ours, theirs in zip(rows_of(found), rows_of(expected), strict=True):
+        for key, value in theirs.items():
+            if value and (key == "confidence" or key.startswith("p_")):
+                assert float(ours[key]) == pytest.approx(float(value), abs=2e-3), (key, theirs)
+            else:
+                assert ours[key] == value, (key, theirs)
 
 
 def blobs(random, rows=90, columns=12, classes=3, separation=1.0):
