@@ -2,9 +2,9 @@
 
 # Where the recordings are and what their labels are. Paths start at this file's folder.
 corpus:
-  # The folder of recordings.
+  # The folder of recordings, or a list of them: one for each corpus.
   # path: null
-  # A table of file, label and perhaps speaker, fold, start, end.
+  # A table of file, label and perhaps speaker, fold, start, end; or one for each folder.
   # labels: null
   # How paths give labels and speakers: auto, emodb, ravdess, enterface, cremad, savee, tess, casia,
   # iemocap, emotion, speaker/emotion, emotion/speaker, speaker, unlabelled.
@@ -94,7 +94,8 @@ training:
 
 # Cross-validation.
 evaluation:
-  # auto, loso (one speaker a fold), speakers, table (its fold column) or stratified.
+  # auto, loso (one speaker a fold), speakers, corpora (one corpus a fold), table (its fold column)
+  # or stratified.
   protocol: auto
   # Folds for the speakers and stratified protocols; 5 if not given.
   folds: null

@@ -18,15 +18,16 @@ def main() -> None:
 
     from ser.audio import RATE
     from ser.audio.read import read
+    from ser.audio.speech import prepare
     from ser.config.load import read_values, validate
 
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
     table_head("Preset", "Corpus", "ser, ms a file", "transformers", "Ratio")
     for preset in ("whisper-base", "whisper-small"):
-        analysis = validate(read_values(preset)).features.analysis
-        encoder = transformers.WhisperModel.from_pretrained(analysis.encoder).encoder.eval()
-        front = transformers.WhisperFeatureExtractor.from_pretrained(analysis.encoder)
+        (extractor,) = validate(read_values(preset)).extractors
+        encoder = transformers.WhisperModel.from_pretrained(extractor.encoder).encoder.eval()
+        front = transformers.WhisperFeatureExtractor.from_pretrained(extractor.encoder)
 
         def padded(signal, encoder=encoder, front=front):
             features = front(signal, sampling_rate=RATE, return_tensors="pt").input_features
@@ -34,7 +35,7 @@ def main() -> None:
 
         for corpus, pattern in (("EMO-DB", "emodb/wav/*.wav"), ("RAVDESS", "ravdess/*/*.flac")):
             signals = [read(path) for path in sorted(data.glob(pattern))[::10]]
-            ours = milliseconds(analysis, signals)
+            ours = milliseconds(lambda x, e=extractor: e.extract([prepare(x)]), signals)
             theirs = milliseconds(padded, signals[:6])  # padding makes every file cost the same
             table_row(f"`{preset}`", corpus, f"{ours:.0f}", f"{theirs:.0f}", f"{theirs / ours:.1f}")
 

@@ -3,6 +3,7 @@
 Each is a whole process over EMO-DB and RAVDESS together. Needs the peers extra.
 """
 
+import os
 import statistics
 import sys
 import tempfile
@@ -51,7 +52,8 @@ def main() -> None:
         (work / "one" / files[0].name).symlink_to(files[0])
 
         def ours(cores: int, corpus: str = "both") -> float:
-            with tempfile.TemporaryDirectory() as out:  # an empty cache every time
+            with tempfile.TemporaryDirectory() as out:
+                os.environ["SER_CACHE"] = f"{out}/cache"  # an empty store every time
                 source = (work / corpus, "--set", "corpus.layout=unlabelled")
                 return ser("extract", *source, "-o", out, "-j", cores, cores=cores).seconds
 

@@ -14,7 +14,7 @@ import soundfile
 import soxr
 from common import arguments, ser, table_head, table_row, timed
 
-from ser.corpora import read_corpus
+from ser.corpora import read_manifest
 
 RATE, STEREO_RATE = 16_000, 44_100
 DECODE = (
@@ -44,7 +44,7 @@ def write_three_hours(path: Path, hour: Path) -> None:
 
 def main() -> None:
     emodb = arguments(__doc__).parse_args().data / "emodb" / "wav"
-    recordings = read_corpus(emodb).recordings
+    recordings = read_manifest(emodb).utterances
     held_out = sorted({recording.speaker for recording in recordings})[::3]
     truth = {emodb / r.file: r.label for r in recordings if r.speaker in held_out}
     with tempfile.TemporaryDirectory() as folder:

@@ -32,14 +32,18 @@ def fit_and_test(who: str, count: int) -> None:
     views, y, speakers = synthetic(HELD_OUT + count)
     start = time.perf_counter()
     if who == "ser":
-        from ser.config.schema import Config
-        from ser.model.dataset import Dataset
-        from ser.model.training import fit_recogniser
+        from ser.config.load import validate
+        from ser.pipeline.dataset import Dataset
+        from ser.pipeline.task import Classification
+        from ser.pipeline.training import Trainer
 
-        config, rows = Config(), np.arange(len(y))
-        data = Dataset(tuple({"prosodic": X} for X in views), tuple("abcdefg"), y, speakers, rows)
-        model = fit_recogniser(data, rows[HELD_OUT:], config, config.features.analysis)
-        predicted = model.judge({"prosodic": views[0][:HELD_OUT]})[0].argmax(axis=1)
+        config, rows, task = validate({}), np.arange(len(y)), Classification(tuple("abcdefg"))
+        named = tuple({"prosodic": X} for X in views)
+        data = Dataset(config.extractors, named, task, y, {"speaker": speakers}, rows)
+        trainer = Trainer(data, rows[HELD_OUT:], config.recipe)
+        model, _ = trainer.fit(), trainer.fit_novelty()
+        X = model.frontend({"prosodic": views[0][:HELD_OUT]})
+        predicted = model.probabilities(X).argmax(axis=1)
     else:
         from sklearn.kernel_approximation import Nystroem
         from sklearn.linear_model import SGDClassifier

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from common import SER, ser
 
-from ser.stages.demo import write_demo_corpus
+from ser.commands.demo import write_demo_corpus
 
 KILLS = 20
 
@@ -26,10 +26,12 @@ def main() -> None:
         work, chance = Path(folder), random.Random(0)
         corpus = write_demo_corpus(work / "demo")[0].parents[2]
         ser("extract", corpus, "-o", work / "compiled")
+        os.environ["SER_CACHE"] = str(work / "store")
         seconds = ser("run", corpus, "-o", work / "undisturbed").seconds
         expected, kills, same = outputs(work / "undisturbed"), 0, 0
         while kills < KILLS:
             out = Path(tempfile.mkdtemp(dir=work))
+            os.environ["SER_CACHE"] = tempfile.mkdtemp(dir=work)  # so that extraction is hit too
             command = [*SER, "--quiet", "run", corpus, "-o", out]
             victim = subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True)
             time.sleep(chance.uniform(0, seconds))

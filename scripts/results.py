@@ -21,9 +21,10 @@ from ser.audio import RATE
 from ser.audio.read import read
 from ser.audio.speech import prepare
 from ser.config.load import validate
-from ser.evaluation.nested import FoldTask, run_fold
-from ser.evaluation.protocol import Fold
-from ser.model.dataset import Dataset
+from ser.evaluation.nested import FoldTask, contenders, run_fold
+from ser.evaluation.protocol import make_protocol
+from ser.pipeline.dataset import Dataset
+from ser.pipeline.task import Classification
 from ser.runtime.workers import Workers, usable_cores
 
 PRESETS = ("default", "fusion", "whisper-base", "whisper-small")
@@ -42,7 +43,7 @@ class Study:
         self.corpora, self.work = corpora(data.resolve()), work.resolve()
 
     def run(self, command: str, corpus: str, preset: str, *settings: str) -> Path:
-        """In the corpus's one run folder, whose cache all presets share."""
+        """In the corpus's one run folder, which keeps the finished folds of every preset."""
         values = {"evaluation.compare": "", "corpus.exclude": ""} | dict(
             s.split("=") for s in settings
         )
@@ -90,16 +91,19 @@ class Study:
                 label, speaker, fold = (
                     np.array([row[key] for row in rows]) for key in ("label", "speaker", "fold")
                 )
-                labels, y = np.unique(label, return_inverse=True)
-                data = Dataset(({"prosodic": X},), tuple(labels), y, speaker, np.arange(len(y)))
+                task, y = Classification.of([{"label": name} for name in label])
+                groups = {"speaker": speaker, "fold": fold}
+                data = Dataset(
+                    config.extractors, ({"prosodic": X},), task, y, groups, np.arange(len(y))
+                )
                 tasks = [
-                    FoldTask(data, config, Fold(1, k, np.flatnonzero(fold == k)), False)
-                    for k in np.unique(fold)
+                    FoldTask(data, config.recipe, contenders(config), one)
+                    for one in make_protocol(data, config.evaluation, 0).folds
                 ]
-                predicted = np.empty_like(y)
-                for task, result in workers.each(run_fold, tasks):
-                    predicted[task.fold.test] = result["methods"]["klddp"]["predicted"]
-                cells.append(f"{unweighted(y, predicted):.1f}")
+                predicted = np.empty_like(label)
+                for done, result in workers.each(run_fold, tasks):
+                    predicted[done.fold.test] = result.outcomes["klddp"].predicted
+                cells.append(f"{unweighted(label, predicted):.1f}")
             table_row(f"openSMILE {name} ({X.shape[1]:,})", *cells)
         ours = (
             primary(self.run("evaluate", c, "default", "training.augment=", "select.drop=0"))["ua"]
@@ -120,6 +124,18 @@ class Study:
                 ser("evaluate", *self.corpora[tested], "--model", model, "-o", out)
                 cells += [f"{primary(out)['ua']:.1f}", f"{primary(out)['unfamiliar']:.0f}%"]
             table_row(f"`{preset}`", *cells)
+
+    def together(self) -> None:
+        """Both corpora in one run, with speakers held out and with corpora held out."""
+        folders = [arguments[0] for arguments in self.corpora.values()]
+        table_head("Held out", "Corpus", "Emotions", "UA (95% CI)")
+        for protocol in ("speakers", "corpora"):
+            settings = ("--set", f"evaluation.protocol={protocol}", "--set", "evaluation.compare=")
+            ser("evaluate", *folders, *settings, "-o", self.work / "together")
+            for name, rates in primary(self.work / "together")["per_corpus"].items():
+                low, high = rates["ua_interval"]
+                figure = f"{rates['ua']:.1f} ({low:.0f}-{high:.0f})"
+                table_row(protocol, name, len(rates["labels"]), figure)
 
     def robustness(self) -> None:
         """Each fold's model, from `ser train`, on changed copies of its held-out speakers."""
@@ -171,7 +187,7 @@ def opensmile_features(part: tuple[str, tuple[Path, ...]]) -> np.ndarray:
 
 
 def main() -> None:
-    tables = ("accuracy", "opensmile", "transfer", "robustness")
+    tables = ("accuracy", "opensmile", "transfer", "together", "robustness")
     parser = arguments(__doc__)
     parser.add_argument("--work", type=Path, default=Path("ser-run/results"))
     parser.add_argument("--tables", nargs="+", choices=tables, default=tables)

@@ -5,10 +5,9 @@ from pathlib import Path
 import click
 
 from ser.cli import cli
-from ser.config.load import as_values, fields
+from ser.config.load import fields, validate
 from ser.config.presets import PRESETS
 from ser.config.render import inline, render
-from ser.config.schema import Config
 from ser.learning.reducers import REDUCERS
 from ser.runtime import limits
 
@@ -22,8 +21,9 @@ TEMPLATE = """\
 
 ## Commands
 
-SOURCE is a folder of recordings, or a YAML config that names one. Results go to standard output,
-and messages to standard error. The exit status is 1 for a problem with the input, 2 for a wrong
+SOURCE is a folder of recordings, or a YAML config that names one. Several folders are
+[several corpora](corpora.md#several-corpora). Results go to standard output, and messages to
+standard error. The exit status is 1 for a problem with the input, 2 for a wrong
 option and 130 after Ctrl-C. For completion, add the line for your shell to its start-up file:
 
     eval "$(_SER_COMPLETE=bash_source ser)"
@@ -59,6 +59,13 @@ Input past a limit is refused before the work starts. `ser predict` takes record
 | A config | {limits.CONFIG_BYTES:,} bytes, {limits.CONFIG_VALUES:,} values and \
 {limits.CONFIG_DEPTH} levels |
 | A model file | {limits.MODEL_BYTES:,} bytes |
+
+## Environment
+
+| Variable | Meaning |
+| --- | --- |
+| `SER_CACHE` | The folder of the [feature store](formats.md#the-feature-store). |
+| `SER_CACHE_LIMIT` | Its largest size, such as `500MB`. Default: {limits.CACHE_BYTES:,} bytes. |
 """
 
 
@@ -69,7 +76,7 @@ def table(headings: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
 def reference() -> str:
     root = click.Context(cli, info_name="ser", terminal_width=80, **cli.context_settings)
     helps = {n: c.get_help(click.Context(c, root, n)) for n, c in cli.commands.items()}
-    defaults = as_values(Config())
+    defaults = validate({}).values
     presets = [(f"`{n}`", p.read_text().splitlines()[0].lstrip("# ")) for n, p in PRESETS.items()]
     settings = [(f"`{k}`", f"`{inline(defaults[k])}`", str(f.description)) for k, f in fields()]
     reducers = [(f"`{n}`", r.summary, ", ".join(r.all_settings)) for n, r in REDUCERS.items()]
@@ -83,5 +90,5 @@ def reference() -> str:
 
 
 if __name__ == "__main__":
-    PRESETS["default"].write_text(render(Config(), DEFAULT_HEADING))
+    PRESETS["default"].write_text(render(validate({}), DEFAULT_HEADING))
     PAGE.write_text(reference())

@@ -4,7 +4,18 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ser.api import Model, Prediction, SerError, extract_features, feature_names, load_model
+    from ser.api import (
+        Model,
+        Prediction,
+        Results,
+        SerError,
+        evaluate,
+        extract_features,
+        feature_names,
+        load_model,
+        load_results,
+        train,
+    )
     from ser.learning.estimators import (
         KLDDP,
         KPCA,
@@ -18,11 +29,12 @@ if TYPE_CHECKING:
         FisherSelector,
     )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "KLDDP", "KPCA", "LDA", "LLDDP", "LPP", "MFA", "PCA", "SVM", "DiffusionMap", "FisherSelector",
-    "Model", "Prediction", "SerError", "extract_features", "feature_names", "load_model",
+    "Model", "Prediction", "Results", "SerError", "evaluate", "extract_features", "feature_names",
+    "load_model", "load_results", "train",
 ]  # fmt: skip
 
 

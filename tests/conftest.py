@@ -11,8 +11,34 @@ import pytest
 from hypothesis import settings
 from support import run_ser, write_corpus
 
+from ser.store import entries
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _not_the_users_cache(tmp_path_factory):
+    os.environ["SER_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.pop("SER_CACHE_LIMIT", None)
+
+
+@pytest.fixture
+def empty_cache(tmp_path_factory, monkeypatch):
+    """A feature store of the test's own. Otherwise it shares the session's."""
+    folder = tmp_path_factory.mktemp("own") / "cache"
+    monkeypatch.setenv("SER_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture
+def decoded(empty_cache, monkeypatch):
+    """The names of the files that get decoded for extraction, starting from an empty store."""
+    names, original = [], entries.read_spans
+    monkeypatch.setattr(
+        entries, "read_spans", lambda path, *more: names.append(path.name) or original(path, *more)
+    )
+    return names
 
 
 @pytest.fixture(scope="session")

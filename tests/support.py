@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -16,8 +17,12 @@ from click.testing import CliRunner
 from ser.audio import RATE
 from ser.audio.synthesis import babble
 from ser.cli import cli
-from ser.model.dataset import Dataset
-from ser.stages.demo import MANNERS, VOICES
+from ser.commands.demo import MANNERS, VOICES
+from ser.config.load import validate
+from ser.pipeline.dataset import Dataset
+from ser.pipeline.recogniser import Recogniser
+from ser.pipeline.task import Classification
+from ser.pipeline.training import Trainer
 
 SER = (sys.executable, "-m", "ser")
 EMOTIONS = ("anger", "neutral", "sadness")
@@ -35,12 +40,12 @@ def write_wav(path, signal, rate=RATE, subtype="PCM_16"):
     return Path(path)
 
 
-def write_corpus(folder):
+def write_corpus(folder, seed=0, names=EMOTIONS):
     for voice, (number, emotion), take in itertools.product(
         (0, 2, 3, 5), enumerate(EMOTIONS), range(4)
     ):
-        signal = speech(emotion, voice, 10 * number + take)
-        write_wav(folder / f"speaker{voice}" / emotion / f"{take}.wav", signal)
+        signal = speech(emotion, voice, 100 * seed + 10 * number + take)
+        write_wav(folder / f"speaker{voice}" / names[number] / f"{take}.wav", signal)
     return folder
 
 
@@ -64,9 +69,11 @@ def encode(path, signal, codec, rate=RATE, video=False):
 def run_ser(*arguments, status=0):
     """In this process. An exception that the command lets through fails the test."""
     arguments = [str(argument) for argument in arguments]
-    if arguments[0] not in ("init", "download") and not {"-j", "--help", "--version"} & set(
-        arguments
-    ):
+    if arguments[0] not in ("init", "download", "cache") and not {
+        "-j",
+        "--help",
+        "--version",
+    } & set(arguments):
         arguments += ["-j", "1"]
     result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
     assert result.exit_code == status, result.stderr
@@ -86,6 +93,10 @@ def spawn_ser(*arguments, **options):
 def rows_of(source):
     text = source if isinstance(source, str) else source.read_text(encoding="utf-8")
     return list(csv.DictReader(io.StringIO(text)))
+
+
+def results_in(folder):
+    return json.loads((Path(folder) / "evaluation" / "results.json").read_text())
 
 
 def assert_same_predictions(found, expected):
@@ -112,4 +123,13 @@ def dataset(random, speakers=6, each=24, columns=50, separation=0.4):
     frames = (random.normal(size=(len(y), 30, 4)) + X[:, None, :4]).astype(np.float32)
     original = {"prosodic": X, "supervector": frames}
     copy = {k: v + 0.3 * random.standard_normal(v.shape, np.float32) for k, v in original.items()}
-    return Dataset((original, copy), EMOTIONS, y, who.astype(str), np.arange(len(y)))
+    extractors = validate({"features.sets": list(original), "supervector.components": 4}).extractors
+    groups = {"speaker": who.astype(str)}
+    task = Classification(EMOTIONS)
+    return Dataset(extractors, (original, copy), task, y, groups, np.arange(len(y)))
+
+
+def fit_model(data, rows, values):
+    trainer = Trainer(data, rows, validate(values).recipe)
+    weights = ("",) * len(data.extractors)
+    return Recogniser(trainer.fit(), trainer.fit_novelty(), weights, data.digests[rows], values)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import ser
+from ser.features.table import EXTRACTORS
 
 PACKAGE = Path(ser.__file__).parent
 
@@ -15,23 +16,18 @@ BELOW = {
     "audio": set(),
     "corpora": set(),
     "learning": set(),
-    "features": {"audio"},
-    "config": {"audio", "corpora", "features", "learning"},
-    "model": {"audio", "features", "learning", "config"},
-    "evaluation": {"learning", "config", "model"},
-    "report": {"audio", "features", "config", "model"},
-    "stages": {
-        "audio",
-        "corpora",
-        "features",
-        "learning",
-        "config",
-        "model",
-        "evaluation",
-        "report",
+    "features": {"audio", "learning"},
+    "store": {"audio", "corpora", "features"},
+    "pipeline": {"audio", "learning", "features"},
+    "config": {"audio", "corpora", "learning", "features", "pipeline"},
+    "evaluation": {"learning", "features", "pipeline", "config"},
+    "report": {"audio", "features", "pipeline", "config", "evaluation"},
+    "commands": {
+        *("audio", "corpora", "learning", "features", "store"),
+        *("pipeline", "config", "evaluation", "report"),
     },
-    "cli": {"corpora", "config", "model", "report", "stages"},
-    "api": {"audio", "features", "config", "model"},
+    "cli": {"corpora", "store", "pipeline", "config", "report", "commands"},
+    "api": {"audio", "pipeline", "config", "evaluation", "commands"},
 }
 
 
@@ -52,6 +48,21 @@ def test_imports_point_downwards(part):
     assert BELOW[part] <= set(list(BELOW)[: list(BELOW).index(part)])
     for path in [*PACKAGE.glob(f"{part}/*.py"), *PACKAGE.glob(f"{part}.py")]:
         assert set(imported_parts(path)) <= BELOW[part] | {part, "runtime"}, path
+
+
+@pytest.mark.parametrize("name", EXTRACTORS)
+def test_no_code_outside_an_extractor_names_it(name):
+    """Comments and help may. So may the table, and the module that draws the 408's contours."""
+    own = Path(sys.modules[EXTRACTORS[name].__module__].__file__)
+    allowed = {own, *(PACKAGE / "features" / file for file in ("table.py", "tracks.py"))}
+    for path in set(PACKAGE.rglob("*.py")) - allowed:
+        if own.name == "__init__.py" and own.parent == path.parent:
+            continue
+        nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+        docstrings = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
+        texts = [n.value for n in nodes if isinstance(n, ast.Constant) and id(n) not in docstrings]
+        imports = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+        assert not [text for text in (*texts, *imports) if name in str(text).lower()], path
 
 
 def test_help_loads_nothing_heavy():

@@ -30,7 +30,7 @@ def readers_files(corpus, scratch):
     shutil.copytree(corpus, "recordings")
     turns = np.concatenate([np.pad(speech(seed=seed), 16_000) for seed in range(6)])
     write_wav("call.wav", np.c_[turns, np.roll(turns, 24_000)])
-    for n, emotion in enumerate(EMOTIONS * 2):
+    for n, emotion in enumerate(EMOTIONS * 4):
         write_wav(f"other-recordings/{emotion}/{n}.wav", speech(emotion, 1, n))
     return scratch
 

@@ -40,3 +40,15 @@ DEGRADATIONS: dict[str, Callable[[Array], Array]] = {
     "slower": partial(at_speed, 0.9),
     "faster": partial(at_speed, 1.1),
 }
+
+
+def recipe(name: str) -> str:
+    """What a degradation does to a fixed signal, so that no change to it goes unnoticed.
+
+    The figures are rounded so as to be the same on any machine.
+    """
+    time = np.arange(RATE // 2)
+    probe = (time % 100 - 50) * (time % 2_000) / np.float32(2**18)  # four swelling sawteeth
+    result = DEGRADATIONS[name](probe.astype(np.float32)).astype(np.float64)
+    changes = [np.abs(np.diff(part)).sum() for part in np.array_split(result, 8)]
+    return " ".join([name, str(len(result)), *(f"{change:.4g}" for change in changes)])

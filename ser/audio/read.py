@@ -1,5 +1,6 @@
 """Decoded sound as 16 kHz signals: a stream of blocks, a whole utterance, or parts of a file."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -72,11 +73,22 @@ def utterance(sound: Sound) -> Array:
     return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
 
-def read_spans(path: Path, spans: Sequence[Span]) -> Iterator[Array | AudioError]:
-    """Each span's signal, or why there is none, in one pass. `spans` are sorted by start."""
+def sample_digest(signal: Array) -> int:
+    """The same for a recording in any lossless container."""
+    return int.from_bytes(hashlib.sha256(np.ascontiguousarray(signal).data).digest()[:7])
+
+
+def read_spans(
+    path: Path, spans: Sequence[Span], channel: int | None = None
+) -> Iterator[Array | AudioError]:
+    """Each span's signal, or why there is none, in one pass. `spans` are sorted by start.
+
+    `channel` counts from 1; without it, the channels are mixed.
+    """
     served = 0
     try:
-        with open_sound(path) as sound:
+        with open_sound(path) as opened:
+            sound = opened.channel(channel) if channel else opened
             for part in [utterance(sound)] if list(spans) == [WHOLE] else _cut(sound, spans):
                 served += 1
                 yield part

@@ -17,6 +17,14 @@ class Sound:
     channels: int
     blocks: Iterator[Array]
 
+    def channel(self, number: int) -> "Sound":
+        """One channel, counted from 1. A mono file is taken to have been cut from that channel."""
+        if self.channels == 1:
+            return self
+        if number > self.channels:
+            raise AudioError(f"no such channel: the file has {self.channels}")
+        return Sound(self.rate, 1, (block[:, number - 1 : number] for block in self.blocks))
+
 
 def block_frames(rate: int, channels: int) -> int:
     return max(1, min(30 * rate, 2**20 // channels))

@@ -8,7 +8,7 @@ import sys
 import click
 
 from ser import __version__
-from ser.cli import predict, setup, stages
+from ser.cli import cache, predict, setup, stages
 from ser.cli.console import ExplainingGroup
 
 # ser spreads whole tasks over the cores. Threads inside them would only compete, and would make
@@ -38,7 +38,7 @@ def cli(quiet: bool) -> None:
 for command in (
     *(setup.demo, setup.download, setup.init, setup.inspect),
     *(stages.extract, stages.select, stages.reduce, stages.train, stages.evaluate, stages.run),
-    predict.predict,
+    *(predict.predict, cache.cache),
 ):
     cli.add_command(command)
 

@@ -64,7 +64,7 @@ def workers(jobs: int | None, scheduler: str | None = None) -> "Workers":
 
 
 _REQUEST = (
-    click.argument("source", type=PATH, required=False),
+    click.argument("sources", metavar="[SOURCE]...", type=PATH, nargs=-1),
     click.option(
         "-c",
         "--config",
@@ -76,8 +76,10 @@ _REQUEST = (
     click.option(
         "--labels",
         type=PATH,
+        multiple=True,
         metavar="FILE",
-        help="A table of file, label and optionally speaker, fold, start, end.",
+        help="A table of file, label and optionally speaker, fold, start, end. Give one, or one "
+        "for each SOURCE.",
     ),
     click.option(
         "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override one config value."
@@ -95,10 +97,12 @@ def takes_request(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_request(jobs: int | None, scheduler: str | None, **given: Any) -> None:
-        from ser.stages.request import Request
+        from ser.commands.request import Request
+        from ser.config.load import parse_override
 
-        common = {key: given.pop(key) for key in ("source", "config", "out", "labels", "overrides")}
-        command(Request(**common, workers=workers(jobs, scheduler)), **given)
+        common = {key: given.pop(key) for key in ("sources", "config", "out", "labels")}
+        overrides = tuple(map(parse_override, given.pop("overrides")))
+        command(Request(**common, overrides=overrides, workers=workers(jobs, scheduler)), **given)
 
     decorated: Command = with_request
     for add in reversed(_REQUEST):

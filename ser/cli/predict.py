@@ -58,7 +58,8 @@ def predict(
     weights: str | None,
     out: Path,
     jobs: int | None,
-    **listening: Any,
+    summary: bool,
+    **how: Any,
 ) -> None:
     """Label files and folders. A long recording gets a timeline.
 
@@ -69,22 +70,41 @@ def predict(
       ser predict clip.wav
       ser predict calls/ --per-channel --format csv > calls.csv
     """
-    from ser.model.file import load_recogniser
+    from ser.commands.predict import FileEnd, Segmentation, predict_files
+    from ser.pipeline.file import load_recogniser
+    from ser.pipeline.prediction import summarise
     from ser.report.predictions import WRITERS
-    from ser.stages.predict import Batch, Listening
 
     recogniser = load_recogniser(model or out / "model.ser", weights)
-    writer = WRITERS[form](recogniser.labels, sys.stdout)
-    batch = Batch(recogniser, audio, Listening(**listening), writer, options.workers(jobs))
     wanted = {"textgrid": textgrid, "audacity": audacity, "plot": plot}
-    with closing(writer):
-        if kinds := [kind for kind, on in wanted.items() if on]:
-            from ser.stages.annotate import PLACE, annotate
+    annotator = None
+    if kinds := [kind for kind, on in wanted.items() if on]:
+        from ser.commands.annotate import PLACE, Annotator, Timeline
 
-            count = annotate(batch, kinds, recogniser.labels, out)
-            log.info(f"Wrote {counted(count, 'file')} in {out / PLACE}.")
-        else:
-            for _ in batch:
-                pass
-    if batch.failed:
-        raise SerError(f"Could not read {counted(len(batch.failed), 'input')}; see above.")
+        annotator = Annotator(kinds, recogniser.labels, out)
+
+    events = predict_files(recogniser, audio, Segmentation(**how), options.workers(jobs))
+    timeline, failures = [], 0
+    with closing(WRITERS[form](recogniser.labels, sys.stdout)) as writer:
+        for path, event in events:
+            if not isinstance(event, FileEnd):
+                timeline.append(event)
+                if not summary:
+                    writer.add(str(path), event)
+                continue
+            if event.failure:
+                log.error(f"{path}: {event.failure}")
+                failures += 1
+            else:
+                for overall in summarise(timeline) if summary else ():
+                    writer.add(str(path), overall)
+                if not summary:
+                    writer.end_file(str(path), timeline)
+                if annotator:
+                    annotator.add(Timeline(path, event.duration, timeline))
+            timeline = []
+    if annotator:
+        annotator.flush()
+        log.info(f"Wrote {counted(annotator.written, 'file')} in {out / PLACE}.")
+    if failures:
+        raise SerError(f"Could not read {counted(failures, 'input')}; see above.")

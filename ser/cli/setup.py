@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import click
 
 from ser.cli import options
-from ser.cli.stages import run_all
+from ser.cli.stages import run_stages
 from ser.runtime.errors import SerError
 from ser.runtime.progress import log
 
 if TYPE_CHECKING:
-    from ser.stages.request import Request
+    from ser.commands.request import Request
 
 
 @click.command()
@@ -28,13 +28,13 @@ def demo(out: Path, jobs: int | None) -> None:
     Example:
       ser demo
     """
-    from ser.stages.demo import write_demo_corpus
-    from ser.stages.request import Request
+    from ser.commands.demo import write_demo_corpus
+    from ser.commands.request import Request
 
     recordings = write_demo_corpus(out)
     corpus = recordings[0].parents[2]
     log.info(f"Made {len(recordings)} synthetic recordings in {corpus}.")
-    run_all(Request(corpus, "default", out, workers=options.workers(jobs)))
+    run_stages("run", Request((corpus,), "default", out, workers=options.workers(jobs)))
     example, folder = shlex.quote(str(recordings[0])), shlex.quote(str(out))
     click.echo(
         "\nThese voices are synthetic: the figures show that ser works, not how well.\n"
@@ -112,15 +112,14 @@ def inspect(request: Request, plot: bool) -> None:
       ser inspect wavs/ --labels labels.csv
       ser inspect wavs/clip.wav --plot
     """
+    from ser.commands.inspect import inspect, plot_recording
     from ser.report.survey import print_survey
-    from ser.stages.inspect import inspect, plot_recording
 
-    if plot and not request.names_one_recording:
-        raise SerError(
-            f"--plot draws one recording, but {request.source or 'SOURCE'} is no such file."
-        )
+    recording, sources = request.recording, shlex.join(map(str, request.sources))
+    if plot and not recording:
+        raise SerError(f"--plot draws one recording, but {sources or 'SOURCE'} is no such file.")
     print_survey(inspect(request))
-    if plot and request.source:
-        log.info(f"Wrote {plot_recording(request.source, request.out)}.")
-    elif request.source and not request.names_one_recording:
-        log.info(f"Next: `ser run {shlex.quote(str(request.source))}`, with the same options")
+    if plot and recording:
+        log.info(f"Wrote {plot_recording(recording, request.out)}.")
+    elif sources and not recording:
+        log.info(f"Next: `ser run {sources}`, with the same options")

@@ -13,7 +13,8 @@ from ser.runtime.errors import some_of
 from ser.runtime.progress import log
 
 if TYPE_CHECKING:
-    from ser.stages.request import Request
+    from ser.commands.request import Request
+    from ser.commands.stages import Finished
 
 _embed_audio = click.option(
     "--embed-audio", is_flag=True, help="Put the mistaken recordings inside report.html."
@@ -36,12 +37,7 @@ def extract(request: Request, form: str) -> None:
     Example:
       ser extract wavs/ --format csv
     """
-    from ser.stages import extract
-    from ser.stages.run import open_run
-
-    with open_run(request, extract.OUTPUTS) as run:
-        extract.extract(run, with_csv=form == "csv")
-    _conclude(request, run.written, "train")
+    _conclude(request, run_stages("extract", request, with_csv=form == "csv"), "train")
 
 
 @click.command()
@@ -53,12 +49,7 @@ def select(request: Request) -> None:
     Example:
       ser select wavs/ --set select.drop=100
     """
-    from ser.stages import learn
-    from ser.stages.run import open_run
-
-    with open_run(request, learn.OUTPUTS[:1]) as run:
-        learn.select(run)
-    _conclude(request, run.written, "reduce")
+    _conclude(request, run_stages("select", request), "reduce")
 
 
 @click.command()
@@ -70,12 +61,7 @@ def reduce(request: Request) -> None:
     Example:
       ser reduce wavs/ --set reduce.method=llddp
     """
-    from ser.stages import learn
-    from ser.stages.run import open_run
-
-    with open_run(request, learn.OUTPUTS[:2]) as run:
-        learn.reduce(run)
-    _conclude(request, run.written, "train")
+    _conclude(request, run_stages("reduce", request), "train")
 
 
 @click.command()
@@ -87,12 +73,7 @@ def train(request: Request) -> None:
     Example:
       ser train wavs/ -c whisper-base
     """
-    from ser.stages import learn
-    from ser.stages.run import open_run
-
-    with open_run(request, learn.OUTPUTS) as run:
-        learn.train(run)
-    _conclude(request, run.written, "evaluate", "predict AUDIO")
+    _conclude(request, run_stages("train", request), "evaluate", "predict AUDIO")
 
 
 @click.command()
@@ -110,25 +91,18 @@ def evaluate(request: Request, model: Path | None, weights: str | None, embed_au
       ser evaluate wavs/ --labels labels.csv
       ser evaluate other-wavs/ --model ser-run/model.ser
     """
-    from ser.report.terminal import print_results
-    from ser.stages import evaluate
-    from ser.stages.learn import MODEL
-    from ser.stages.run import open_run
-    from ser.stages.transfer import transfer
-
     if model:
-        results, written = transfer(request, model, weights, embed_audio=embed_audio)
+        from ser.commands.transfer import transfer
+        from ser.pipeline.file import load_recogniser
+
+        recogniser = load_recogniser(model, weights)
+        finished = transfer(request, recogniser, model.resolve(), embed_audio=embed_audio)
+        _conclude(request, _printed(finished))
     elif weights:
         raise click.UsageError("--weights goes with --model. To train, set features.encoder.")
     else:
-        with open_run(request, evaluate.OUTPUTS) as run:
-            results = evaluate.evaluate(run, embed_audio=embed_audio)
-        written = run.written
-    print_results(results)
-    if model:
-        _conclude(request, written)
-    else:
-        trained = (request.out / MODEL).exists()
+        written = run_stages("evaluate", request, embed_audio=embed_audio)
+        trained = (request.out / "model.ser").exists()
         _conclude(request, written, "predict AUDIO" if trained else "train")
 
 
@@ -141,21 +115,24 @@ def run(request: Request, embed_audio: bool) -> None:
     \b
     Example:
       ser run wavs/ -o my-run
+      ser run emodb/ ravdess/ --set evaluation.protocol=corpora
     """
-    _conclude(request, run_all(request, embed_audio=embed_audio), "predict AUDIO")
+    _conclude(request, run_stages("run", request, embed_audio=embed_audio), "predict AUDIO")
 
 
-def run_all(request: Request, *, embed_audio: bool = False) -> list[str]:
-    """Run every stage, print the tables, and return the names of the files written."""
-    from ser.report.terminal import print_results
-    from ser.stages import evaluate, learn
-    from ser.stages.run import open_run
+def run_stages(command: str, request: Request, **choices: bool) -> list[str]:
+    """Run the command's stages, print any tables, and return the names of the files written."""
+    from ser.commands.stages import run_command
 
-    with open_run(request, (*learn.OUTPUTS, *evaluate.OUTPUTS)) as run:
-        learn.train(run)
-        results = evaluate.evaluate(run, embed_audio=embed_audio)
-    print_results(results)
-    return run.written
+    return _printed(run_command(command, request, **choices))
+
+
+def _printed(finished: Finished) -> list[str]:
+    if finished.results:
+        from ser.report.terminal import print_results
+
+        print_results(finished.results)
+    return finished.written
 
 
 def _conclude(request: Request, written: list[str], *next_commands: str) -> None:

@@ -2,27 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from ser.config.parse import parse_yaml
 from ser.config.presets import find_config
-from ser.config.schema import Config, Section
-from ser.learning.classifiers import CLASSIFIERS
-from ser.learning.reducers import REDUCERS
+from ser.config.schema import Config, Section, Values, schema
+from ser.features.table import EXTRACTORS
 from ser.runtime import limits
 from ser.runtime.errors import SerError, suggest
-
-Values: TypeAlias = dict[str, Any]  # by dotted key, not yet validated
-
-_PATHS = ("corpus.path", "corpus.labels", "supervector.background", "features.encoder")
 
 
 def fields() -> Iterator[tuple[str, FieldInfo]]:
     """Every setting by its dotted key."""
-    for name, field in Config.model_fields.items():
+    for name, field in schema().model_fields.items():
         if isinstance(field.default, Section):
             inner = type(field.default).model_fields
             yield from ((f"{name}.{key}", setting) for key, setting in inner.items())
@@ -37,9 +32,14 @@ def read_values(source: str | Path) -> Values:
         tree = parse_yaml(file.read(limits.CONFIG_BYTES + 1), str(source))
     if not isinstance(tree, dict | None):
         raise SerError(f"{source} should hold settings, as in `ser init`'s file.")
-    values = _flatten(tree or {}, str(source))
-    validate(values, str(source))
-    return with_absolute_paths(values, path.parent)
+    return checked_values(tree or {}, str(source), path.parent)
+
+
+def checked_values(tree: Mapping[str, Any], origin: str, base: Path) -> Values:
+    """Settings in sections or by dotted key, as valid ones by dotted key. Paths start at `base`."""
+    values = _flatten(tree, origin)
+    valid = validate(values, origin).values
+    return _with_absolute_paths({key: valid[key] for key in values}, base)
 
 
 def parse_override(text: str) -> Values:
@@ -49,22 +49,20 @@ def parse_override(text: str) -> Values:
         raise SerError(f"--set {text}: write KEY=VALUE, such as --set reduce.method=lda.")
     field = dict(fields()).get(key)
     bare = value not in ("", "null") and not value.startswith(("'", '"'))
-    if bare and field and field.annotation in (str, str | None):
+    if bare and field and (key in _path_kinds() or field.annotation in (str, str | None)):
         parsed: Any = value  # paths and patterns are seldom valid YAML
     elif bare and field and isinstance(field.default, tuple) and not value.startswith("["):
         parsed = [item.strip() for item in value.split(",")]
     else:
         parsed = parse_yaml(value, f"--set {key}")
-    values = _flatten({key: parsed}, "--set")
-    validate(values, "--set")
-    return with_absolute_paths(values, Path())
+    return checked_values({key: parsed}, "--set", Path())
 
 
 def _flatten(tree: Mapping[str, Any], origin: str) -> Values:
     known = [key for key, _ in fields()]
     values: Values = {}
     for name, value in tree.items():
-        if name in Config.model_fields and name not in known:
+        if name in schema().model_fields and name not in known:
             if not isinstance(value, dict | None):
                 example = next(key for key in known if key.startswith(f"{name}."))
                 raise SerError(
@@ -87,18 +85,28 @@ def _nearest_key(key: str, known: list[str]) -> str:
     if misplaced := [other for other in known if other.lower().endswith(f".{name.lower()}")]:
         return f"Did you mean {' or '.join(map(repr, misplaced))}?"
     siblings = [other for other in known if other.startswith(f"{section}.")]
-    return suggest(key, siblings or (known if section else Config.model_fields))
+    return suggest(key, siblings or (known if section else schema().model_fields))
 
 
-def with_absolute_paths(values: Values, base: Path) -> Values:
-    """So that they mean the same from any folder. An encoder's name on the hub stays as it is."""
-    absolute = {}
-    for key in _PATHS:
-        if text := values.get(key):
-            path = base / Path(text.replace("\\", "/")).expanduser()
-            if key != "features.encoder" or path.is_dir() or text.startswith("."):
-                absolute[key] = str(path.resolve())
-    return values | absolute
+def _path_kinds() -> dict[str, str]:
+    kinds = {"corpus.path": "recordings", "corpus.labels": "table"}
+    for extractor in EXTRACTORS.values():
+        kinds |= {key: one.path for key, (_, one) in extractor.settings().items() if one.path}
+    return kinds
+
+
+def _with_absolute_paths(values: Values, base: Path) -> Values:
+    """So that they mean the same from any folder. The name of weights on a hub stays as it is."""
+
+    def absolute(value: Any, kind: str) -> Any:
+        if isinstance(value, list):
+            return [absolute(text, kind) for text in value]
+        path = base / Path(value.replace("\\", "/")).expanduser()
+        local = kind != "weights" or path.is_dir() or value.startswith(".")
+        return str(path.resolve()) if local else value
+
+    kinds = _path_kinds()
+    return {k: absolute(v, kinds[k]) if v and k in kinds else v for k, v in values.items()}
 
 
 def validate(values: Values, origin: str = "The config") -> Config:
@@ -108,7 +116,7 @@ def validate(values: Values, origin: str = "The config") -> Config:
         if value is not None or section != "corpus":  # there, nothing means the default
             (tree.setdefault(section, {}) if section else tree)[name] = value
     try:
-        return Config.model_validate(tree)
+        return Config.of(schema().model_validate(tree))
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"][:2]))
@@ -120,37 +128,17 @@ def validate(values: Values, origin: str = "The config") -> Config:
         raise SerError(f"{origin}: {key}: {reason}") from None
 
 
-def as_values(config: Config) -> Values:
-    """The inverse of `validate`, fit for JSON."""
-    return _flatten(config.model_dump(mode="json"), "The config")
-
-
 def changed_keys(config: Config) -> set[str]:
     """Those whose values are not the defaults."""
-    defaults = as_values(Config())
-    return {key for key, value in as_values(config).items() if value != defaults[key]}
+    defaults = validate({}).values
+    return {key for key, value in config.values.items() if value != defaults[key]}
 
 
-def idle_settings(config: Config) -> Iterator[str]:
-    """A sentence for each setting that was changed from its default to no effect."""
-    reducers = {f"reduce.{name}" for m in config.methods for name in REDUCERS[m].all_settings}
-    classifier = {f"classifier.{n}" for n in CLASSIFIERS[config.classifier.method].settings}
-    sets = config.features.sets
-    for key in sorted(changed_keys(config)):
-        section, _, name = key.partition(".")
-        if name == "method":
-            continue
-        if section == "reduce" and key not in reducers:
-            yield f"{key} has no effect on {', '.join(config.methods)}."
-        elif section == "classifier" and key not in classifier:
-            yield f"{key} has no effect on {config.classifier.method}."
-        elif section == "supervector" and "supervector" not in sets:
-            yield f"{key} has no effect without supervector in features.sets."
-        elif section == "features" and name != "sets" and "whisper" not in sets:
-            yield f"{key} has no effect without whisper in features.sets."
-        elif key == "supervector.neutral" and config.supervector.background:
-            yield f"{key} has no effect beside supervector.background."
-        elif key == "evaluation.ablation" and "reduce.tau" not in reducers:
-            yield f"{key} has no effect without llddp or klddp."
-        elif key == "evaluation.sweep" and "reduce.dimension" not in reducers:
-            yield f"{key} has no effect without a reducer."
+def model_values(config: Config) -> Values:
+    """Those that a model file keeps. It gets passed around, so none says where recordings are."""
+    private = {key for key, kind in _path_kinds().items() if kind == "recordings"}
+    return {
+        key: value
+        for key, value in config.values.items()
+        if key not in private and not key.startswith(("corpus.", "evaluation."))
+    }

@@ -4,15 +4,15 @@ import textwrap
 
 import yaml
 
-from ser.config.load import as_values, changed_keys, fields
-from ser.config.schema import Config
+from ser.config.load import changed_keys, fields
+from ser.config.schema import Config, schema
 
 _WIDTH = 100
 
 
 def render(config: Config, heading: str) -> str:
     """A corpus setting at its default is commented out, so that a run folder's own can stand."""
-    values, changed = as_values(config), changed_keys(config)
+    values, changed = config.values, changed_keys(config)
     lines, current = _comment(heading), None
     for key, field in fields():
         section, _, name = key.rpartition(".")
@@ -20,7 +20,8 @@ def render(config: Config, heading: str) -> str:
             current = section
             lines.append("")
             if section:
-                lines += [*_comment(getattr(config, section).__doc__), f"{section}:"]
+                meaning = schema().model_fields[section].default.__doc__
+                lines += [*_comment(meaning), f"{section}:"]
         indent = "  " if section else ""
         unset = section == "corpus" and key not in changed
         lines += _comment(field.description or "", indent)

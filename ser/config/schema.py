@@ -1,54 +1,35 @@
 """Every setting, with its default and its meaning. Config files and the reference come from it."""
 
+import functools
+import operator
 from collections.abc import Collection
-from typing import Annotated, Any, TypeVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias, get_type_hints
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, create_model
 
 from ser.audio.degrade import DEGRADATIONS
+from ser.config.types import List, Paths, Some, checked, one_of
 from ser.corpora import LAYOUTS
-from ser.features.sets import FEATURE_SETS, Analysis
-from ser.features.whisper import STATISTICS
+from ser.features.extractor import Extractor
+from ser.features.table import EXTRACTORS
 from ser.learning.classifiers import CLASSIFIERS
+from ser.learning.fitting import Method
 from ser.learning.reducers import REDUCERS
 from ser.learning.solver import parse_dimension
-from ser.runtime.errors import suggest
+from ser.pipeline.recipe import Recipe
 
-T = TypeVar("T")
+Values: TypeAlias = dict[str, Any]  # by dotted key
 
-PROTOCOLS = ("auto", "loso", "speakers", "table", "stratified")
+PROTOCOLS = ("auto", "loso", "speakers", "corpora", "table", "stratified")
 PAPERS = ("lddp", "gmm-svm")
 
-
-def _one_of(choices: Collection[str]) -> AfterValidator:
-    def check(value: str) -> str:
-        if (name := value.strip().lower()) not in choices:
-            raise ValueError(f"'{value}' is not known. {suggest(value, choices)}")
-        return name
-
-    return AfterValidator(check)
-
-
-def _as_list(value: Any) -> Any:
-    return () if value is None else value if isinstance(value, list | tuple) else (value,)
-
-
-def _not_empty(values: tuple[T, ...]) -> tuple[T, ...]:
-    if not values:
-        raise ValueError("it needs at least one value.")
-    return values
-
-
-# A single value stands for a list of one.
-List = Annotated[
-    tuple[T, ...], BeforeValidator(_as_list), AfterValidator(lambda v: tuple(dict.fromkeys(v)))
-]
-Some = Annotated[List[T], AfterValidator(_not_empty)]
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 Count = Annotated[int, Field(ge=1, le=1_000)]
 Dimension = Annotated[Any, PlainValidator(parse_dimension)]
-ReducerName = Annotated[str, _one_of(REDUCERS)]
+ReducerName = Annotated[str, one_of(REDUCERS)]
 
 
 def _setting(default: Any, meaning: str) -> Any:
@@ -68,11 +49,14 @@ class Section(BaseModel):
 class CorpusSettings(Section):
     """Where the recordings are and what their labels are. Paths start at this file's folder."""
 
-    path: str | None = _setting(None, "The folder of recordings.")
-    labels: str | None = _setting(
-        None, "A table of file, label and perhaps speaker, fold, start, end."
+    path: Paths = _setting(
+        None, "The folder of recordings, or a list of them: one for each corpus."
     )
-    layout: Annotated[str, _one_of(["auto", *LAYOUTS])] = _setting(
+    labels: Paths = _setting(
+        None,
+        "A table of file, label and perhaps speaker, fold, start, end; or one for each folder.",
+    )
+    layout: Annotated[str, one_of(["auto", *LAYOUTS])] = _setting(
         "auto", f"How paths give labels and speakers: auto, {_names(LAYOUTS)}."
     )
     pattern: str | None = _setting(None, "Or your own naming, such as '{speaker}_{label}_*'.")
@@ -81,36 +65,17 @@ class CorpusSettings(Section):
     drop: List[str] = _setting((), "Leave out these labels.")
     exclude: List[str] = _setting((), "Leave out these files.")
 
-
-class FeatureSettings(Section):
-    """What is measured in each recording."""
-
-    sets: Some[Annotated[str, _one_of(FEATURE_SETS)]] = _setting(
-        ("prosodic",), f"One or more of {_names(FEATURE_SETS)}. Each gets the same total variance."
-    )
-    encoder: str = _setting("openai/whisper-base", "For whisper: a Hugging Face name or a folder.")
-    layers: Some[Count] = _setting((2, 3, 4), "For whisper: the layers to pool, counted from 1.")
-    pooling: Some[Annotated[str, _one_of(STATISTICS)]] = _setting(
-        STATISTICS, "For whisper: what is taken of them over time: mean, std."
-    )
-    silence: Annotated[float, Field(ge=0, le=5)] = _setting(
-        0.0, "For whisper: seconds of silence that the encoder hears at each end."
-    )
+    @property
+    def folders(self) -> list[Path]:
+        return list(dict.fromkeys(_paths(self.path)))
 
     @property
-    def analysis(self) -> Analysis:
-        return Analysis(self.sets, self.encoder, self.layers, self.pooling, self.silence)
+    def tables(self) -> list[Path]:
+        return _paths(self.labels)
 
 
-class SupervectorSettings(Section):
-    """The universal background model (UBM) of the supervector set."""
-
-    components: Annotated[int, Field(ge=1, le=2_048)] = _setting(64, "Gaussians in the mixture.")
-    relevance: Positive = _setting(16.0, "The relevance factor of MAP adaptation.")
-    neutral: str | None = _setting(
-        "neutral", "The label whose training recordings the UBM is fitted on; if none has it, all."
-    )
-    background: str | None = _setting(None, "Or a folder of other recordings to fit it on.")
+def _paths(value: str | tuple[str, ...] | None) -> list[Path]:
+    return [Path(text) for text in (value if isinstance(value, tuple) else [value]) if text]
 
 
 class SelectSettings(Section):
@@ -133,7 +98,7 @@ class ReduceSettings(Section):
     ridge: Some[Weight] = _setting((0.1, 0.3, 1.0, 3.0), "Regularisation, in mean eigenvalues.")
     width: Some[Positive] = _setting((2.0, 8.0), "The kernel's rho^2, in total feature variances.")
     neighbours: Some[Count] = _setting((10,), "Nearest neighbours joined in a graph.")
-    graph: Some[Annotated[str, _one_of(["binary", "heat"])]] = _setting(
+    graph: Some[Annotated[str, one_of(["binary", "heat"])]] = _setting(
         ("binary",), "Their weights: binary (0 or 1) or heat."
     )
 
@@ -141,7 +106,7 @@ class ReduceSettings(Section):
 class ClassifierSettings(Section):
     """The classifier. Lists are searched, as above."""
 
-    method: Annotated[str, _one_of(CLASSIFIERS)] = _setting("svm", f"One of {_names(CLASSIFIERS)}.")
+    method: Annotated[str, one_of(CLASSIFIERS)] = _setting("svm", f"One of {_names(CLASSIFIERS)}.")
     C: Some[Positive] = _setting((0.1, 1.0, 10.0), "The SVM's cost, on rows of total variance 1.")
     svm_width: Some[Positive] = _setting((0.5, 2.0, 8.0), "For svm-rbf: rho^2, as reduce.width.")
     k: Some[Count] = _setting((5, 11, 25), "For knn: the neighbours that vote.")
@@ -150,7 +115,7 @@ class ClassifierSettings(Section):
 class TrainingSettings(Section):
     """How a model is fitted, for use and inside each fold."""
 
-    augment: List[Annotated[str, _one_of(DEGRADATIONS)]] = _setting(
+    augment: List[Annotated[str, one_of(DEGRADATIONS)]] = _setting(
         ("telephone", "noise"), f"Also learn from degraded copies: {_names(DEGRADATIONS)}."
     )
     per_speaker: bool = _setting(
@@ -170,8 +135,10 @@ class TrainingSettings(Section):
 class EvaluationSettings(Section):
     """Cross-validation."""
 
-    protocol: Annotated[str, _one_of(PROTOCOLS)] = _setting(
-        "auto", "auto, loso (one speaker a fold), speakers, table (its fold column) or stratified."
+    protocol: Annotated[str, one_of(PROTOCOLS)] = _setting(
+        "auto",
+        "auto, loso (one speaker a fold), speakers, corpora (one corpus a fold), table (its fold "
+        "column) or stratified.",
     )
     folds: Annotated[int, Field(ge=2, le=1_000)] | None = _setting(
         None, "Folds for the speakers and stratified protocols; 5 if not given."
@@ -180,25 +147,90 @@ class EvaluationSettings(Section):
     compare: List[ReducerName] = _setting(("none", "pca", "lda"), "Methods to show beside yours.")
     sweep: List[Dimension] = _setting((), "Also score every method at each of these dimensions.")
     ablation: bool = _setting(False, "Also run the LDDP methods with t = 0, and with tau = 0.")
-    paper: Annotated[str, _one_of(PAPERS)] | None = _setting(
+    paper: Annotated[str, one_of(PAPERS)] | None = _setting(
         None, f"Show a paper's table beside ours: {_names(PAPERS)}."
     )
 
 
-class Config(Section):
-    corpus: CorpusSettings = CorpusSettings()
-    features: FeatureSettings = FeatureSettings()
-    supervector: SupervectorSettings = SupervectorSettings()
-    select: SelectSettings = SelectSettings()
-    reduce: ReduceSettings = ReduceSettings()
-    classifier: ClassifierSettings = ClassifierSettings()
-    training: TrainingSettings = TrainingSettings()
-    evaluation: EvaluationSettings = EvaluationSettings()
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = _setting(
-        0, "Decides how speakers fall into folds."
-    )
+def schema() -> type[Section]:
+    """The whole config, with the settings of every extractor in the table."""
+    return _schema(tuple(EXTRACTORS.values()))
+
+
+@functools.cache
+def _schema(extractors: tuple[type[Extractor], ...]) -> type[Section]:
+    names = [extractor.name for extractor in extractors]
+    meaning = f"One or more of {_names(names)}. Each gets the same total variance."
+    sets = Some[Annotated[str, one_of(names)]], _setting((names[0],), meaning)  # type: ignore[misc]
+    fields: dict[str, Values] = {"features": {"sets": sets}}
+    headings = {"features": "What is measured in each recording."}
+    for extractor in extractors:
+        for key, (field, details) in extractor.settings().items():
+            section, annotation = key.partition(".")[0], get_type_hints(extractor)[field.name]
+            headings.setdefault(section, extractor.__doc__ or "")
+            fields.setdefault(section, {})[field.name] = (
+                checked(annotation, details),
+                _setting(field.default, details.meaning),
+            )
+    sections: dict[str, type[Section]] = {
+        "corpus": CorpusSettings,
+        **{
+            n: create_model(n, __base__=Section, __doc__=headings[n], **f)
+            for n, f in fields.items()
+        },
+        "select": SelectSettings,
+        "reduce": ReduceSettings,
+        "classifier": ClassifierSettings,
+        "training": TrainingSettings,
+        "evaluation": EvaluationSettings,
+    }
+    top: Values = {name: (section, section()) for name, section in sections.items()}
+    meaning = "Decides how speakers fall into folds."
+    top["seed"] = Annotated[int, Field(ge=0, lt=2**32)], _setting(0, meaning)
+    return create_model("Config", __base__=Section, **top)
+
+
+@dataclass(frozen=True)
+class Config:
+    """Validated settings, divided among those that use them."""
+
+    corpus: CorpusSettings
+    extractors: tuple[Extractor, ...]
+    augment: tuple[str, ...]
+    recipe: Recipe
+    evaluation: EvaluationSettings
+    values: Values  # every setting, fit for JSON
+
+    @classmethod
+    def of(cls, valid: Any) -> "Config":
+        """From an instance of `schema()`."""
+        values: Values = {}
+        for name, value in valid.model_dump(mode="json").items():
+            nested = isinstance(value, dict)
+            values |= {f"{name}.{key}": v for key, v in value.items()} if nested else {name: value}
+        lists = valid.reduce.model_dump() | valid.classifier.model_dump()
+        del lists["method"]
+        method = Method(valid.reduce.method, valid.classifier.method, lists, valid.evaluation.sweep)
+        training = valid.training.model_dump(exclude={"augment"})
+        return cls(
+            valid.corpus,
+            tuple(_extractor(EXTRACTORS[name], valid) for name in valid.features.sets),
+            valid.training.augment,
+            Recipe(drop=valid.select.drop, method=method, seed=valid.seed, **training),
+            valid.evaluation,
+            values,
+        )
 
     @property
-    def methods(self) -> tuple[str, ...]:
-        """The reducers that an evaluation runs, the configured one first."""
-        return tuple(dict.fromkeys([self.reduce.method, *self.evaluation.compare]))
+    def reducers(self) -> tuple[str, ...]:
+        """Those that an evaluation runs, the configured one first."""
+        return tuple(dict.fromkeys([self.recipe.method.reducer, *self.evaluation.compare]))
+
+    def section(self, *prefixes: str) -> Values:
+        """The settings whose keys start with one of these."""
+        return {key: value for key, value in self.values.items() if key.startswith(prefixes)}
+
+
+def _extractor(kind: type[Extractor], valid: Any) -> Extractor:
+    own = kind.settings().items()
+    return kind(**{field.name: operator.attrgetter(key)(valid) for key, (field, _) in own})

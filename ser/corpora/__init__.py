@@ -1,17 +1,17 @@
-"""A folder or a table -> recordings with labels and speakers."""
+"""Folders and tables -> a manifest of utterances."""
 
 from ser.corpora.files import find_audio
 from ser.corpora.known import emodb_problems, speaker_from_name
 from ser.corpora.layouts import LAYOUTS
-from ser.corpora.read import read_corpus
-from ser.corpora.recording import Corpus, Recording
+from ser.corpora.manifest import Manifest, Utterance
+from ser.corpora.read import read_manifest
 
 __all__ = [
     "LAYOUTS",
-    "Corpus",
-    "Recording",
+    "Manifest",
+    "Utterance",
     "emodb_problems",
     "find_audio",
-    "read_corpus",
+    "read_manifest",
     "speaker_from_name",
 ]

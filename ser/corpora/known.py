@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ser.corpora.files import LOSSLESS, extension
-from ser.corpora.recording import STRAY, Corpus, Recording
+from ser.corpora.manifest import STRAY, Manifest, Utterance
 
 EMODB_FILES = 535
 _EMODB_SECONDS = 1487.1
@@ -22,7 +22,7 @@ class KnownCorpus:
     naming: str  # `speaker`, `emotion` and `take` together identify a recording
     emotions: Mapping[str, str]
     speaker: Callable[[re.Match[str]], str] = lambda match: match["speaker"].upper()
-    amend: Callable[[Corpus], Corpus] = lambda corpus: corpus  # the corpus's own oddities
+    amend: Callable[[Manifest], Manifest] = lambda corpus: corpus  # the corpus's own oddities
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
@@ -32,7 +32,7 @@ class KnownCorpus:
     def match(self, absolute_path: str) -> re.Match[str] | None:
         return self._regex.search(absolute_path)
 
-    def read(self, root: Path, files: Sequence[str]) -> Corpus:
+    def read(self, root: Path, files: Sequence[str]) -> Manifest:
         base = root.resolve().as_posix()
         recordings, seen = [], set()
         # Of several copies, the one used is lossless and nearest to the root.
@@ -41,25 +41,25 @@ class KnownCorpus:
                 label, speaker = self.emotions.get(match["emotion"].lower()), self.speaker(match)
                 take = (label, speaker, match["take"].lower())
                 copy = "second copy" if take in seen else None
-                recordings.append(Recording(file, label, speaker, left_out=copy))
+                recordings.append(Utterance(file, label, speaker, left_out=copy))
                 seen.add(take)
             else:
-                recordings.append(Recording(file, left_out=STRAY))
-        return self.amend(Corpus(root, self.name, tuple(recordings), known_as=self.name))
+                recordings.append(Utterance(file, left_out=STRAY))
+        return self.amend(Manifest(root, self.name, tuple(recordings), known_as=self.name))
 
 
 def _codes(text: str) -> dict[str, str]:
     return dict(pair.split("=") for pair in text.split())
 
 
-def _leave_out(corpus: Corpus, name: str, reason: str) -> Corpus:
+def _leave_out(corpus: Manifest, name: str, reason: str) -> Manifest:
     """Leave out the files whose name starts as the regex `name` does, unless that is all."""
     starts = re.compile(name, re.IGNORECASE).match
     recordings = tuple(
         replace(r, left_out=reason) if r.speaker and starts(r.file.rpartition("/")[2]) else r
-        for r in corpus.recordings
+        for r in corpus.utterances
     )
-    return corpus if all(r.left_out for r in recordings) else replace(corpus, recordings=recordings)
+    return corpus if all(r.left_out for r in recordings) else replace(corpus, utterances=recordings)
 
 
 _IEMOCAP_EMOTIONS = _codes(
@@ -68,7 +68,7 @@ _IEMOCAP_EMOTIONS = _codes(
 )
 
 
-def _label_iemocap(corpus: Corpus) -> Corpus:
+def _label_iemocap(corpus: Manifest) -> Manifest:
     """Take each turn's label from its session's `dialog/EmoEvaluation/<dialog>.txt`."""
     base = corpus.root.resolve()
 
@@ -79,7 +79,7 @@ def _label_iemocap(corpus: Corpus) -> Corpus:
                 return dict(re.findall(r"(?m)^\[.*?\]\s+(\w+)\s+(\w+)", path.read_text("latin-1")))
         return {}
 
-    def label(r: Recording) -> Recording:
+    def label(r: Utterance) -> Utterance:
         folder, _, name = r.file.rpartition("/")
         turn = name.rpartition(".")[0]
         code = verdicts(folder, turn.rpartition("_")[0]).get(turn, "")
@@ -87,9 +87,9 @@ def _label_iemocap(corpus: Corpus) -> Corpus:
             return replace(r, label=_IEMOCAP_EMOTIONS[code])
         return replace(r, left_out="annotators disagree" if code else "no annotation")
 
-    recordings = tuple(r if r.left_out else label(r) for r in corpus.recordings)
+    recordings = tuple(r if r.left_out else label(r) for r in corpus.utterances)
     if any(r.label for r in recordings):
-        return replace(corpus, recordings=recordings)
+        return replace(corpus, utterances=recordings)
     why = "IEMOCAP's SessionN/dialog/EmoEvaluation folders are missing. Add them, or use --labels."
     return replace(corpus, why_unlabelled=why)
 
@@ -166,14 +166,33 @@ KNOWN = (
 )
 
 
-def recognise(root: Path, files: Sequence[str]) -> KnownCorpus | None:
-    """The corpus whose naming most of the files follow."""
+def read_known(root: Path, files: Sequence[str]) -> Manifest | None:
+    """The public corpus, or corpora, whose naming most of the files follow."""
     base = root.resolve().as_posix()
-    sample = [f"{base}/{file}" for file in files[:: len(files) // 100 + 1]]
-    for corpus in KNOWN:
-        if sum(corpus.match(path) is not None for path in sample) > len(sample) / 2:
-            return corpus
-    return None
+
+    def following(names: Sequence[str]) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {corpus.name: [] for corpus in KNOWN}
+        for file in names:
+            if corpus := next((c for c in KNOWN if c.match(f"{base}/{file}")), None):
+                found[corpus.name].append(file)
+        return found
+
+    sample = files[:: len(files) // 100 + 1]
+    if sum(map(len, following(sample).values())) <= len(sample) / 2:
+        return None
+    own = following(files)
+    # One file of another naming is a stray, not a corpus.
+    present = [corpus for corpus in KNOWN if len(own[corpus.name]) > 1]
+    if len(present) < 2:
+        return max(KNOWN, key=lambda corpus: len(own[corpus.name])).read(root, files)
+    parts = [corpus.read(root, own[corpus.name]) for corpus in present]
+    named = {one.file: replace(one, corpus=p.known_as) for p in parts for one in p.utterances}
+    return Manifest(
+        root,
+        ", ".join(part.layout for part in parts),
+        tuple(named.get(file) or Utterance(file, left_out=STRAY) for file in files),
+        why_unlabelled=next(filter(None, (part.why_unlabelled for part in parts)), None),
+    )
 
 
 def speaker_from_name(path: Path) -> str | None:

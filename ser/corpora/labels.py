@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from ser.corpora.recording import Recording
+from ser.corpora.manifest import Utterance
+from ser.corpora.vocabulary import emotion_meant
 from ser.runtime.errors import SerError, suggest
 
 DROPPED = "label not kept"
@@ -18,11 +19,11 @@ def identity(name: str) -> str:
     return re.sub(r"\A(-?)0*(\d+)(?:[.,]0+)?\Z", r"\1\2", plain)
 
 
-def respell(recordings: Sequence[Recording]) -> list[Recording]:
+def respell(recordings: Sequence[Utterance]) -> list[Utterance]:
     """Give every label, speaker and fold its most common spelling."""
-    label = _usual(r.label for r in recordings)
-    speaker = _usual(r.speaker for r in recordings)
-    fold = _usual(r.fold for r in recordings)
+    label = usual_spellings(r.label for r in recordings)
+    speaker = usual_spellings(r.speaker for r in recordings)
+    fold = usual_spellings(r.fold for r in recordings)
     return [
         r
         if (label[r.label], speaker[r.speaker], fold[r.fold]) == (r.label, r.speaker, r.fold)
@@ -31,7 +32,8 @@ def respell(recordings: Sequence[Recording]) -> list[Recording]:
     ]
 
 
-def _usual(names: Iterable[str | None]) -> dict[str | None, str | None]:
+def usual_spellings(names: Iterable[str | None]) -> dict[str | None, str | None]:
+    """For each name, the most common of those that share its `identity`."""
     counts = Counter(filter(None, names))
     # Ties go to `happy` over `Happy` and to `03` over `3`, whatever the order of the rows.
     ranked = sorted(counts, key=lambda n: (counts[n], n == n.strip(), n.isdigit(), len(n), n))
@@ -39,35 +41,61 @@ def _usual(names: Iterable[str | None]) -> dict[str | None, str | None]:
     return {None: None} | {name: usual[identity(name)] for name in counts}
 
 
+def common_names(vocabularies: Sequence[Collection[str]]) -> dict[str, str]:
+    """For each label of several corpora or models, one name that it shares with its equals.
+
+    `Angry`, `05Angry` and `Wut` are all anger. But where one vocabulary tells two words for an
+    emotion apart, such as `happy` and `joy`, that emotion's labels match by spelling alone.
+    """
+    labels = [label for own in vocabularies for label in sorted(own)]
+    meant = {label: emotion_meant(label) for label in labels}
+    counts = (Counter(meant[label] for label in own) for own in vocabularies)
+    divided = {emotion for count in counts for emotion, times in count.items() if times > 1}
+    equals: dict[str, list[str]] = {}
+    for label in labels:
+        emotion = None if meant[label] in divided else meant[label]
+        equals.setdefault(emotion or identity(label), []).append(label)
+    return {
+        label: same[0] if len(set(map(identity, same))) == 1 else name
+        for name, same in equals.items()
+        for label in same
+    }
+
+
 def choose_labels(
-    recordings: Sequence[Recording],
+    recordings: Sequence[Utterance],
     *,
     keep: Sequence[str],
     drop: Sequence[str],
     merge: Mapping[str, Sequence[str]],
-) -> list[Recording]:
-    """Merge labels, then leave out the recordings whose label is dropped or not kept."""
+    aliases: Mapping[str, str],
+) -> list[Utterance]:
+    """Merge labels, then leave out the recordings whose label is dropped or not kept.
+
+    `aliases` are other names by which the user may know the labels.
+    """
     labels = sorted({r.label for r in recordings if r.label})
-    spelled = {identity(label): label for label in labels}
+    spelled = _by_identity(labels, aliases)
     merged: dict[str, str] = {}
     for new, olds in merge.items():
         if not new.strip() or not olds:
             raise SerError("corpus.merge takes a new label and its old ones: {happy: [joy, glad]}.")
-        for old in _resolve(olds, labels, "corpus.merge"):
+        for old in _resolve(olds, spelled, "corpus.merge"):
             if merged.setdefault(old, new) != new:
                 raise SerError(f"corpus.merge puts '{old}' into both '{merged[old]}' and '{new}'.")
     for new in merge:  # merging into a label that exists joins it, however that is spelled
         merged.setdefault(spelled.get(identity(new), new), new)
 
     labels = sorted({merged.get(label, label) for label in labels})
-    kept = _resolve(keep, labels, "corpus.keep")
-    dropped = _resolve(drop, labels, "corpus.drop")
+    spelled = _by_identity(labels, aliases)
+    kept = _resolve(keep, spelled, "corpus.keep")
+    dropped = _resolve(drop, spelled, "corpus.drop")
     if both := kept & dropped:
         raise SerError(f"'{min(both)}' is in both corpus.keep and corpus.drop. Remove it from one.")
     if not (wanted := (kept or set(labels)) - dropped):
         raise SerError("corpus.drop names every label, which leaves no recordings.")
 
-    def choose(r: Recording) -> Recording:
+    def choose(r: Utterance) -> Utterance:
         label = r.label and merged.get(r.label, r.label)
         return replace(
             r, label=label, left_out=r.left_out or (None if label in wanted else DROPPED)
@@ -76,9 +104,14 @@ def choose_labels(
     return [choose(r) for r in recordings]
 
 
-def _resolve(names: Sequence[str], labels: Sequence[str], key: str) -> set[str]:
-    spelled = {identity(label): label for label in labels}
+def _by_identity(labels: Sequence[str], aliases: Mapping[str, str]) -> dict[str, str]:
+    others = {identity(alias): label for alias, label in aliases.items() if label in labels}
+    return others | {identity(label): label for label in labels}
+
+
+def _resolve(names: Sequence[str], spelled: Mapping[str, str], key: str) -> set[str]:
     for name in names:
         if identity(name) not in spelled:
+            labels = sorted(set(spelled.values()))
             raise SerError(f"{key}: no recording has the label '{name}'. {suggest(name, labels)}")
     return {spelled[identity(name)] for name in names}

@@ -1,12 +1,13 @@
 """The table of layouts, and the choice among them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ser.corpora.known import KNOWN, KnownCorpus, recognise
+from ser.corpora.known import KNOWN, KnownCorpus
 from ser.corpora.labels import identity
-from ser.corpora.recording import Corpus
+from ser.corpora.manifest import Manifest
 from ser.corpora.trees import TreeLayout, guess_tree
 
 _LAYOUTS: tuple[KnownCorpus | TreeLayout, ...] = (
@@ -20,21 +21,29 @@ _LAYOUTS: tuple[KnownCorpus | TreeLayout, ...] = (
 LAYOUTS = {layout.name: layout for layout in _LAYOUTS}
 
 
-def guess_layout(root: Path, files: Sequence[str]) -> Corpus:
-    """Read a known corpus by its names, unless the user has sorted it into other classes."""
+def guess_layout(root: Path, files: Sequence[str], known: Manifest | None) -> Manifest:
+    """Public corpora as their names have it, unless the user has sorted them into other classes."""
     tree = guess_tree(root, files)
-    if (known := recognise(root, files)) is None:
+    if known is None:
         return tree
-    corpus = known.read(root, files)
     if tree.why_unlabelled:
-        return corpus
-    folder = {r.file: identity(r.label) for r in tree.recordings if r.label}
-    pairs = {(folder[r.file], r.label) for r in corpus.recordings if r.file in folder and r.speaker}
-    folders, labels = {pair[0] for pair in pairs}, {pair[1] for pair in pairs}
-    if len(folders) < 2 or len(pairs) == len(folders) == len(labels):
-        return corpus
+        return known
+    folder = {one.file: identity(one.label) for one in tree.utterances if one.label}
+    pairs = defaultdict(set)
+    for one in known.utterances:
+        if one.file in folder and one.speaker:
+            pairs[one.corpus].add((folder[one.file], one.label))
+    if all(map(_agree, pairs.values())):
+        return known
     note = (
-        f"The folders give other labels than the {known.name} file names do, and were followed. "
-        f"To follow the names, add --set corpus.layout={known.name}."
+        f"The folders give other labels than the {known.layout} file names do, and were followed."
     )
+    if known.known_as:
+        note += f" To follow the names, add --set corpus.layout={known.known_as}."
     return replace(tree, notes=(*tree.notes, note))
+
+
+def _agree(pairs: set[tuple[str, str | None]]) -> bool:
+    """Whether the folders, if there are several, are the labels under other names."""
+    folders, labels = (set(side) for side in zip(*pairs, strict=True))
+    return len(folders) < 2 or len(pairs) == len(folders) == len(labels)

@@ -1,19 +1,19 @@
 """Pair a table's rows with the files in a folder."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from ser.corpora.files import extension, loose_path, tails, tidy_path
 from ser.corpora.labels import identity
-from ser.corpora.recording import Corpus, Recording
+from ser.corpora.manifest import NO_FILE, Manifest, Utterance
+from ser.corpora.several import prefix
 from ser.corpora.table import Table
 from ser.runtime.errors import SerError, some_of
 
 NO_ROW = "no row in the table"
-NO_FILE = "row without a file"
 NO_LABEL = "no label in the table"
 
 
@@ -54,12 +54,12 @@ class _Index:
         return shared, extension(typed) == extension(file), same_spelling
 
 
-def match_table(root: Path, files: Sequence[str], table: Table) -> Corpus:
+def match_table(root: Path, files: Sequence[str], table: Table) -> Manifest:
     """Every row and every file, with those that lack the other left out."""
     located = _locate(root, files, table)
     labelled = any(row.label for row in table.rows.values())
-    rows: dict[int, Recording] = {}
-    first_line: dict[tuple[str, float, float | None], int] = {}
+    rows: dict[int, Utterance] = {}
+    first_line: dict[str, int] = {}
     for line, row in table.rows.items():
         if (file := located.get(row.file)) is None:
             row = replace(row, file=tidy_path(row.file), left_out=row.left_out or NO_FILE)
@@ -67,23 +67,48 @@ def match_table(root: Path, files: Sequence[str], table: Table) -> Corpus:
             row = replace(row, file=file, left_out=row.left_out or NO_LABEL)
         elif file != row.file:
             row = replace(row, file=file)
-        first = first_line.setdefault((row.file, row.start or 0, row.end), line)
+        first = first_line.setdefault(row.id, line)
         if first == line:
             rows[line] = row
         elif file:
             _check_agreement(table.path, (first, line), rows[first], row)
 
-    for column in ("speaker", "fold"):
-        usable = {line: getattr(row, column) for line, row in rows.items() if not row.left_out}
-        if any(usable.values()) and (blank := [str(n) for n, cell in usable.items() if not cell]):
-            raise SerError(
-                f"{table.path} has no {column} on line {some_of(blank)}. "
-                f"Fill in every {column}, or remove the column."
-            )
+    usable = {line: row for line, row in rows.items() if not row.left_out}
+    _check_filled(table.path, usable, "corpus")
+    for corpus in {row.corpus for row in usable.values()}:
+        own = {line: row for line, row in usable.items() if row.corpus == corpus}
+        _check_filled(table.path, own, "speaker")
+        _check_filled(table.path, own, "fold")
     listed = set(located.values())
-    unlisted = (Recording(file, left_out=NO_ROW) for file in files if file not in listed)
+    unlisted = (Utterance(file, left_out=NO_ROW) for file in files if file not in listed)
     why = None if labelled else f"The label column of {table.path} is empty. Fill it in."
-    return Corpus(root, "table", (*rows.values(), *unlisted), notes=table.notes, why_unlabelled=why)
+    return Manifest(
+        root, "table", (*rows.values(), *unlisted), notes=table.notes, why_unlabelled=why
+    )
+
+
+def share_table(root: Path, files: Mapping[Path, Sequence[str]], table: Table) -> dict[Path, Table]:
+    """Each folder's own rows. A folder in which the table names no file gets none."""
+    homes = {prefix(root, folder) + f: (folder, f) for folder, own in files.items() for f in own}
+    located = _locate(root, list(homes), table)
+    rows: dict[Path, dict[int, Utterance]] = defaultdict(dict)
+    some_folder, _ = homes[next(iter(located.values()))]
+    for line, row in table.rows.items():
+        if row.file in located:
+            folder, file = homes[located[row.file]]
+            rows[folder][line] = replace(row, file=file)
+        else:
+            rows[some_folder][line] = replace(row, left_out=row.left_out or NO_FILE)
+    return {folder: replace(table, rows=own) for folder, own in rows.items()}
+
+
+def _check_filled(path: Path, rows: Mapping[int, Utterance], column: str) -> None:
+    blank = [str(line) for line, row in rows.items() if not getattr(row, column)]
+    if 0 < len(blank) < len(rows):
+        raise SerError(
+            f"{path} has no {column} on line {some_of(blank)}. "
+            f"Fill in every {column}, or remove the column."
+        )
 
 
 def _locate(root: Path, files: Sequence[str], table: Table) -> dict[str, str]:
@@ -91,7 +116,7 @@ def _locate(root: Path, files: Sequence[str], table: Table) -> dict[str, str]:
     index = _Index(root, files)
     claims = defaultdict(set)
     for line, row in table.rows.items():
-        found = index.find(row.file)
+        found = [] if row.left_out == NO_FILE else index.find(row.file)
         if len(found) > 1:
             raise SerError(
                 f"{table.path}, line {line}: '{row.file}' could be {some_of(found)}. "
@@ -116,9 +141,9 @@ def _locate(root: Path, files: Sequence[str], table: Table) -> dict[str, str]:
 
 
 def _check_agreement(
-    path: Path, lines: tuple[int, int], first: Recording, again: Recording
+    path: Path, lines: tuple[int, int], first: Utterance, again: Utterance
 ) -> None:
-    for column in ("label", "speaker", "fold"):
+    for column in ("label", "speaker", "fold", "corpus"):
         one, other = getattr(first, column) or "", getattr(again, column) or ""
         if identity(one) != identity(other):
             raise SerError(

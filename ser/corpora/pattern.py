@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ser.corpora.files import tidy_path, without_extension
-from ser.corpora.recording import STRAY, Corpus, Recording
+from ser.corpora.manifest import STRAY, Manifest, Utterance
 from ser.runtime.errors import SerError, suggest
 
 _FIELDS = {"label": "label", "emotion": "label", "speaker": "speaker", "fold": "fold"}
@@ -14,21 +14,21 @@ _WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*?", "?": "[^/]"}
 _MOST_GAPS = 12  # matching tries every way to share a name among them
 
 
-def read_pattern(root: Path, files: Sequence[str], pattern: str) -> Corpus:
+def read_pattern(root: Path, files: Sequence[str], pattern: str) -> Manifest:
     """Match `pattern` against the end of each file's path."""
     regex = _compile(pattern)
 
-    def read(file: str) -> Recording:
+    def read(file: str) -> Utterance:
         if match := regex.search(unicodedata.normalize("NFC", file)):
             fields = match.groupdict()
-            return Recording(file, fields.get("label"), fields.get("speaker"), fields.get("fold"))
-        return Recording(file, left_out=STRAY)
+            return Utterance(file, fields.get("label"), fields.get("speaker"), fields.get("fold"))
+        return Utterance(file, left_out=STRAY)
 
     recordings = tuple(map(read, files))
     if all(r.left_out for r in recordings):
         raise SerError(f"corpus.pattern '{pattern}' matches no file. They are like {files[0]}.")
     why = None if "label" in regex.groupindex else "corpus.pattern has no {label}. Add one."
-    return Corpus(root, "pattern", recordings, why_unlabelled=why)
+    return Manifest(root, "pattern", recordings, why_unlabelled=why)
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

@@ -9,7 +9,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ser.corpora.files import EXTENSIONS, extension
-from ser.corpora.recording import Recording
+from ser.corpora.labels import identity
+from ser.corpora.manifest import Utterance
 from ser.corpora.sheets import Row, UnreadableRow, readings
 from ser.runtime.errors import SerError, some_of
 
@@ -24,6 +25,8 @@ _HEADERS = {
         subject subjectid participant participantid talker person sprecher locuteur hablante
         说话人""",
     "fold": "fold foldid foldno cvfold kfold",
+    "corpus": "corpus",
+    "channel": "channel",
     "start": "start starttime begin begintime onset tmin",
     "end": "end endtime stop stoptime offset tmax",
 }
@@ -31,6 +34,7 @@ _UNITS = {"": 1, "s": 1, "sec": 1, "secs": 1, "seconds": 1, "ms": 1000, "millise
 _MANIFEST = ["file", "label", "speaker", "duration", "status"]
 _BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
 _FORMULA_ERRORS = frozenset({"#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!"})
+_CHANNELS = {"mix": None, "left": 1, "right": 2}
 _TITLE_ROWS = 50
 _TIME = re.compile(
     r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?((?:\d{1,9}(?:\.\d*)?|\.\d+)(?:e[+-]?\d\d?)?) ?(?:s|sec)?"
@@ -44,15 +48,15 @@ class Table:
     """A table's rows by line number, each with its file as typed."""
 
     path: Path
-    rows: dict[int, Recording]
+    rows: dict[int, Utterance]
     notes: tuple[str, ...]
 
 
 def read_table(path: Path) -> Table:
     header, rows, notes = _find_header(path)
-    columns, column_notes = _name_columns(path, header)
-    # Tables that were joined repeat their header.
-    cells = {n: _cells(path, n, row, len(header), columns) for n, row in rows if row != header}
+    columns = _name_columns(path, header)
+    body = {line: row for line, row in rows if row != header}  # joined tables repeat their header
+    cells = {line: _cells(path, line, row, len(header), columns) for line, row in body.items()}
     if nameless := [str(line) for line, row in cells.items() if row and "file" not in row]:
         notes.append(f"{path.name} names no file on line {some_of(nameless)}.")
     if not (cells := {line: row for line, row in cells.items() if "file" in row}):
@@ -62,16 +66,43 @@ def read_table(path: Path) -> Table:
         _times(path, cells, role, header[columns[role]]) if role in columns else {}
         for role in ("start", "end")
     )
-    recordings = {}
+    if (channels := _channels(cells)) is None:
+        del columns["channel"]
+    first_other = len(_MANIFEST) if "status" in columns else 0
+    others = {
+        name: index
+        for index, name in enumerate(header)
+        if name and index >= first_other and index not in columns.values()
+    }
+    if others and "status" not in columns:
+        used = ", ".join(header[index] for index in columns.values())
+        notes.append(f"{path.name}: read the columns {used}, and not {some_of(others, 8)}.")
+
+    utterances = {}
     for line, row in cells.items():
         start, end = starts.get(line), ends.get(line)
         if end is not None and end <= (start or 0):
             raise SerError(f"{path}, line {line}: the end '{row['end']}' is not after the start.")
-        status = None if row.get("status") == "ok" else row.get("status")
-        recordings[line] = Recording(
-            row["file"], row.get("label"), row.get("speaker"), row.get("fold"), start, end, status
+        utterances[line] = Utterance(
+            *(row["file"], row.get("label"), row.get("speaker"), row.get("fold"), start, end),
+            left_out=None if row.get("status") == "ok" else row.get("status"),
+            channel=(channels or {}).get(line),
+            corpus=row.get("corpus"),
+            columns={name: body[line][i] for name, i in others.items() if i < len(body[line])},
         )
-    return Table(path, recordings, (*notes, *column_notes))
+    return Table(path, utterances, tuple(notes))
+
+
+def _channels(cells: Mapping[int, Mapping[str, str]]) -> dict[int, int | None] | None:
+    """By line, counted from 1. None if the column holds something else, such as `phone`."""
+    typed = {line: identity(row["channel"]) for line, row in cells.items() if "channel" in row}
+    if not all(text in _CHANNELS or re.fullmatch(r"[0-9]{1,2}", text) for text in typed.values()):
+        return None
+    from_zero = "0" in typed.values()
+    return {
+        line: _CHANNELS[text] if text in _CHANNELS else int(text) + from_zero
+        for line, text in typed.items()
+    }
 
 
 def _cells(
@@ -176,8 +207,8 @@ def _likely_header(tops: Sequence[list[Row]]) -> Row:
     return next((row for row in widest if len(row[1]) > 1), widest[0])
 
 
-def _name_columns(path: Path, header: Sequence[str]) -> tuple[dict[str, int], list[str]]:
-    """The position of each column that means something, and notes on those that don't."""
+def _name_columns(path: Path, header: Sequence[str]) -> dict[str, int]:
+    """The position of each column that means something."""
     plain, columns = list(map(_plain, header)), {}
     for role in _HEADERS:
         if names := [name for name in plain if name in _ranks(role)]:
@@ -188,8 +219,5 @@ def _name_columns(path: Path, header: Sequence[str]) -> tuple[dict[str, int], li
                     f"{path} has two columns called '{header[columns[role]]}'. Rename one."
                 )
     if plain[: len(_MANIFEST)] == _MANIFEST:  # what was left out then stays out
-        return columns | {"status": _MANIFEST.index("status")}, []
-    used = [header[i] for i in columns.values()]
-    unused = [name for name in header if name and name not in used]
-    note = f"{path.name}: read the columns {', '.join(used)}, and not {some_of(unused, 8)}."
-    return columns, [note] if unused else []
+        columns["status"] = _MANIFEST.index("status")
+    return columns

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ser.corpora.labels import identity
-from ser.corpora.recording import STRAY, Corpus, Recording
+from ser.corpora.manifest import STRAY, Manifest, Utterance
 from ser.corpora.vocabulary import FILING, PERSON, SPLIT, emotion_share
 from ser.runtime.errors import SerError, some_of
 
@@ -65,7 +65,7 @@ class Tree:
                 return index
         return None
 
-    def read(self, levels: Mapping[str, int]) -> Corpus:
+    def read(self, levels: Mapping[str, int]) -> Manifest:
         """Label the files, given the level of `emotion`, of `speaker`, or of both."""
         deepest = max(levels.values(), default=-1)
         roles = {
@@ -74,19 +74,19 @@ class Tree:
             if len(names) > deepest
         }
         recordings = tuple(
-            Recording(file, left_out=STRAY)
+            Utterance(file, left_out=STRAY)
             if (role := roles.get(file.rpartition("/")[0])) is None
-            else Recording(file, role.get("emotion"), role.get("speaker"))
+            else Utterance(file, role.get("emotion"), role.get("speaker"))
             for file in self.files
         )
         layout = "/".join(sorted(levels, key=levels.__getitem__)) or "unlabelled"
         if "emotion" not in levels:
-            return Corpus(self.root, layout, recordings, why_unlabelled=self._why_unlabelled())
+            return Manifest(self.root, layout, recordings, why_unlabelled=self._why_unlabelled())
         splits = sorted(
             {n for folder in self.sizes for n in folder.split("/") if SPLIT.fullmatch(n)}
         )
         pooled = f"The folders {some_of(splits)} are pooled. A table's fold column keeps a split."
-        return Corpus(self.root, layout, recordings, notes=(pooled,) if len(splits) > 1 else ())
+        return Manifest(self.root, layout, recordings, notes=(pooled,) if len(splits) > 1 else ())
 
     def _why_unlabelled(self) -> str:
         if not (levels := self.dividing_levels()):
@@ -108,7 +108,7 @@ class TreeLayout:
     name: str
     description: str
 
-    def read(self, root: Path, files: Sequence[str]) -> Corpus:
+    def read(self, root: Path, files: Sequence[str]) -> Manifest:
         tree = Tree(root, files)
         if self.name == "unlabelled":
             return tree.read({})
@@ -128,7 +128,7 @@ class TreeLayout:
         return tree.read(dict(zip(roles, levels, strict=False)))
 
 
-def guess_tree(root: Path, files: Sequence[str]) -> Corpus:
+def guess_tree(root: Path, files: Sequence[str]) -> Manifest:
     """Read the folders as emotions only where their names say so."""
     tree = Tree(root, files)
     if (emotion := tree.emotion_level()) is None:

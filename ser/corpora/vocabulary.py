@@ -1,4 +1,4 @@
-"""Tell folders named after emotions from folders named after people, or after neither."""
+"""Words for emotions in about twenty languages, and the folder names that are none."""
 
 import re
 import unicodedata
@@ -14,54 +14,56 @@ def _words(text: str) -> list[str]:
 
 
 # Two-letter codes are missing on purpose: they look like speakers' initials.
-_BY_LANGUAGE = {
-    "English": """
-        afraid aggressive agitated amused amusement anger angry annoyance annoyed anxiety anxious
-        aroused ashamed bored boredom calm calmness cheerful confident confused confusion contempt
-        content contentment cry crying depressed depression despair disappointed disappointment
-        disgust disgusted disgusting dissatisfied distress distressed elated elation embarrassed
-        emotional enthusiasm enthusiastic excited excitement fear fearful friendly frightened
-        frustrated frustration furious grief guilt happiness happy interest interested irritated
-        irritation joy joyful laugh laughter love mad nervous neutral neutrality pain panic pleasant
-        pleased pleasure polite pride proud rage relaxed relief rude sad sadness sarcasm sarcastic
-        satisfaction satisfied scared shame sleepiness sleepy sorrow stress stressed surprise
-        surprised suprise suprised tenderness tense tired unhappy unpleasant unstressed upset
-        worried worry""",
-    "scales": "positive negative high low medium mid normal baseline active passive",
-    "short": "ang anx bor cal dis disg exc fea fru hap neg neu neut ntr pos sur surp",
-    "German": """
-        Ärger Aerger ärgerlich Angst ängstlich Ekel Freude fröhlich Furcht gelangweilt Glück
-        glücklich Langeweile negativ positiv ruhig Trauer traurig Traurigkeit überrascht
-        Überraschung Ueberraschung Wut wütend Zorn""",
-    "French": """
-        calme colère dégoût ennui fâché heureux joie joyeux négatif neutre peur positif surpris
-        triste tristesse""",
-    "Spanish, Portuguese, Italian": """
-        aburrimiento alegre alegría arrabbiato asco calma desgosto disgusto enfadado enfado enojado
-        enojo felice felicidad felicidade felicità feliz gioia ira medo miedo negativo neutra
-        neutrale neutro noia nojo paura positivo rabbia rabia raiva sorpresa surpresa tédio
-        tristeza tristezza""",
-    "Dutch, Nordic": """
-        arg bang blij boos glad glæde glädje ilska ledsen neutraal rädsla sorg verbazing verdriet
-        verdrietig vrede vreugde walging woede""",
-    "Polish, Czech": "gniew hněv neutralny nuda radost radość smutek strach wstręt złość",
-    "Turkish": "iğrenme kizgin korku mutlu mutluluk nötr öfke sakin şaşkin üzgün üzüntü",
-    "Indonesian, Vietnamese": """
-        bahagia buồn giận jijik marah netral sedih senang takut terkejut vui""",
-    "Russian, Ukrainian": """
-        гнев гнів грусть злость нейтрально нейтральный отвращение печаль радость радість скука
-        спокойствие страх сум счастье удивление""",
-    "Greek": "αηδία έκπληξη θυμός λύπη ουδέτερο φόβος χαρά",
-    "Arabic, Persian": "اشمئزاز ترس حزن حزين خشم خنثی خوف سعادة سعيد شادی غاضب غضب غم فرح محايد",
-    "Hindi": "आश्चर्य उदास क्रोध खुश खुशी गुस्सा घृणा डर तटस्थ दुख भय",
-    "Chinese": """
-        中性 中立 伤心 傷心 兴奋 厌恶 厭惡 哀 喜 喜悦 害怕 平静 平靜 开心 開心 快乐 快樂 怒 恐惧
-        恐懼 悲伤 悲傷 惊讶 驚訝 惊奇 愤怒 憤怒 无聊 正面 消极 烦躁 生气 生氣 积极 负面
-        难过 高兴 高興""",
-    "Japanese": "喜び 嫌悪 平常 怒り 恐れ 恐怖 悲しみ 驚き",
-    "Korean": "공포 기쁨 놀람 분노 불안 슬픔 중립 행복 혐오 화남",
+_SYNONYMS = {
+    "anger": """
+        angry mad ang Ärger Aerger ärgerlich Wut wütend Zorn colère fâché arrabbiato enfadado
+        enfado enojado enojo ira rabbia rabia raiva arg boos ilska vrede woede gniew hněv
+        złość kizgin öfke giận marah гнев гнів злость θυμός خشم غاضب غضب क्रोध गुस्सा 怒 愤怒
+        憤怒 生气 生氣 怒り 분노 화남""",
+    "boredom": """
+        bored bor gelangweilt Langeweile ennui aburrimiento noia tédio nuda скука 无聊""",
+    "calm": "calmness cal ruhig calme calma sakin спокойствие 平静 平靜",
+    "disgust": """
+        disgusted dis disg Ekel dégoût asco desgosto disgusto nojo walging wstręt iğrenme
+        jijik отвращение αηδία اشمئزاز घृणा 厌恶 厭惡 嫌悪 혐오""",
+    "excitement": "excited exc 兴奋",
+    "fear": """
+        afraid fearful frightened scared fea Angst ängstlich Furcht peur medo miedo paura bang
+        rädsla strach korku takut страх φόβος ترس خوف डर भय 害怕 恐惧 恐懼 恐れ 恐怖 공포""",
+    "frustration": "frustrated fru",
+    "happiness": """
+        happy joy joyful hap Freude fröhlich Glück glücklich heureux joie joyeux alegre
+        alegría felice felicidad felicidade felicità feliz gioia blij glad glæde glädje
+        vreugde radost radość mutlu mutluluk bahagia senang vui радость радість счастье χαρά
+        سعادة سعيد شادی فرح खुश खुशी 喜 喜悦 开心 開心 快乐 快樂 高兴 高興 喜び 기쁨 행복""",
+    "neutral": """
+        neutrality neu neut ntr neutre neutra neutrale neutro neutraal neutralny nötr netral
+        нейтрально нейтральный ουδέτερο خنثی محايد तटस्थ 中性 中立 平常 중립""",
+    "sadness": """
+        sad Trauer traurig Traurigkeit triste tristesse tristeza tristezza ledsen sorg
+        verdriet verdrietig smutek üzgün üzüntü buồn sedih грусть печаль сум λύπη حزن حزين غم
+        उदास दुख 伤心 傷心 哀 悲伤 悲傷 难过 悲しみ 슬픔""",
+    "surprise": """
+        surprised suprise suprised sur surp überrascht Überraschung Ueberraschung surpris
+        sorpresa surpresa verbazing şaşkin terkejut удивление έκπληξη आश्चर्य 惊讶 驚訝 惊奇
+        驚き 놀람""",
+    "positive": "pos positiv positif positivo 正面 积极",
+    "negative": "neg negativ négatif negativo 消极 负面",
 }
-_EMOTIONS = frozenset(_words(" ".join(_BY_LANGUAGE.values())))
+# These match only themselves: anxiety is not fear, nor rage plain anger.
+_OTHERS = """
+    aggressive agitated amused amusement annoyance annoyed anxiety anxious aroused ashamed
+    cheerful confident confused confusion contempt content contentment cry crying depressed
+    depression despair disappointed disappointment disgusting dissatisfied distress distressed
+    elated elation embarrassed emotional enthusiasm enthusiastic friendly furious grief guilt
+    interest interested irritated irritation laugh laughter love nervous pain panic pleasant
+    pleased pleasure polite pride proud rage relaxed relief rude sarcasm sarcastic
+    satisfaction satisfied shame sleepiness sleepy sorrow stress stressed tenderness tense
+    tired unhappy unpleasant unstressed upset worried worry high low medium mid normal
+    baseline active passive anx 烦躁 불안"""
+_EMOTIONS = {word: word for word in _words(_OTHERS)} | {
+    word: emotion for emotion, words in _SYNONYMS.items() for word in _words(f"{emotion} {words}")
+}
 _QUALIFIERS = frozenset(
     _words("""arousal audio class clips cold emotion files hot label mild no non not samples
         speech strong valence very voice wav""")
@@ -84,6 +86,12 @@ FILING = re.compile(
 )
 
 
+def emotion_meant(label: str) -> str | None:
+    """The emotion that a label of one word names, in English: `01_Colère` gives `anger`."""
+    words = _words(label)
+    return _EMOTIONS.get(words[0]) if len(words) == 1 else None
+
+
 def emotion_share(names: Collection[str]) -> float:
     """The share of sibling folders named after emotions, or 0 if too few to be sure."""
     meanings = {tuple(_words(name)) for name in names if _is_emotion(name)}
@@ -95,4 +103,4 @@ def emotion_share(names: Collection[str]) -> float:
 
 def _is_emotion(name: str) -> bool:
     words = set(_words(name)) - _QUALIFIERS
-    return bool(words) and words <= _EMOTIONS
+    return bool(words) and words <= _EMOTIONS.keys()

@@ -1,1 +1,1 @@
-"""Folds, the nested search inside them, metrics and significance."""
+"""Split by a group, fit on each fold, and turn the table of predictions into typed results."""

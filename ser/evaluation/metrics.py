@@ -8,7 +8,7 @@ from ser.runtime.arrays import Array
 
 
 def confusions(truth: Array, predicted: Array, groups: Array, classes: int) -> Array:
-    """Groups x true x predicted. `predicted` has one row for each repeat; they are pooled."""
+    """Counts, groups x true x predicted, from indices with an entry for each prediction."""
     counts = np.zeros((groups.max() + 1, classes, classes))
     np.add.at(counts, (groups, truth, predicted), 1)
     return counts

@@ -1,90 +1,118 @@
-"""One outer fold: tune and fit every method on its training side, then test it."""
+"""One outer fold: fit every method on its training side, then predict its test side."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ser.config.schema import Config
+from ser.evaluation.predictions import Outcome, predict_held_out
 from ser.evaluation.protocol import Fold
-from ser.learning.calibration import probabilities
+from ser.evaluation.results import Ablation
+from ser.learning.fitting import Method
 from ser.learning.reducers import REDUCERS
-from ser.learning.search import Plan, Settings, Trial
-from ser.model.dataset import Dataset
-from ser.model.tuning import Split, Tuner, make_plan
+from ser.pipeline.dataset import Dataset, select
+from ser.pipeline.fitted import Pipeline
+from ser.pipeline.recipe import Recipe
+from ser.pipeline.training import Trainer
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
-FoldResult = dict[str, Any]  # fit for JSON, so that a finished fold can be kept
-
 _MOST_POINTS = 1_000  # of each side, in the picture of the reduced space
+_ZEROS = {"t": 0, "tau": 0.0}  # the ablations of LDDP
 
 
-def plans(config: Config) -> dict[str, Plan]:
+@dataclass(frozen=True)
+class Contender:
+    """A row of the table of methods."""
+
+    reducer: str
+    ablation: Ablation | None = None
+
+    @property
+    def description(self) -> str:
+        without = f", with {self.ablation.setting} = 0" if self.ablation else ""
+        return REDUCERS[self.reducer].summary + without
+
+    def method(self, configured: Method) -> Method:
+        zeroed = {self.ablation.setting: (_ZEROS[self.ablation.setting],)} if self.ablation else {}
+        return replace(configured, reducer=self.reducer, values={**configured.values, **zeroed})
+
+
+def contenders(config: Config) -> dict[str, Contender]:
     """By the name that tables show, the configured method first."""
-    named = {method: make_plan(config, method) for method in config.methods}
-    if config.evaluation.ablation:
-        for method in (m for m in config.methods if "tau" in REDUCERS[m].settings):
-            named[f"{method}-t0"] = make_plan(config, method, t=0)
-            named[f"{method}-tau0"] = make_plan(config, method, tau=0.0)
+    named = {name: Contender(name) for name in config.reducers}
+    for name in config.reducers:
+        if config.evaluation.ablation and "tau" in REDUCERS[name].settings:
+            for setting in _ZEROS:
+                named[f"{name}-{setting}0"] = Contender(name, Ablation(of=name, setting=setting))
     return named
+
+
+@dataclass(frozen=True)
+class Scatter:
+    points: list[list[float]]  # utterances x the leading dimensions
+    labels: list[str]
+
+
+@dataclass(frozen=True)
+class FoldResult:
+    outcomes: dict[str, Outcome]  # by contender
+    tuned_by_speaker: bool
+    # For the report's pictures, if the fold is illustrated:
+    fisher_scores: list[float] | None = None
+    space: tuple[Scatter, ...] = ()  # the training side and the test side
 
 
 @dataclass(frozen=True)
 class FoldTask:
     data: Dataset
-    config: Config
+    recipe: Recipe
+    contenders: Mapping[str, Contender]  # the first is the recipe's own
     fold: Fold
-    illustrated: bool  # whether to also give what the report's pictures need
+    illustrated: bool = False
 
 
 def run_fold(task: FoldTask) -> FoldResult:
-    data, config, test = task.data, task.config, task.fold.test
-    train = np.setdiff1d(np.arange(len(data.y)), test)
-    if len(np.unique(data.y[train])) < 2:
+    data, fold = task.data, task.fold
+    if len(np.unique(data.y[fold.train])) < 2:
         raise SerError(
-            f"Without fold '{task.fold.name}', only one class is left to train on. "
+            f"Without fold '{fold.name}', only one class is left to train on. "
             "Each class needs recordings in two or more folds, and so from two or more speakers."
         )
-    methods, primary = plans(config), config.reduce.method
-    tuner = Tuner(data, train, config)
-    choices = {name: tuner.choose(plan) for name, plan in methods.items()}
-    temperature = tuner.temperature(methods[primary], choices[primary])
+    trainer = Trainer(data, fold.train, task.recipe)
+    model = trainer.fit()
+    X = _through_frontend(model, data, fold.test)
+    among = None if fold.classes is None else data.task.decode(fold.classes).tolist()
 
-    split = Split.of(data, train, test, config)
-    trial = Trial(split.X, split.y, split.held_out, len(data.labels), tuner.effort)
-
-    result: FoldResult = {"methods": {}, "tuned_by_speaker": tuner.by_speaker}
-    for name, plan in methods.items():
-        settings = choices[name].settings
-        outcome = result["methods"][name] = _test(trial, plan, settings) | {"chosen": settings}
-        if name == plan.reducer and (solved := trial.solution(plan, settings)):
-            outcome["sweep"] = [_test(trial, plan, settings | {"dimension": d}) for d in plan.sweep]
-            if plan.components is None:
-                outcome["contribution"] = solved[0].contribution().tolist()
-
-    plan, settings = methods[primary], choices[primary].settings
-    chances = probabilities(trial.scores(plan, settings), temperature)
-    result["methods"][primary]["confidence"] = chances.max(axis=1).tolist()
-    if task.illustrated:
-        result["fisher"] = split.frontend.scores.tolist()
-        if plan.reducer != "none":
-            sides = zip(
-                ("training", "held_out"), trial.embed(plan, settings), (train, test), strict=True
+    outcomes: dict[str, Outcome] = {}
+    for name, contender in task.contenders.items():
+        method = contender.method(task.recipe.method)
+        pipeline = trainer.fit_rival(method) if outcomes else model
+        outcome = predict_held_out(pipeline, X, among)
+        solution = trainer.fitter.solution(method, pipeline.settings)
+        if solution and not contender.ablation:
+            resized = (trainer.refit(method, pipeline, dimension=d) for d in method.sweep)
+            outcome = replace(
+                outcome,
+                sweep=tuple(predict_held_out(one, X, among) for one in resized),
+                contribution=None if method.components else solution.contribution().tolist(),
             )
-            result["space"] = {
-                side: _points(Z[: len(rows)], data.y[rows]) for side, Z, rows in sides
-            }
-    return result
+        outcomes[name] = outcome
+
+    result = FoldResult(outcomes, trainer.by_speaker)
+    if not task.illustrated:
+        return result
+    sides = (fold.train, fold.test) if model.projection else ()
+    space = tuple(_scatter(model, data, rows) for rows in sides)
+    return replace(result, fisher_scores=model.frontend.scores.tolist(), space=space)
 
 
-def _test(trial: Trial, plan: Plan, settings: Settings) -> dict[str, Any]:
-    return {
-        "predicted": trial.scores(plan, settings).argmax(axis=1).tolist(),
-        "dimension": trial.embed(plan, settings)[1].shape[1],
-    }
+def _through_frontend(model: Pipeline, data: Dataset, rows: Array) -> Array:
+    return model.frontend(select(data.views[0], rows), data.speakers_of(rows))
 
 
-def _points(Z: Array, y: Array) -> dict[str, Any]:
-    sample = np.sort(np.random.default_rng(0).permutation(len(y))[:_MOST_POINTS])
-    return {"points": Z[sample, :4].round(4).tolist(), "labels": y[sample].tolist()}
+def _scatter(model: Pipeline, data: Dataset, rows: Array) -> Scatter:
+    sample = np.sort(np.random.default_rng(0).permutation(len(rows))[:_MOST_POINTS])
+    points = model.embed(_through_frontend(model, data, rows)[sample])
+    return Scatter(points[:, :4].round(4).tolist(), data.task.decode(data.y[rows[sample]]).tolist())

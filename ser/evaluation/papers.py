@@ -1,8 +1,9 @@
 """The two papers' published figures, and our results read in the way that each reads its own."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from ser.evaluation.summary import Json
+from ser.evaluation.results import MethodResults, PaperRow, PaperTable, SweepPoint
+from ser.features.extractor import Extractor
 
 # Table 2 of Xu et al. (2016), with the baseline from its text: rate and dimension.
 _LDDP: dict[str, dict[str, tuple[float, int | None]]] = {
@@ -26,27 +27,29 @@ _LDDP: dict[str, dict[str, tuple[float, int | None]]] = {
     },
 }
 # Table I of Jiang et al. (2013): standard hit rate and minimum dimension.
-_GMM_SVM = {"emodb": {"pca": (68.1, 44), "kpca": (69.9, 38)}}
+_GMM_SVM: dict[str, dict[str, tuple[float, int | None]]] = {
+    "emodb": {"pca": (68.1, 44), "kpca": (69.9, 38)}
+}
 _COMPONENTS_FOR_90_PERCENT = {"emodb": 218}
-# What those figures were measured on: the feature set, and the recordings and emotions.
+# How many recordings and emotions those figures were measured on.
 _MATERIAL = {
-    ("lddp", "emodb"): ("prosodic", 494, 7),
-    ("lddp", "enterface"): ("prosodic", 900, 6),
-    ("gmm-svm", "emodb"): ("supervector", 535, 7),
+    ("lddp", "emodb"): (494, 7),
+    ("lddp", "enterface"): (900, 6),
+    ("gmm-svm", "emodb"): (535, 7),
 }
 
 _ORDER = ("none", "pca", "kpca", "lpp", "dm", "lda", "mfa", "llddp", "klddp")
 
 
 def departures(
-    paper: str, corpus: str | None, recordings: int, classes: int, sets: Sequence[str]
+    paper: str, corpus: str | None, recordings: int, classes: int, extractors: Sequence[Extractor]
 ) -> Iterator[str]:
     """A sentence for each way in which a run is not the paper's experiment."""
     if (material := _MATERIAL.get((paper, corpus or ""))) is None:
         return
-    features, their_recordings, their_classes = material
-    if list(sets) != [features]:
-        yield f"The published figures are for the {features} features alone."
+    their_recordings, their_classes = material
+    if [extractor.paper for extractor in extractors] != [paper]:
+        yield f"The published figures are for the features of the {paper}-paper preset alone."
     if classes != their_classes or abs(recordings / their_recordings - 1) > 0.05:
         yield (
             f"The published figures are for about {their_recordings} "
@@ -54,47 +57,47 @@ def departures(
         )
 
 
-def standard_hit_rate(sweep: Sequence[Json]) -> tuple[float, float | None]:
+def standard_hit_rate(sweep: Sequence[SweepPoint]) -> tuple[float, float | None]:
     """Equations 12 and 13: 95% of the best rate, and the dimension from which it always holds."""
-    standard = 0.95 * max(point["wa"] for point in sweep)
-    failing = max((point["dimension"] for point in sweep if point["wa"] < standard), default=0)
-    holding = [point["dimension"] for point in sweep if point["dimension"] > failing]
+    standard = 0.95 * max(point.wa for point in sweep)
+    failing = max((point.dimension for point in sweep if point.wa < standard), default=0)
+    holding = [point.dimension for point in sweep if point.dimension > failing]
     return standard, min(holding, default=None)
 
 
-def _rows(methods: Json, published: Json, read: Callable[[list[Json]], Json]) -> list[Json]:
-    rows = []
-    for name in sorted(methods.keys() & set(_ORDER), key=_ORDER.index):
-        method, (rate, dimension) = methods[name], published.get(name, (None, None))
-        rows.append(
-            {"method": name, "published_rate": rate, "published_dimension": dimension}
-            | {"nested_rate": method["wa"], "nested_dimension": method["dimension"]}
-            | (read(method["sweep"]) if method.get("sweep") else {})
-        )
-    return rows
-
-
-def _best(sweep: list[Json]) -> Json:
-    best = max(sweep, key=lambda point: (point["wa"], -point["dimension"]))
-    return {"best_rate": best["wa"], "best_dimension": best["dimension"]}
-
-
-def _standard(sweep: list[Json]) -> Json:
-    rate, dimension = standard_hit_rate(sweep)
-    return _best(sweep) | {"standard_hit_rate": rate, "minimum_dimension": dimension}
-
-
-def paper_table(paper: str, corpus: str | None, methods: Json) -> Json:
+def paper_table(paper: str, corpus: str | None, methods: Mapping[str, MethodResults]) -> PaperTable:
     """Published figures appear only for the corpus that they were measured on."""
-    corpus = corpus or ""
+    published = (_LDDP if paper == "lddp" else _GMM_SVM).get(corpus or "", {})
+    rows = [
+        _row(paper, name, methods[name], *published.get(name, (None, None)))
+        for name in _ORDER
+        if name in methods
+    ]
     if paper == "lddp":
-        rows = _rows(methods, _LDDP.get(corpus, {}), _best)
-        return {"name": paper, "source": "Xu et al. (2016), Table 2", "rows": rows}
-    contribution = methods.get("pca", {}).get("contribution", [])
-    return {
-        "name": paper,
-        "source": "Jiang et al. (2013), Table I",
-        "rows": _rows(methods, _GMM_SVM.get(corpus, {}), _standard),
-        "components_for_90": 1 + sum(c < 90 for c in contribution) if contribution else None,
-        "published_components_for_90": _COMPONENTS_FOR_90_PERCENT.get(corpus),
-    }
+        return PaperTable(name=paper, source="Xu et al. (2016), Table 2", rows=rows)
+    curve = methods["pca"].contribution if "pca" in methods else []
+    return PaperTable(
+        name=paper,
+        source="Jiang et al. (2013), Table I",
+        rows=rows,
+        components_for_90=1 + sum(share < 90 for share in curve) if curve else None,
+        published_components_for_90=_COMPONENTS_FOR_90_PERCENT.get(corpus or ""),
+    )
+
+
+def _row(
+    paper: str, name: str, ours: MethodResults, rate: float | None, dimension: int | None
+) -> PaperRow:
+    row = PaperRow(
+        method=name,
+        published_rate=rate,
+        published_dimension=dimension,
+        nested_rate=ours.wa,
+        nested_dimension=ours.dimension,
+    )
+    if ours.sweep:
+        best = max(ours.sweep, key=lambda point: (point.wa, -point.dimension))
+        row.best_rate, row.best_dimension = best.wa, best.dimension
+        if paper == "gmm-svm":
+            row.standard_hit_rate, row.minimum_dimension = standard_hit_rate(ours.sweep)
+    return row

@@ -1,39 +1,53 @@
 """Decide which recordings are held out together, and say so in plain words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from ser.config.schema import EvaluationSettings
-from ser.learning.splits import deal
-from ser.model.dataset import Dataset
+from ser.learning.splits import group_folds
+from ser.pipeline.dataset import Dataset
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError, some_of
 from ser.runtime.progress import log
 
 _MOST_SPEAKERS_FOR_LOSO = 12
 _USUAL_FOLDS = 5
+_INDEPENDENT, _DEPENDENT = "Speaker-independent", "Speaker-dependent"
 
 
 @dataclass(frozen=True)
-class Fold:
+class HeldOut:
     repeat: int  # from 1
     name: str
-    test: Array  # recordings' indices; all the others train
+    test: Array  # utterances' indices
 
 
 @dataclass(frozen=True)
-class Protocol:
+class Fold(HeldOut):
+    train: Array
+    classes: Array | None = None  # those to choose among, if not all
+
+
+Folds = TypeVar("Folds", bound=HeldOut, covariant=True)
+
+
+@dataclass(frozen=True)
+class Protocol(Generic[Folds]):
     name: str
-    description: str
-    speakers_held_out: bool
-    folds: tuple[Fold, ...]
+    kind: str  # what a figure must never be quoted without
+    details: str
+    speakers_held_out: bool | None  # None if it is not known
+    folds: tuple[Folds, ...]
+
+    @property
+    def description(self) -> str:
+        return f"{self.kind}: {self.details}"
 
 
-def make_protocol(
-    data: Dataset, column: Array | None, settings: EvaluationSettings, seed: int
-) -> Protocol:
-    """`column` is the label table's fold for each recording, if it has one."""
+def make_protocol(data: Dataset, settings: EvaluationSettings, seed: int) -> Protocol[Fold]:
+    column = data.groups.get("fold")
     speakers = 0 if data.speakers is None else len(np.unique(data.speakers))
     drawn = settings.folds is not None or settings.repeats > 1
     name = settings.protocol
@@ -46,7 +60,7 @@ def make_protocol(
             name = "speakers" if drawn or speakers > _MOST_SPEAKERS_FOR_LOSO else "loso"
     if column is not None and name != "table":
         log.warning("The table's fold column is not used: the evaluation settings ask for others.")
-    if drawn and name in ("loso", "table"):
+    if drawn and name in ("loso", "table", "corpora"):
         raise SerError(
             f"evaluation.folds and evaluation.repeats don't apply to the {name} protocol, whose "
             "folds are fixed. Remove them, or set evaluation.protocol=speakers."
@@ -54,44 +68,74 @@ def make_protocol(
 
     if name == "table":
         return _from_column(data, column)
+    if name == "corpora":
+        return _by_corpus(data)
     if name == "stratified":
-        folds, shape = _drawn(data, data.sounds, "recordings", settings, seed)
+        folds, shape = _drawn(data, data.digests, "recordings", settings, seed)
         why = "may be" if speakers == 0 else "are"
-        words = f"Speaker-dependent: {shape}, stratified; test speakers {why} heard in training"
-        return Protocol(name, words, False, folds)
+        details = f"{shape}, stratified; test speakers {why} heard in training"
+        return Protocol(name, _DEPENDENT, details, False, folds)
     if data.speakers is None or speakers < 2:
         raise SerError(
             f"evaluation.protocol={name} needs two or more known speakers. "
             "Add a speaker column to --labels, or set evaluation.protocol=stratified."
         )
     if name == "loso":
-        words = f"Speaker-independent: leave-one-speaker-out over {speakers} speakers"
-        return Protocol(name, words, True, _by_value(data.speakers))
+        details = f"leave-one-speaker-out over {speakers} speakers"
+        return Protocol(name, _INDEPENDENT, details, True, _by_value(data.speakers))
     folds, shape = _drawn(data, data.speakers, "speakers", settings, seed)
-    return Protocol(name, f"Speaker-independent: {shape}, speaker-disjoint", True, folds)
+    return Protocol(name, _INDEPENDENT, f"{shape}, speaker-disjoint", True, folds)
 
 
-def _from_column(data: Dataset, column: Array | None) -> Protocol:
+def _from_column(data: Dataset, column: Array | None) -> Protocol[Fold]:
     if column is None or len(folds := _by_value(column)) < 2:
         raise SerError("Folds from the label table need a fold column with two or more values.")
     shape = f"the label table's {len(folds)} folds"
     if data.speakers is None:
-        words = f"Speaker-dependent for all that is known: {shape}, with no speakers given"
-        return Protocol("table", words, False, folds)
+        kind = f"{_DEPENDENT} for all that is known"
+        return Protocol("table", kind, f"{shape}, with no speakers given", False, folds)
     names, counts = np.unique(
         np.concatenate([np.unique(data.speakers[fold.test]) for fold in folds]), return_counts=True
     )
     if (counts > 1).any():
-        words = (
-            f"Speaker-dependent: {shape}, which share speakers ({some_of(names[counts > 1], 3)})"
+        details = f"{shape}, which share speakers ({some_of(names[counts > 1], 3)})"
+        return Protocol("table", _DEPENDENT, details, False, folds)
+    return Protocol("table", _INDEPENDENT, f"{shape}, speaker-disjoint", True, folds)
+
+
+def _by_corpus(data: Dataset) -> Protocol[Fold]:
+    """Each corpus is scored as `ser evaluate --model` would score it under the others' model."""
+    if "corpus" not in data.groups:
+        raise SerError(
+            "evaluation.protocol=corpora needs two or more corpora. Name several folders, or add "
+            "a corpus column to --labels."
         )
-        return Protocol("table", words, False, folds)
-    return Protocol("table", f"Speaker-independent: {shape}, speaker-disjoint", True, folds)
+    folds = []
+    for fold in _by_value(data.groups["corpus"]):
+        shared = np.intersect1d(data.y[fold.train], data.y[fold.test])
+        if len(shared) < 2:
+            own = some_of(data.task.decode(np.unique(data.y[fold.test])), 12)
+            raise SerError(
+                f"{fold.name} shares fewer than two of its labels ({own}) with the other corpora. "
+                "corpus.merge can rename labels."
+            )
+        scored = fold.test[np.isin(data.y[fold.test], shared)]
+        folds.append(replace(fold, test=scored, classes=shared))
+    details = (
+        f"each of {len(folds)} corpora held out in turn, choosing among the labels that it shares "
+        "with the others"
+    )
+    held_out = None if data.speakers is None else True
+    return Protocol("corpora", "Cross-corpus", details, held_out, tuple(folds))
 
 
 def _by_value(values: Array) -> tuple[Fold, ...]:
     names = sorted(np.unique(values).tolist(), key=lambda name: (len(name), name))
-    return tuple(Fold(1, name, np.flatnonzero(values == name)) for name in names)
+    return tuple(_holding_out(1, name, values == name) for name in names)
+
+
+def _holding_out(repeat: int, name: str, held: Array) -> Fold:
+    return Fold(repeat, name, test=np.flatnonzero(held), train=np.flatnonzero(~held))
 
 
 def _drawn(
@@ -104,7 +148,7 @@ def _drawn(
     random = np.random.default_rng(seed)
     folds = []
     for repeat in range(1, settings.repeats + 1):
-        number = deal(groups, data.y, count, random)
-        folds += [Fold(repeat, str(k + 1), np.flatnonzero(number == k)) for k in range(count)]
+        number = group_folds(groups, data.y, count, random)
+        folds += [_holding_out(repeat, str(k + 1), number == k) for k in range(count)]
     repeated = f" repeated {settings.repeats} times" if settings.repeats > 1 else ""
     return tuple(folds), f"{count} folds{repeated}"

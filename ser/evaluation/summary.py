@@ -1,129 +1,118 @@
-"""From raw predictions to every figure that is shown."""
+"""From each method's outcomes, fold by fold, to its figures."""
 
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any
 
 import numpy as np
 
 from ser.evaluation import metrics
-from ser.evaluation.nested import FoldResult
-from ser.evaluation.protocol import Fold
-from ser.evaluation.significance import holm, intervals, paired_p_value
-from ser.runtime.arrays import Array
-
-Json = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Outcomes:
-    """What was predicted for which recording, and what was true."""
-
-    labels: tuple[str, ...]
-    y: Array
-    speakers: Array | None
-    folds: Sequence[Fold]
-    results: Sequence[FoldResult]
-
-    @property
-    def by_speaker(self) -> bool:
-        """Whether speakers are the unit of resampling. Failing that, recordings are."""
-        return self.speakers is not None and len(np.unique(self.speakers)) > 1
-
-    def of(self, method: str) -> list[Json]:
-        return [result["methods"][method] for result in self.results]
-
-    def gather(self, per_fold: Sequence[Json], key: str = "predicted") -> Array:
-        """Repeats x recordings."""
-        table = np.zeros((self.folds[-1].repeat, len(self.y)), type(per_fold[0][key][0]))
-        for fold, values in zip(self.folds, per_fold, strict=True):
-            table[fold.repeat - 1, fold.test] = values[key]
-        return table
-
-    def confusions(self, per_fold: Sequence[Json], groups: Array) -> Array:
-        return metrics.confusions(self.y, self.gather(per_fold), groups, len(self.labels))
+from ser.evaluation.nested import Contender
+from ser.evaluation.predictions import Outcome, Predictions
+from ser.evaluation.protocol import HeldOut
+from ser.evaluation.results import CorpusRates, LabelRates, MethodResults, SpeakerRates, SweepPoint
+from ser.evaluation.scorecard import Scorecard, Truth
+from ser.evaluation.significance import holm, paired_p_value
 
 
-def summarise(outcomes: Outcomes, seed: int) -> dict[str, Json]:
-    """By method. The first is the primary one, which the others are tested against."""
-    units = np.arange(len(outcomes.y))
-    if outcomes.speakers is not None and outcomes.by_speaker:
-        units = np.unique(outcomes.speakers, return_inverse=True)[1]
-    primary, *others = names = list(outcomes.results[0]["methods"])
-    by_unit = {name: outcomes.confusions(outcomes.of(name), units) for name in names}
-    methods = {name: _describe(outcomes, name, by_unit[name], seed) for name in names}
+def summarise(
+    contenders: Mapping[str, Contender],
+    outcomes: Mapping[str, Sequence[Outcome]],
+    tests: Sequence[HeldOut],
+    truth: Truth,
+    seed: int,
+) -> dict[str, MethodResults]:
+    """By method, from its outcome on each of `tests`. The others are tested against the first."""
+    primary, *others = contenders
+    cards = {name: Scorecard(Predictions.of(tests, outcomes[name]), truth) for name in contenders}
+    methods = {}
+    for name, contender in contenders.items():
+        methods[name] = _describe(contender, outcomes[name], cards[name], seed)
+        if outcomes[name][0].sweep:
+            methods[name].sweep = _sweep(outcomes[name], tests, truth)
+    card = cards[primary]
+    right = card.table.predicted == card.true
+    methods[primary].calibration_error = metrics.calibration_error(card.table.confidence, right)
 
     random = np.random.default_rng(seed)
-    # An ablated method, such as llddp-t0, is also tested against the method that it is cut from.
-    ablated = {name: name.partition("-")[0] for name in others if "-" in name}
-    for suffix, rivals in (("", dict.fromkeys(others, primary)), ("_from_full", ablated)):
-        raw = [paired_p_value(by_unit[a], by_unit[b], random) for a, b in rivals.items()]
-        for (name, rival), p, adjusted in zip(rivals.items(), raw, holm(raw), strict=True):
-            difference = methods[name]["ua"] - methods[rival]["ua"]
-            tested = {"ua_difference": difference, "p": p, "p_holm": adjusted}
-            methods[name] |= {key + suffix: value for key, value in tested.items()}
+
+    def compare(rivals: Mapping[str, str]) -> list[tuple[MethodResults, float, float, float]]:
+        """Each method, with its lead over its rival in UA, the p-value, and Holm's."""
+        raw = [
+            paired_p_value(cards[a].confusions(), cards[b].confusions(), random)
+            for a, b in rivals.items()
+        ]
+        return [
+            (methods[a], methods[a].ua - methods[b].ua, p, adjusted)
+            for (a, b), p, adjusted in zip(rivals.items(), raw, holm(raw), strict=True)
+        ]
+
+    for method, *tested in compare(dict.fromkeys(others, primary)):
+        method.ua_difference, method.p, method.p_holm = tested
+    full = {name: one.ablation.of for name, one in contenders.items() if one.ablation}
+    for method, *tested in compare(full):
+        method.ua_difference_from_full, method.p_from_full, method.p_holm_from_full = tested
     return methods
 
 
-def _describe(outcomes: Outcomes, name: str, by_unit: Array, seed: int) -> Json:
-    per_fold, confusion = outcomes.of(name), by_unit.sum(axis=0)
-    repeats = outcomes.folds[-1].repeat
-    described = _rates(outcomes, per_fold)
-    for rate, interval in intervals(by_unit, repeats, np.random.default_rng(seed)).items():
-        described[f"{rate}_interval"] = interval
-    columns = {
-        "recordings": np.bincount(outcomes.y),
-        "recall": metrics.recalls(confusion),
-        "precision": metrics.precisions(confusion),
-        "f1": metrics.f1_scores(confusion),
-    }
-    described["per_label"] = _records(outcomes.labels, columns)
-    described["confusion"] = confusion.astype(int).tolist()
-    if outcomes.speakers is not None and outcomes.by_speaker:
-        columns = {
-            "recordings": by_unit.sum(axis=(1, 2)).astype(int) // repeats,
-            "wa": metrics.weighted_accuracy(by_unit),
-            "ua": metrics.unweighted_accuracy(by_unit),
+def _describe(
+    contender: Contender, outcomes: Sequence[Outcome], card: Scorecard, seed: int
+) -> MethodResults:
+    by_unit = card.confusions()
+    confusion = by_unit.sum(axis=0)
+    per_label = zip(
+        card.labels,
+        confusion.sum(axis=1) // card.repeats,
+        *(rate(confusion) for rate in (metrics.recalls, metrics.precisions, metrics.f1_scores)),
+        strict=True,
+    )
+    method = MethodResults(
+        **card.rates_with_intervals(seed),
+        description=contender.description,
+        dimension=statistics.median_low(outcome.dimension for outcome in outcomes),
+        chosen=[outcome.chosen for outcome in outcomes],
+        confusion=confusion.astype(int).tolist(),
+        per_label={
+            label: LabelRates(recordings=count, recall=recall, precision=precision, f1=f1)
+            for label, count, recall, precision, f1 in per_label
+        },
+    )
+    if card.by_speaker:
+        method.per_speaker = {
+            speaker: SpeakerRates(
+                recordings=own.sum() // card.repeats,
+                wa=float(metrics.weighted_accuracy(own)),
+                ua=float(metrics.unweighted_accuracy(own)),
+            )
+            for speaker, own in zip(card.speakers, by_unit, strict=True)
         }
-        described["per_speaker"] = _records(np.unique(outcomes.speakers).tolist(), columns)
-    described["dimension"] = statistics.median_low(fold["dimension"] for fold in per_fold)
-    described["chosen"] = [fold["chosen"] for fold in per_fold]
-    if "confidence" in per_fold[0]:
-        confidence = outcomes.gather(per_fold, "confidence").ravel()
-        right = (outcomes.gather(per_fold) == outcomes.y).ravel()
-        described["calibration_error"] = metrics.calibration_error(confidence, right)
-    if "unfamiliar" in per_fold[0]:
-        described["unfamiliar"] = 100 * float(outcomes.gather(per_fold, "unfamiliar").mean())
-    if per_fold[0].get("sweep"):
-        described["sweep"] = _sweep(outcomes, per_fold)
-    if "contribution" in per_fold[0]:
-        curves = [fold["contribution"] for fold in per_fold]
-        described["contribution"] = [
-            100 * statistics.fmean(c) for c in zip_longest(*curves, fillvalue=1)
-        ]
-    return described
+    if corpora := card.within("corpus"):
+        method.per_corpus = {name: _corpus_rates(own, seed) for name, own in corpora.items()}
+    if contender.ablation:
+        method.ablation = contender.ablation
+    if curves := [one.contribution for one in outcomes if one.contribution is not None]:
+        shares = zip_longest(*curves, fillvalue=1)
+        method.contribution = [100 * statistics.fmean(share) for share in shares]
+    return method
 
 
-def _rates(outcomes: Outcomes, per_fold: Sequence[Json]) -> Json:
-    """Of each repeat's pooled predictions, averaged over the repeats."""
-    repeat = np.arange(outcomes.folds[-1].repeat)[:, None]
-    by_repeat = outcomes.confusions(per_fold, repeat)
-    return {name: float(rate(by_repeat).mean()) for name, rate in metrics.RATES.items()}
+def _corpus_rates(card: Scorecard, seed: int) -> CorpusRates:
+    rates = CorpusRates(
+        **card.rates_with_intervals(seed),
+        recordings=len(card.true) // card.repeats,
+        labels=card.labels,
+        chance=card.chance,
+    )
+    if card.table.limited.any():
+        rates.ua_among_all = card.rates(card.table.among_all)["ua"]
+    return rates
 
 
-def _sweep(outcomes: Outcomes, per_fold: Sequence[Json]) -> list[Json]:
+def _sweep(outcomes: Sequence[Outcome], tests: Sequence[HeldOut], truth: Truth) -> list[SweepPoint]:
     """A share of the contribution takes another dimension in each fold, so take their mean."""
-    points: dict[float, Json] = {}  # a method with few dimensions repeats its last
-    for point in zip(*(fold["sweep"] for fold in per_fold), strict=True):
-        dimension = statistics.mean(fold["dimension"] for fold in point)
-        points[dimension] = {"dimension": dimension} | _rates(outcomes, point)
+    points: dict[float, SweepPoint] = {}  # a method with few dimensions repeats its last
+    for point in zip(*(outcome.sweep for outcome in outcomes), strict=True):
+        dimension = statistics.mean(outcome.dimension for outcome in point)
+        rates = Scorecard(Predictions.of(tests, point), truth).rates()
+        points[dimension] = SweepPoint(dimension=dimension, **rates)
     return [points[dimension] for dimension in sorted(points)]
-
-
-def _records(names: Sequence[str], columns: Mapping[str, Array]) -> Json:
-    return {
-        name: {column: values[i].item() for column, values in columns.items()}
-        for i, name in enumerate(names)
-    }

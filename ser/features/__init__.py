@@ -1,1 +1,1 @@
-"""From prepared speech to named arrays. Nothing here learns."""
+"""Extractors: from prepared speech to named values."""

@@ -1,11 +1,14 @@
 """The 408 prosodic and spectral features of Table 1 in Xu et al. (2016)."""
 
 import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from ser.audio import FRAMES_PER_SECOND, HOP
 from ser.features import spectrum
+from ser.features.extractor import Extractor
 from ser.features.formants import track_formants
 from ser.features.functionals import DESCRIPTOR, WITH_DELTA, WITH_DELTAS, describe, smooth
 from ser.features.pitch import track_pitch
@@ -43,6 +46,21 @@ NAMES = (
 
 SEMITONE_ORIGIN_HZ = 27.5
 _SHORTEST_SLOPE = 4  # frames
+
+
+@dataclass(frozen=True)
+class Prosodic(Extractor):
+    """The 408 prosodic and spectral features."""
+
+    name = "prosodic"
+    paper = "lddp"
+
+    @property
+    def names(self) -> Sequence[str]:
+        return NAMES
+
+    def extract(self, batch: Sequence[Array]) -> list[Array]:
+        return [prosodic_features(speech) for speech in batch]
 
 
 def prosodic_features(speech: Array) -> Array:

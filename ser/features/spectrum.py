@@ -1,4 +1,4 @@
-"""Short-time power spectra, and the mel filters and cepstra made from them."""
+"""Short-time power spectra, and the cepstra made from them."""
 
 import functools
 
@@ -7,6 +7,7 @@ import scipy.fft
 
 from ser.audio import HOP, RATE
 from ser.audio.speech import LEVEL
+from ser.features.filters import mel_filters
 from ser.runtime.arrays import Array
 from ser.runtime.jit import kernel
 
@@ -65,25 +66,12 @@ def _power(interleaved: Array, floor: Array) -> Array:
     return power
 
 
-def triangular_filters(corners: Array, frequencies: Array) -> Array:
-    """Bins x filters. Filter i rises from `corners[i]`, peaks at the next, and falls."""
-    rising = (frequencies[:, None] - corners[:-2]) / np.diff(corners)[:-1]
-    falling = (corners[2:] - frequencies[:, None]) / np.diff(corners)[1:]
-    return np.maximum(0, np.minimum(rising, falling)).astype(np.float32)
-
-
-@functools.cache
-def mel_filters() -> Array:
-    """26 filters evenly spaced on the HTK mel scale."""
-    corners = np.geomspace(700 + 20, 700 + HIGHEST_HZ, _MEL_BANDS + 2) - 700
-    return triangular_filters(corners, FREQUENCIES)
-
-
 @functools.cache
 def _cosines() -> Array:
     return scipy.fft.dct(np.eye(_MEL_BANDS, dtype=np.float32), norm="ortho")
 
 
 def cepstra(power: Array, *, first: int) -> Array:
-    """Frames x 13 MFCCs, from coefficient `first` on."""
-    return np.log(power @ mel_filters()) @ _cosines()[:, first : first + CEPSTRA]
+    """Frames x 13 MFCCs, from coefficient `first` on, of 26 bands on the HTK mel scale."""
+    filters = mel_filters(FFT_SIZE, _MEL_BANDS, fmin=20, fmax=HIGHEST_HZ, htk=True, norm=None)
+    return np.log(power @ filters) @ _cosines()[:, first : first + CEPSTRA]

@@ -24,10 +24,11 @@ _MOST_VALUES_A_CLASS = 10**7  # liblinear takes 16 bytes for each, so a larger c
 class PairwiseMargins:
     """One SVM for each pair of classes. A class scores its worst margin against the others."""
 
-    margins: Map
+    margins: Map  # an output for each pair (a, b) with a < b, positive for a
     classes: int
 
     def scores(self, X: Array) -> Array:
+        """Rows x classes, in units of the margin."""
         first, second = np.triu_indices(self.classes, 1)
         table = np.full((len(X), self.classes, self.classes), np.inf)
         table[:, first, second] = self.margins(X)
@@ -108,12 +109,14 @@ def _balance(y: Array) -> Array:
 
 @dataclass(frozen=True)
 class Neighbours:
-    rows: Array
+    """The `k` nearest training rows vote."""
+
+    rows: Array  # training rows x features
     labels: Array
     k: int
 
     def scores(self, X: Array) -> Array:
-        """Log votes. Nearer neighbours count a hair more, which breaks ties."""
+        """Log votes, rows x classes. Nearer neighbours count a hair more, which breaks ties."""
         balance = _balance(self.labels)
         votes = np.full((len(X), len(balance)), 0.5)
         k = min(self.k, len(self.rows))
@@ -127,22 +130,26 @@ class Neighbours:
 
 
 def fit_neighbours(X: Array, y: Array, landmarks: int | None = None, *, k: int) -> Neighbours:
+    """There is nothing to fit or to approximate: the rows are kept."""
     return Neighbours(np.asarray(X), y, k)
 
 
 @dataclass(frozen=True)
 class NaiveBayes:
-    means: Array
-    variances: Array
+    """A Gaussian for each class and feature."""
+
+    means: Array  # classes x features
+    variances: Array  # classes x features
 
     def scores(self, X: Array) -> Array:
-        """Log likelihoods, up to a constant."""
+        """Log likelihoods up to a constant, rows x classes."""
         precision = 1 / self.variances
         constant = (self.means**2 * precision + np.log(self.variances)).sum(axis=1)
         return X @ (self.means * precision).T - (X**2 @ precision.T + constant) / 2
 
 
 def fit_naive_bayes(X: Array, y: Array, landmarks: int | None = None) -> NaiveBayes:
+    """Each class's means and variances, with a floor under the variances."""
     moments = np.array([column_moments(X[y == label]) for label in range(y.max() + 1)])
     return NaiveBayes(moments[:, 0], moments[:, 1] + 1e-6 * column_moments(X)[1] + 1e-100)
 
@@ -152,6 +159,8 @@ Scorer: TypeAlias = PairwiseMargins | Neighbours | NaiveBayes
 
 @dataclass(frozen=True)
 class Classifier:
+    """A row of `CLASSIFIERS`."""
+
     summary: str
     fit: Callable[..., Scorer]  # given rows, labels, landmarks, and `settings` by name
     settings: tuple[str, ...] = ()

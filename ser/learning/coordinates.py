@@ -15,11 +15,13 @@ from ser.runtime.arrays import Array, chunks, scratch_matrix
 
 @dataclass(frozen=True)
 class Coordinates:
-    Z: Array  # the training rows, centred
-    origin: Array
+    """The training rows as the solver sees them, and the way from features to there."""
+
+    Z: Array  # rows x coordinates, centred
+    origin: Array  # what was subtracted
     rank: int  # of the exact centred data, at most; it sets the unit of the ridge
-    anchors: Array | None = None
-    factor: Array | None = None
+    anchors: Array | None = None  # coordinates x features; None if Z is the features
+    factor: Array | None = None  # L
     rho2: float | None = None  # None for the linear kernel
 
     def map_for(self, directions: Array, shift: Array | float) -> Map:

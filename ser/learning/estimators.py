@@ -76,6 +76,7 @@ class FisherSelector(SelectorMixin, _Estimator):
         self.drop = drop
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Score the columns of `X`, recordings x features, against the labels `y`."""
         self.scores_ = fisher_scores(*self._training_data(X, y))
         return self
 
@@ -90,6 +91,7 @@ class _Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimator):
     _method: ClassVar[str]
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Fit `projection_` and `eigenvalues_` to `X`, recordings x features, and its labels."""
         rows, labels = self._training_data(X, y)
         settings: dict[str, Any] = self.get_params()
         dimension, t = parse_dimension(settings.pop("dimension")), settings.pop("t", 0)
@@ -103,6 +105,7 @@ class _Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimator):
         return self
 
     def transform(self, X: ArrayLike) -> Array:
+        """Recordings x features to recordings x at most `dimension` outputs."""
         rows = self._new_data(X)
         return self.projection_(rows)
 
@@ -233,6 +236,7 @@ class SVM(ClassifierMixin, _Estimator):
         self.C, self.kernel, self.width = C, kernel, width
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit to `X`, recordings x features, and the labels `y`."""
         width = self.width if self.kernel == "rbf" else None
         self.margins_ = fit_svm(*self._training_data(X, y), C=self.C, svm_width=width)
         return self
@@ -244,5 +248,6 @@ class SVM(ClassifierMixin, _Estimator):
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def predict(self, X: ArrayLike) -> Array:
+        """A label for each row of `X`: the class whose worst margin is best."""
         rows = self._new_data(X)
         return self.classes_[self.margins_.scores(rows).argmax(axis=1)]

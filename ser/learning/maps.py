@@ -11,12 +11,13 @@ from ser.runtime.arrays import Array, chunks
 class Map:
     """x -> x W + b or, with `anchors`, x -> k(x, anchors) W + b for a Gaussian kernel k."""
 
-    weights: Array
-    offset: Array
-    anchors: Array | None = None
+    weights: Array  # inputs or anchors x outputs
+    offset: Array  # outputs
+    anchors: Array | None = None  # anchors x inputs
     rho2: float = 1.0
 
     def __call__(self, X: Array) -> Array:
+        """Rows x inputs to rows x outputs."""
         out = np.empty((len(X), len(self.offset)))
         for rows in chunks(len(X)):
             x = X[rows] if self.anchors is None else gaussian(X[rows], self.anchors, self.rho2)
@@ -26,12 +27,13 @@ class Map:
     def scaled(self, factors: Array) -> "Map":
         """The first outputs only, one for each factor, multiplied by it."""
         keep = slice(len(factors))
-        return replace(
-            self, weights=self.weights[:, keep] * factors, offset=self.offset[keep] * factors
-        )
+        # In the order that a model file has, so that its sums are the same before and after saving.
+        weights = np.multiply(self.weights[:, keep], factors, order="C")
+        return replace(self, weights=weights, offset=self.offset[keep] * factors)
 
 
 def squared_distances(X: Array, Z: Array) -> Array:
+    """|x - z|^2, rows of X x rows of Z."""
     distances = X @ Z.T
     distances *= -2
     distances += np.einsum("ij,ij->i", X, X)[:, None]
@@ -40,7 +42,7 @@ def squared_distances(X: Array, Z: Array) -> Array:
 
 
 def gaussian(X: Array, Z: Array, rho2: float) -> Array:
-    """exp(-|x - z|^2 / rho^2)."""
+    """exp(-|x - z|^2 / rho^2), rows of X x rows of Z, in float64."""
     X = np.asarray(X, np.float64)
     exponents = squared_distances(X, np.asarray(Z, np.float64))
     exponents /= -rho2

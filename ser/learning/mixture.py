@@ -15,12 +15,12 @@ _VARIANCE_FLOOR = 0.01  # of each column's overall variance
 class Mixture:
     """Gaussians with diagonal covariances."""
 
-    weights: Array
-    means: Array
-    variances: Array
+    weights: Array  # components
+    means: Array  # components x columns
+    variances: Array  # components x columns
 
     def posteriors(self, frames: Array) -> Array:
-        """Components x frames."""
+        """P(component | frame), components x frames, for `frames` of frames x columns."""
         precision = 1 / self.variances
         spread = (self.means**2 * precision + np.log(self.variances)).sum(axis=1)
         terms = np.hstack([self.means * precision, -precision / 2]).astype(frames.dtype)

@@ -1,46 +1,62 @@
-"""The reducers. Each gives its graphs to the solver, and has one row in `REDUCERS`."""
+"""The reducers. Each gives its graphs to the solver, and has one row in `REDUCERS`.
+
+Each returns the `count` leading directions, or all for None. The equations are those of Xu et al.
+(2016), and a `ridge` is in mean eigenvalues of the constraint.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from ser.learning.coordinates import Coordinates
 from ser.learning.solver import Solution, diffuse, scatter, solve
 from ser.learning.workspace import Workspace
 
 
 def pca(data: Workspace, count: int | None) -> Solution:
-    space = data.coordinates()
-    return solve(space, scatter(space.Z) / (len(space.Z) - 1), None, 0, count)
+    """The orthonormal directions of greatest variance."""
+    return _principal_components(data.space().coordinates, count)
 
 
 def kpca(data: Workspace, count: int | None, *, width: float) -> Solution:
-    space = data.coordinates("rbf", width)
-    return solve(space, scatter(space.Z) / (len(space.Z) - 1), None, 0, count)
+    """The same under a Gaussian kernel with rho^2 = `width` x total variance."""
+    return _principal_components(data.space("rbf", width).coordinates, count)
+
+
+def _principal_components(coordinates: Coordinates, count: int | None) -> Solution:
+    return solve(coordinates, scatter(coordinates.Z) / (len(coordinates.Z) - 1), None, 0, count)
 
 
 def lda(data: Workspace, count: int | None, *, ridge: float) -> Solution:
-    return diffuse(data.coordinates(), data.classes(), ridge, count)
+    """Algorithm 1 with W = W_LDA, which joins the n_c rows of a class with weights 1 / n_c."""
+    space = data.space()
+    return diffuse(space.coordinates, space.class_graph, ridge, count)
 
 
 def lpp(
     data: Workspace, count: int | None, *, ridge: float, neighbours: int, graph: str
 ) -> Solution:
-    return diffuse(data.coordinates(), data.neighbours(neighbours, graph), ridge, count)
+    """Algorithm 1 with W = W_local, which joins each row to its nearest neighbours."""
+    space = data.space()
+    return diffuse(space.coordinates, space.neighbour_graph(neighbours, graph), ridge, count)
 
 
 def mfa(
     data: Workspace, count: int | None, *, ridge: float, neighbours: int, graph: str
 ) -> Solution:
-    space = data.coordinates()
-    intrinsic = data.neighbours(neighbours, graph, same_class=True)
-    return solve(space, data.penalty(neighbours).laplacian, intrinsic.laplacian, ridge, count)
+    """Maximise a'Z'(L_penalty)Za over a'Z'(L_intrinsic)Za, for the two graphs' Laplacians."""
+    space = data.space()
+    intrinsic = space.neighbour_graph(neighbours, graph, same_class=True)
+    penalty = space.penalty_graph(neighbours)
+    return solve(space.coordinates, penalty.laplacian, intrinsic.laplacian, ridge, count)
 
 
 def diffusion_map(
     data: Workspace, count: int | None, *, width: float, ridge: float, neighbours: int, graph: str
 ) -> Solution:
-    space = data.coordinates("rbf", width)
-    return diffuse(space, data.neighbours(neighbours, graph), ridge, count)
+    """`lpp` under a Gaussian kernel, which extends the diffusion map to new rows."""
+    space = data.space("rbf", width)
+    return diffuse(space.coordinates, space.neighbour_graph(neighbours, graph), ridge, count)
 
 
 def llddp(
@@ -55,18 +71,22 @@ def llddp(
     width: float = 1.0,
 ) -> Solution:
     """Equation 25: W = W_LDA + tau W_local."""
-    space, moments = data.coordinates(kernel, width), data.classes()
+    space = data.space(kernel, width)
+    moments = space.class_graph
     if tau:
-        moments = moments.plus(tau, data.neighbours(neighbours, graph))
-    return diffuse(space, moments, ridge, count)
+        moments = moments.plus(tau, space.neighbour_graph(neighbours, graph))
+    return diffuse(space.coordinates, moments, ridge, count)
 
 
 def klddp(data: Workspace, count: int | None, *, kernel: str = "rbf", **settings: Any) -> Solution:
+    """Equation 21: `llddp` in a kernel's coordinates."""
     return llddp(data, count, kernel=kernel, **settings)
 
 
 @dataclass(frozen=True)
 class Reducer:
+    """A row of `REDUCERS`. One that `diffuses` scales its outputs by lambda^t."""
+
     summary: str
     solve: Callable[..., Solution] | None  # given a workspace, a count, and `settings` by name
     settings: tuple[str, ...] = ()

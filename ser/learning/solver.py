@@ -16,6 +16,7 @@ Dimension: TypeAlias = int | str  # a count, or a cumulative contribution such a
 
 
 def parse_dimension(value: object) -> Dimension:
+    """From a number or text, or a ValueError."""
     text = str(value).replace(" ", "")
     if re.fullmatch(r"[1-9][0-9]{0,5}", text):
         return int(text)
@@ -34,6 +35,7 @@ class Moments:
     volume: float  # 1'D1
 
     def plus(self, weight: float, other: "Moments") -> "Moments":
+        """Those of W + weight x the other's W."""
         return Moments(
             self.adjacency + weight * other.adjacency,
             self.degree + weight * other.degree,
@@ -43,10 +45,12 @@ class Moments:
 
     @property
     def laplacian(self) -> Array:
+        """Z'(D - W)Z."""
         return self.degree - self.adjacency
 
 
 def graph_moments(Z: Array, W: csr_array) -> Moments:
+    """For Z of rows x coordinates, and a symmetric W of rows x rows."""
     W = W.astype(Z.dtype)
     degrees = W.sum(axis=1)
     adjacency = np.zeros((Z.shape[1], Z.shape[1]))
@@ -79,7 +83,7 @@ class Solution:
 
     eigenvalues: Array
     projection: Map
-    embedded: Array  # the training rows under `projection`
+    embedded: Array  # the training rows under `projection`: rows x eigenvalues
 
     def factors(self, dimension: Dimension, t: int = 0) -> Array:
         """lambda^t for each output that is kept (equations 22 and 23)."""

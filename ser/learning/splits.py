@@ -1,11 +1,11 @@
-"""Deal groups of recordings, such as speakers, into folds."""
+"""Stratified folds that keep groups of recordings, such as speakers, whole."""
 
 import numpy as np
 
 from ser.runtime.arrays import Array
 
 
-def deal(groups: Array, y: Array, folds: int, random: np.random.Generator) -> Array:
+def group_folds(groups: Array, y: Array, folds: int, random: np.random.Generator) -> Array:
     """A fold number for each row. Groups stay whole, and each class is spread evenly.
 
     Groups come in random order, and each goes to the fold that has least of its classes so far.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ser.model.prediction import Prediction
+from ser.pipeline.prediction import Prediction
 from ser.runtime.text import printable
 
 

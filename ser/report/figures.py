@@ -10,16 +10,16 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator, ScalarFormatter
 
+from ser.evaluation.results import Points, Results
 from ser.report import canvas, wording
 from ser.report.canvas import GREY, colour, legible, marker
-from ser.report.table import Json
 
 _WIDTH = 6.4  # inches
 _MOST_NUMBERED_CLASSES = 20  # beyond which a confusion matrix has no room for its figures
 _LONGEST_LINEAR_SWEEP = 30
 
 
-def figures(results: Json) -> dict[str, bytes]:
+def figures(results: Results) -> dict[str, bytes]:
     """Those that these results have something for, by file name."""
     drawers = {
         "confusion": _confusion,
@@ -36,17 +36,17 @@ def figures(results: Json) -> dict[str, bytes]:
     return files
 
 
-def _figure(results: Json, title: str, height: float, width: float = _WIDTH) -> Figure:
+def _figure(results: Results, title: str, height: float, width: float = _WIDTH) -> Figure:
     setting = f"{wording.corpus_name(results)}. {wording.short_protocol(results)}."
     return canvas.figure(width, height, title, setting)
 
 
-def _confusion(results: Json) -> Figure:
-    counts = np.array(results["methods"][results["primary"]]["confusion"])
+def _confusion(results: Results) -> Figure:
+    counts = np.array(results.of_primary.confusion)
     shares = 100 * counts / counts.sum(axis=1, keepdims=True).clip(min=1)
-    labels = [legible(label) for label in results["labels"]]
+    labels = [legible(label) for label in results.labels]
     side = min(2.6 + 0.3 * len(labels) + 0.04 * max(map(len, labels)), 14)
-    title = f"Confusion matrix, {results['primary']} (% of each true emotion)"
+    title = f"Confusion matrix, {results.primary} (% of each true emotion)"
     figure = _figure(results, title, side, side + 0.2)
     axes = figure.subplots()
     axes.pcolormesh(shares, cmap="Blues", vmin=0, vmax=100, edgecolor="white", linewidth=1)
@@ -65,21 +65,21 @@ def _confusion(results: Json) -> Figure:
     return figure
 
 
-def _sweep(results: Json) -> Figure | None:
-    methods = results["methods"]
-    if not (swept := {name: method for name, method in methods.items() if method.get("sweep")}):
+def _sweep(results: Results) -> Figure | None:
+    methods = results.methods
+    if not (swept := {name: method for name, method in methods.items() if method.sweep}):
         return None
     title = "Rate against dimension: test curves, so their peaks are optimistic"
     figure = _figure(results, title, 4.4)
     axes = figure.subplots()
     for i, (name, method) in enumerate(swept.items()):
-        curve = np.array([(point["dimension"], point["wa"]) for point in method["sweep"]])
-        weight = 2 if name == results["primary"] else 1
+        curve = np.array([(point.dimension, point.wa) for point in method.sweep])
+        weight = 2 if name == results.primary else 1
         axes.plot(*curve.T, c=colour(i), marker=marker(i), ms=3.5, lw=weight, label=name)
-        nested = method["dimension"], method["wa"]
+        nested = method.dimension, method.wa
         axes.plot(*nested, c=colour(i), marker=marker(i), ms=10, mfc="none", mew=1.4, zorder=3)
     if "none" in methods:
-        axes.axhline(methods["none"]["wa"], c=GREY, ls="--", lw=1, label="no reduction")
+        axes.axhline(methods["none"].wa, c=GREY, ls="--", lw=1, label="no reduction")
     axes.plot(
         [], [], "o", c=GREY, ms=10, mfc="none", mew=1.4, label="nested choice\n(large, hollow)"
     )
@@ -97,19 +97,19 @@ def _sweep(results: Json) -> Figure | None:
     return figure
 
 
-def _contribution(results: Json) -> Figure | None:
-    swept = [(name, method) for name, method in results["methods"].items() if method.get("sweep")]
-    if not any(method.get("contribution") for _, method in swept):
+def _contribution(results: Results) -> Figure | None:
+    swept = [(name, method) for name, method in results.methods.items() if method.sweep]
+    if not any(method.contribution for _, method in swept):
         return None
     figure = _figure(results, "Cumulative contribution, averaged over the training folds", 3.8)
     axes = figure.subplots()
     for i, (name, method) in enumerate(swept):  # numbered as in the sweep, for the same colours
-        if curve := method.get("contribution"):
+        if curve := method.contribution:
             needed = 1 + sum(share < 90 for share in curve)
             label = f"{name}: 90% at {needed}"
             axes.plot([0, *curve], c=colour(i), marker=marker(i), markevery=0.15, ms=4, label=label)
     axes.axhline(90, c=GREY, ls="--", lw=1)
-    if published := results.get("paper", {}).get("published_components_for_90"):
+    if published := results.paper and results.paper.published_components_for_90:
         axes.plot(published, 90, "k*", ms=10, label=f"pca as published: 90% at {published}")
     axes.set(xlabel="Components", ylabel="Cumulative contribution (%)", ylim=(0, 102))
     axes.grid()
@@ -117,20 +117,20 @@ def _contribution(results: Json) -> Figure | None:
     return figure
 
 
-def _space(results: Json) -> Figure | None:
-    if not (space := results.get("space")):
+def _space(results: Results) -> Figure | None:
+    if not (space := results.space):
         return None
-    labels = [legible(label) for label in results["labels"]]
-    dimensions = len(space["training"]["points"][0])
+    labels = [legible(label) for label in results.labels]
+    dimensions = len(space.training.points[0])
     pairs = [(0, 1), (dimensions - 2, dimensions - 1)][: 1 + (dimensions > 2)]
     across = min(len(labels), 7, 72 // (max(map(len, labels)) + 5))
     lines = math.ceil(len(labels) / across)
-    title = f"The first fold in the space that {results['primary']} learnt from its training side"
+    title = f"The first fold in the space that {results.primary} learnt from its training side"
     figure = _figure(results, title, 0.9 + 2.5 * len(pairs) + 0.2 * lines)
     grid = figure.subplots(len(pairs), 2, sharex="row", sharey="row", squeeze=False)
     for row, pair in zip(grid, pairs, strict=True):
-        for axes, side in zip(row, ("training", "held_out"), strict=True):
-            _scatter(axes, space[side], pair)
+        for axes, side in zip(row, (space.training, space.held_out), strict=True):
+            _scatter(axes, side, pair)
         row[0].set_ylabel(
             f"Dimension {pair[1] + 1}" if dimensions > 1 else "A row for each emotion"
         )
@@ -144,8 +144,8 @@ def _space(results: Json) -> Figure | None:
     return figure
 
 
-def _scatter(axes: Axes, side: Json, pair: tuple[int, int]) -> None:
-    points, labels = np.array(side["points"]), np.array(side["labels"])
+def _scatter(axes: Axes, side: Points, pair: tuple[int, int]) -> None:
+    points, labels = np.array(side.points), np.array(side.labels)
     axes.locator_params(nbins=5)
     if points.shape[1] == 1:
         jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(labels))
@@ -157,18 +157,18 @@ def _scatter(axes: Axes, side: Json, pair: tuple[int, int]) -> None:
     axes.set_xlabel(f"Dimension {pair[0] + 1}")
 
 
-def _features(results: Json) -> Figure | None:
-    if not (strongest := results.get("strongest")):
+def _features(results: Results) -> Figure | None:
+    if not (strongest := results.strongest):
         return None
-    families = list(dict.fromkeys(feature["family"] for feature in strongest))
+    families = list(dict.fromkeys(feature.family for feature in strongest))
     title = "Strongest features, on the training side of the first fold"
     figure = _figure(results, title, 1.3 + 0.17 * len(strongest))
     axes = figure.subplots()
     axes.barh(
         range(len(strongest)),
-        [feature["score"] for feature in strongest],
-        color=[colour(families.index(feature["family"])) for feature in strongest],
-        tick_label=[legible(feature["name"], 40) for feature in strongest],
+        [feature.score for feature in strongest],
+        color=[colour(families.index(feature.family)) for feature in strongest],
+        tick_label=[legible(feature.name, 40) for feature in strongest],
     )
     axes.set(xlabel="Fisher score", ylim=(len(strongest) - 0.4, -0.6))
     axes.tick_params(axis="y", length=0)

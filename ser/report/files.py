@@ -3,18 +3,18 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ser.evaluation.results import Results
 from ser.report import wording
 from ser.report.figures import figures
 from ser.report.latex import latex
 from ser.report.markup import csv, markdown
 from ser.report.page import page
-from ser.report.table import Json
 from ser.report.tabulate import tables
 
 _FORMATS = {"md": markdown, "csv": csv, "tex": latex}
 
 
-def report_files(results: Json, place: Path, *, embed_audio: bool) -> dict[str, str | bytes]:
+def report_files(results: Results, place: Path, *, embed_audio: bool) -> dict[str, str | bytes]:
     """By name within `place`, the folder that they are bound for. Nothing is written."""
     tabled, drawn = tables(results), figures(results)
     files: dict[str, str | bytes] = {f"figures/{name}": content for name, content in drawn.items()}
@@ -24,6 +24,6 @@ def report_files(results: Json, place: Path, *, embed_audio: bool) -> dict[str, 
         corpus = f"Corpus: {wording.corpus_name(results)}, {wording.corpus_size(results)}."
         alone = replace(table, notes=[*table.notes, corpus, *wording.caveats(results)])
         for suffix, render in _FORMATS.items():
-            files[f"{stem}.{suffix}"] = render(alone, results["protocol"]["description"])
+            files[f"{stem}.{suffix}"] = render(alone, results.protocol.description)
     files["report.html"] = page(results, tabled, drawn, place, embed_audio=embed_audio)
     return files

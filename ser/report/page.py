@@ -7,15 +7,17 @@ from pathlib import Path
 import jinja2
 
 from ser.config.render import inline
+from ser.config.schema import Values
+from ser.evaluation.results import Mistake, Results
 from ser.report import players, wording
-from ser.report.table import Json, Table
+from ser.report.table import Table
 from ser.runtime.text import printable
 
 _CONFIG_FILE = "repeat.yaml"
 
 
 def page(
-    results: Json,
+    results: Results,
     tables: Mapping[str, Table],
     figures: Mapping[str, bytes],
     place: Path,
@@ -32,7 +34,7 @@ def page(
     )
     return environment.get_template("report.html").render(
         results=results,
-        primary=results["methods"][results["primary"]],
+        primary=results.of_primary,
         wording=wording,
         tables=tables,
         pictures={
@@ -41,8 +43,8 @@ def page(
             if name.endswith(".png")
         },
         mistakes=[
-            mistake | {"source": _source(results, mistake, place, embed_audio)}
-            for mistake in results["mistakes"]
+            dict(mistake) | {"source": _source(results, mistake, place, embed_audio)}
+            for mistake in results.mistakes
         ],
         embed_audio=embed_audio,
         config_file=_CONFIG_FILE,
@@ -50,28 +52,30 @@ def page(
     )
 
 
-def _source(results: Json, mistake: Json, place: Path, embed_audio: bool) -> str | None:
-    recording = Path(results["corpus"]["path"], mistake["file"])
-    span = mistake["start"], mistake["end"]
-    return (
-        players.embedded(recording, span) if embed_audio else players.linked(recording, span, place)
-    )
+def _source(results: Results, mistake: Mistake, place: Path, embed_audio: bool) -> str | None:
+    recording = Path(results.corpus.path, mistake.file)
+    span = mistake.start, mistake.end
+    if embed_audio:
+        return players.embedded(recording, span, mistake.channel)
+    return players.linked(recording, span, place)
 
 
-def _recipe(results: Json) -> Json:
+def _recipe(results: Results) -> dict[str, str | list[str]]:
     """A given model keeps its own settings, and `ser evaluate` refuses them beside it."""
-    command = ["ser", "evaluate", results["corpus"]["path"], "-c", _CONFIG_FILE]
-    settings, of_model = results["config"], {}
-    if model := results.get("model"):
+    folders = results.config["corpus.path"]
+    sources = folders if isinstance(folders, list) else [folders]
+    command = ["ser", "evaluate", *sources, "-c", _CONFIG_FILE]
+    settings, of_model = results.config, {}
+    if model := results.model:
         command += ["--model", model]
         of_model = {key: value for key, value in settings.items() if not key.startswith("corpus.")}
         settings = {key: value for key, value in settings.items() if key not in of_model}
     return {
         "command": shlex.join(command),
-        "settings": _yaml(settings | {"seed": results["seed"]}),
+        "settings": _yaml(settings | {"seed": results.seed}),
         "model_settings": _yaml(of_model),
     }
 
 
-def _yaml(settings: Json) -> list[str]:
+def _yaml(settings: Values) -> list[str]:
     return [f"{key}: {inline(value)}" for key, value in settings.items()]

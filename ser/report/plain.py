@@ -1,11 +1,12 @@
 """Text and tables in 80 columns. Nothing is cut off: text folds and wide tables continue below."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from rich.cells import cell_len
-from rich.console import Console
+import rich.box
+import rich.table
+from rich.columns import Columns
+from rich.console import Console, RenderableType
 from rich.text import Text
 
 from ser.report.table import Table
@@ -15,18 +16,18 @@ WIDTH = 80
 
 _WIDEST_TEXT = 28  # of one column
 _LONGEST_LIST = 24  # rows, beyond which a narrow table is set in several columns
-_GAP, _GUTTER = "  ", "     "
-
-Block = list[str]  # lines of equal width
+_GUTTER = 5
+_RULED_HEAD = rich.box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
 _console = Console(width=WIDTH)  # it looks up sys.stdout at each write
 
 
 def say(text: str = "", *, bold: bool = False, bullet: str = "") -> None:
     """Print a paragraph. Bold shows only in a terminal."""
-    for i, line in enumerate(_fold(text, WIDTH - len(bullet))):
+    lines = Text(printable(text)).wrap(_console, WIDTH - len(bullet), overflow="fold")
+    for i, line in enumerate(lines):
         margin = " " * len(bullet) if i else bullet
-        _console.out(margin + line, style="bold" if bold else None, highlight=False)
+        _console.out(margin + line.plain.rstrip(), style="bold" if bold else None, highlight=False)
 
 
 def show(table: Table, subtitle: str = "") -> None:
@@ -34,61 +35,74 @@ def show(table: Table, subtitle: str = "") -> None:
     say(table.title, bold=True)
     if subtitle:
         say(subtitle)
-    for panel in _panels(table):
-        _console.out("", *(line.rstrip() for line in panel), sep="\n", highlight=False)
+    for columns in _panels(table):
+        say()
+        _print(_abreast(table, columns))
     if table.notes:
         say()
     for note in table.notes:
         say(note)
 
 
-def _fold(text: str, width: int) -> list[str]:
-    text = printable(text)
-    if cell_len(text) <= width:
-        return [text]
-    return [line.plain.rstrip() for line in Text(text).wrap(_console, width, overflow="fold")]
+def _print(renderable: RenderableType) -> None:
+    for line in _console.render_lines(renderable, pad=False):
+        _console.out("".join(part.text for part in line).rstrip(), highlight=False)
 
 
-def _panels(table: Table) -> Iterator[Block]:
+def _panels(table: Table) -> Iterator[list[int]]:
     """As many columns at a time as fit, each time beside the names of the rows."""
-    texts = [[column.heading for column in table.columns], *table.cells]
-    head, *body = [_lines(row) for row in texts]
-    columns = list(zip(*head, *itertools.chain(*body), strict=True))
-    blocks = []
-    for group, members in table.spans:
-        block = _beside([_aligned(columns[i], right=bool(table.columns[i].show)) for i in members])
-        if table.grouped:
-            width = max(cell_len(block[0]), len(group))
-            block = _aligned([group.center(width), *block], right=True)
-        top = len(head) + table.grouped
-        blocks.append([*block[:top], "-" * cell_len(block[0]), *block[top:]])
-
-    panel = names = blocks[0]
-    for block in blocks[1:]:
-        if cell_len(panel[0] + _GAP + block[0]) > WIDTH:
-            yield panel
-            panel = names
-        panel = _beside([panel, block])
-    # Rows that were folded must not be torn between two columns.
-    single = panel[0] == _beside(blocks)[0] and all(len(lines) == 1 for lines in body)
-    yield _abreast(panel[: top + 1], panel[top + 1 :]) if single else panel
+    columns = [0]
+    for _, members in table.spans[1:]:
+        if columns[1:] and _width(_laid_out(table, columns + members, table.cells)) > WIDTH:
+            yield columns
+            columns = [0]
+        columns += members
+    yield columns
 
 
-def _lines(row: Sequence[str]) -> list[tuple[str, ...]]:
-    return list(itertools.zip_longest(*(_fold(cell, _WIDEST_TEXT) for cell in row), fillvalue=""))
+def _abreast(table: Table, columns: Sequence[int]) -> RenderableType:
+    cells = table.cells
+    whole = _laid_out(table, columns, cells)
+    room = (WIDTH + _GUTTER) // (_width(whole) + _GUTTER)
+    if len(cells) <= _LONGEST_LIST or room < 2:
+        return whole
+    height = math.ceil(len(cells) / room)
+    parts = (cells[first : first + height] for first in range(0, len(cells), height))
+    return Columns([_laid_out(table, columns, part) for part in parts], padding=(0, _GUTTER))
 
 
-def _aligned(lines: Sequence[str], *, right: bool) -> Block:
-    width = max(map(cell_len, lines))
-    padded = ((line, " " * (width - cell_len(line))) for line in lines)
-    return [pad + line if right else line + pad for line, pad in padded]
+def _laid_out(table: Table, columns: Sequence[int], cells: list[list[str]]) -> rich.table.Table:
+    """Groups of columns are tables side by side, each under its heading."""
+    if not table.grouped:
+        return _ruled(table, columns, cells)
+    grid = rich.table.Table.grid(padding=(0, 2, 0, 0))
+    spans = (span for span in table.spans if span[1][0] in columns)
+    grid.add_row(*(_ruled(table, members, cells, group or " ") for group, members in spans))
+    return grid
 
 
-def _beside(blocks: Sequence[Block], gap: str = _GAP) -> Block:
-    return [gap.join(parts) for parts in itertools.zip_longest(*blocks, fillvalue="")]
+def _ruled(
+    table: Table, columns: Sequence[int], cells: list[list[str]], title: str = ""
+) -> rich.table.Table:
+    made = rich.table.Table(
+        title=title,
+        min_width=len(title),
+        box=_RULED_HEAD,
+        show_edge=False,
+        padding=(0, 1, 0, 0),
+        pad_edge=False,
+    )
+    for column in (table.columns[i] for i in columns):
+        made.add_column(
+            Text(printable(column.heading)),
+            justify="right" if column.show else "left",
+            overflow="fold",
+            max_width=_WIDEST_TEXT,
+        )
+    for row in cells:
+        made.add_row(*(Text(printable(row[i])) for i in columns))
+    return made
 
 
-def _abreast(head: Block, body: Block) -> Block:
-    room = (WIDTH + len(_GUTTER)) // cell_len(head[0] + _GUTTER)
-    height = math.ceil(len(body) / room) if len(body) > _LONGEST_LIST else len(body)
-    return _beside([head + body[i : i + height] for i in range(0, len(body), height)], _GUTTER)
+def _width(table: rich.table.Table) -> int:
+    return _console.measure(table, options=_console.options.update_width(10_000)).maximum

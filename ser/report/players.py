@@ -29,9 +29,9 @@ def linked(recording: Path, span: Span, place: Path) -> str:
     return f"{url}#t={start}" if start else url
 
 
-def embedded(recording: Path, span: Span) -> str | None:
+def embedded(recording: Path, span: Span, channel: int | None) -> str | None:
     """What was analysed, as a WAV. None if it can no longer be read, which is no reason to fail."""
-    [signal] = read_spans(recording, [span])
+    [signal] = read_spans(recording, [span], channel)
     if isinstance(signal, AudioError):
         return None
     wav = io.BytesIO()

@@ -11,7 +11,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
-from ser.model.prediction import NO_SPEECH, Prediction, summarise
+from ser.pipeline.prediction import Prediction, summarise
+from ser.pipeline.task import NO_SPEECH
 from ser.runtime.progress import log
 from ser.runtime.text import csv_text, printable
 

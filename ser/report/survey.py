@@ -1,43 +1,65 @@
 """What `ser inspect` found, on standard output."""
 
-from collections.abc import Iterator
+import statistics
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from ser.report.plain import say, show
-from ser.report.table import Column, Json, Table
+from ser.report.table import Column, Table
 from ser.runtime.errors import counted
 
 
-def print_survey(survey: Json) -> None:
-    say(survey["source"], bold=True)
+@dataclass(frozen=True)
+class Survey:
+    """The counts are of usable recordings."""
+
+    source: str
+    layout: str
+    found: int
+    durations: list[float]  # seconds
+    rates: Mapping[int, int]
+    channels: Mapping[int, int]
+    corpora: Mapping[str, int]  # where there are several
+    labels: Mapping[str, int]
+    speakers: Mapping[str, Counter[str | None]]  # each one's labels
+    notes: list[str]
+    problems: list[str]
+
+
+def print_survey(survey: Survey) -> None:
+    say(survey.source, bold=True)
     for name, fact in _facts(survey):
         say(fact, bullet=f"{name + ':':14}")
-    if survey["labels"]:
+    if survey.labels:
         show(_by_emotion(survey))
-    if survey["speakers"]:
+    if survey.speakers:
         show(_by_speaker(survey))
-    for title in ("notes", "problems"):
-        if survey[title]:
+    for title, sentences in (("Notes", survey.notes), ("Problems", survey.problems)):
+        if sentences:
             say()
-            say(title.capitalize(), bold=True)
-        for sentence in survey[title]:
+            say(title, bold=True)
+        for sentence in sentences:
             say(sentence, bullet="- ")
-    if not survey["problems"]:
+    if not survey.problems:
         say()
         say("No problems found.")
 
 
-def _facts(survey: Json) -> Iterator[tuple[str, str]]:
-    yield "Layout", survey["layout"]
-    yield "Recordings", f"{survey['usable']:,} usable of {survey['found']:,} found"
-    if not survey["usable"]:
+def _facts(survey: Survey) -> Iterator[tuple[str, str]]:
+    yield "Layout", survey.layout
+    seconds = survey.durations
+    yield "Recordings", f"{len(seconds):,} usable of {survey.found:,} found"
+    if not seconds:
         return
-    total, shortest, median, longest = (
-        survey["seconds"][k] for k in ("sum", "min", "median", "max")
-    )
-    spread = f" in all; each {shortest:.2f} to {longest:.2f} s, median {median:.2f} s"
-    yield "Duration", _duration(total) + spread * (survey["usable"] > 1)
-    yield "Sample rates", _tally({f"{rate} Hz": n for rate, n in survey["rates"].items()})
-    yield "Channels", _tally(survey["channels"])
+    if survey.corpora:
+        yield "Corpora", _tally(survey.corpora)
+    spread = f"each {min(seconds):.2f} to {max(seconds):.2f} s"
+    details = f" in all; {spread}, median {statistics.median(seconds):.2f} s"
+    yield "Duration", _duration(sum(seconds)) + details * (len(seconds) > 1)
+    yield "Sample rates", _tally({f"{rate} Hz": n for rate, n in survey.rates.items()})
+    yield "Channels", _tally(survey.channels)
 
 
 def _duration(seconds: float) -> str:
@@ -46,26 +68,26 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.1f} min" if seconds < 3600 else f"{seconds / 3600:.1f} h"
 
 
-def _tally(counts: dict[str, int]) -> str:
+def _tally(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{value} ({counted(n, 'recording')})" for value, n in counts.items())
 
 
-def _by_emotion(survey: Json) -> Table:
-    total = sum(survey["labels"].values())
+def _by_emotion(survey: Survey) -> Table:
+    total = sum(survey.labels.values())
     columns = [
         Column("label", "Emotion"),
         Column("recordings", "Recordings", str),
         Column("share", "Share", "{:.0%}".format),
     ]
-    rows = [[label, count, count / total] for label, count in survey["labels"].items()]
+    rows = [[label, count, count / total] for label, count in survey.labels.items()]
     return Table("Recordings by emotion", columns, rows)
 
 
-def _by_speaker(survey: Json) -> Table:
-    labels = survey["labels"]
+def _by_speaker(survey: Survey) -> Table:
+    labels = survey.labels
     columns = [Column("speaker", "Speaker"), *(Column(n, n, str) for n in ("All", *labels))]
     rows = [
         [speaker, sum(own.values()), *(own.get(label, 0) for label in labels)]
-        for speaker, own in survey["speakers"].items()
+        for speaker, own in survey.speakers.items()
     ]
     return Table("Recordings by speaker", columns, rows)

@@ -3,9 +3,7 @@
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
-
-Json: TypeAlias = dict[str, Any]
+from typing import Any
 
 MISSING = "-"
 

@@ -1,9 +1,13 @@
 """Each table of an evaluation, defined once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
-from ser.report.table import Column, Json, Table
+from pydantic import BaseModel
+
+from ser.evaluation.results import Results
+from ser.report.table import Column, Table
 
 _WIDEST_MATRIX = 80  # characters, beyond which the labels head the columns by number
 
@@ -35,11 +39,18 @@ _RECORDINGS = Column("recordings", "Recordings", str)
 _WA, _UA, _F1 = Column("wa", "WA", _rate), Column("ua", "UA", _rate), Column("f1", "F1", _rate)
 _P = Column("p_holm", "p", _p_value)
 
+Record = Mapping[str, Any]  # a row's values, by the keys of columns
 
-def tables(results: Json) -> dict[str, Table]:
+
+def _with_interval(rate: Column) -> list[Column]:
+    return [rate, Column(f"{rate.key}_interval", "95% CI", _interval)]
+
+
+def tables(results: Results) -> dict[str, Table]:
     """Those that these results have something for, by the name of their files."""
     made = {
         "methods": _methods(results),
+        "corpora": _corpora(results),
         "paper": _paper(results),
         "ablation": _ablation(results),
         "emotions": _emotions(results),
@@ -51,50 +62,67 @@ def tables(results: Json) -> dict[str, Table]:
     return {name: table for name, table in made.items() if table.rows}
 
 
-def _table(title: str, columns: Sequence[Column], records: Iterable[Json], *notes: str) -> Table:
+def _table(title: str, columns: Sequence[Column], records: Iterable[Record], *notes: str) -> Table:
     rows = [[record.get(column.key) for column in columns] for record in records]
     return Table(title, columns, rows, notes)
 
 
-def _named(key: str, records: dict[str, Json]) -> list[Json]:
-    return [{key: name} | record for name, record in records.items()]
+def _named(key: str, records: Mapping[str, BaseModel]) -> list[Record]:
+    return [{key: name} | dict(record) for name, record in records.items()]
 
 
 def _on_test_curve(*columns: Column) -> list[Column]:
     return [replace(column, prefix="test_curve_") for column in columns]
 
 
-def _primary(results: Json) -> Json:
-    return results["methods"][results["primary"]]
-
-
-def _p_note(results: Json, rival: str) -> str:
+def _p_note(results: Results, rival: str) -> str:
     return (
         f"p: paired permutation test of UA against {rival}, over "
-        f"{results['protocol']['resampled']}, Holm-corrected."
+        f"{results.protocol.resampled}, Holm-corrected."
     )
 
 
-def _methods(results: Json) -> Table:
-    methods = results["methods"]
+def _methods(results: Results) -> Table:
+    methods = results.methods
     columns = [_METHOD, _DIMENSION]
     for rate in (_WA, _UA, _F1):
-        columns += [rate, Column(f"{rate.key}_interval", "95% CI", _interval)]
+        columns += _with_interval(rate)
     notes = [
         "WA: share of recordings right. UA: mean recall of the emotions; chance is "
-        f"{results['chance']:.1f}. F1: macro average. Dim.: median over the folds. "
-        f"Intervals resample {results['protocol']['resampled']}."
+        f"{results.chance:.1f}. F1: macro average. Dim.: median over the folds. "
+        f"Intervals resample {results.protocol.resampled}."
     ]
     if len(methods) > 1:
         columns.append(_P)
-        notes.append(_p_note(results, results["primary"]))
-    glossary = "; ".join(f"{n}: {m['description']}" for n, m in methods.items() if "-" not in n)
-    notes.append(f"{glossary}. Classifier: {results['classifier']}.")
+        notes.append(_p_note(results, results.primary))
+    glossary = "; ".join(f"{n}: {m.description}" for n, m in methods.items() if not m.ablation)
+    notes.append(f"{glossary}. Classifier: {results.classifier}.")
     return _table("Recognition rates (%)", columns, _named("method", methods), *notes)
 
 
-def _paper(results: Json) -> Table:
-    if not (paper := results.get("paper")):
+def _corpora(results: Results) -> Table:
+    corpora = results.of_primary.per_corpus
+    columns = [
+        Column("corpus", "Corpus"),
+        _RECORDINGS,
+        Column("emotions", "Emotions", str),
+        Column("chance", "Chance", _rate),
+        _WA,
+        *_with_interval(_UA),
+    ]
+    notes = []
+    if any(rates.ua_among_all is not None for rates in corpora.values()):
+        columns.append(Column("ua_among_all", "UA, free", _rate))
+        notes.append(
+            "UA, free: when the model chooses among all of its labels, as it does in use, and not "
+            "only among those of the corpus."
+        )
+    records = ({**one, "emotions": len(one["labels"])} for one in _named("corpus", corpora))
+    return _table(f"Rates by corpus, {results.primary} (%)", columns, records, *notes)
+
+
+def _paper(results: Results) -> Table:
+    if not (paper := results.paper):
         return _table("", [], [])
     published = [
         Column("published_rate", "Rate", _paper_rate, "Published"),
@@ -114,7 +142,7 @@ def _paper(results: Json) -> Table:
         "which is optimistic. Nested: ours with it chosen inside the training folds; quote these. "
         "Rates are WA. The method none is the unreduced baseline."
     ]
-    if paper["name"] == "gmm-svm":
+    if paper.name == "gmm-svm":
         published = [
             replace(published[0], heading="SHR", show=_rate),
             replace(published[1], heading="Min. dim."),
@@ -127,90 +155,86 @@ def _paper(results: Json) -> Table:
             "SHR: standard hit rate, 95% of the best rate. Min. dim.: the dimension from which it "
             "always holds; a share of the contribution counts as its mean dimension."
         )
-        if count := paper["components_for_90"]:
-            theirs = paper["published_components_for_90"]
+        if count := paper.components_for_90:
+            theirs = paper.published_components_for_90
             notes.append(
                 f"Principal components for 90% of the contribution: {count}"
                 + (f" (published: {theirs})." if theirs else ".")
             )
-    if all(row["published_rate"] is None for row in paper["rows"]):
+    if all(row.published_rate is None for row in paper.rows):
         notes.append("The paper has no figures for these methods on this corpus.")
     columns = [_METHOD, *published, *_on_test_curve(*ours), *nested]
-    return _table(f"Beside {paper['source']} (%)", columns, paper["rows"], *notes)
+    return _table(f"Beside {paper.source} (%)", columns, map(dict, paper.rows), *notes)
 
 
-def _ablation(results: Json) -> Table:
-    methods = results["methods"]
-    variants = {"": "full method", "-t0": "no diffusion", "-tau0": "no local graph"}
-    records = [
-        methods[full + suffix] | {"method": full + suffix, "variant": variant}
-        for full in methods
-        if f"{full}-t0" in methods
-        for suffix, variant in variants.items()
-    ]
+def _ablation(results: Results) -> Table:
+    methods = results.methods
+    variants = {"t": "no diffusion", "tau": "no local graph"}
+    records: dict[str, Record] = {}
+    for name, method in methods.items():
+        if ablation := method.ablation:
+            full = {"method": ablation.of, "variant": "full method"}
+            records.setdefault(ablation.of, full | dict(methods[ablation.of]))
+            records[name] = {"method": name, "variant": variants[ablation.setting]} | dict(method)
     change = Column("ua_difference_from_full", "UA change", "{:+z.1f}".format)
     p = replace(_P, key="p_holm_from_full")
     return _table(
         "Ablation: do diffusion and the local graph help? (%)",
         [_METHOD, Column("variant", "Variant"), _WA, _UA, change, p],
-        records,
+        records.values(),
         "t0 sets t = 0 and tau0 sets tau = 0. UA change: in points, from the full method above.",
         _p_note(results, "the full method"),
     )
 
 
-def _emotions(results: Json) -> Table:
+def _emotions(results: Results) -> Table:
     rates = [Column("recall", "Recall", _rate), Column("precision", "Precision", _rate), _F1]
     return _table(
-        f"Rates by emotion, {results['primary']} (%)",
+        f"Rates by emotion, {results.primary} (%)",
         [Column("label", "Emotion"), _RECORDINGS, *rates],
-        _named("label", _primary(results)["per_label"]),
+        _named("label", results.of_primary.per_label),
     )
 
 
-def _speakers(results: Json) -> Table:
+def _speakers(results: Results) -> Table:
     return _table(
-        f"Rates by speaker, {results['primary']} (%)",
+        f"Rates by speaker, {results.primary} (%)",
         [Column("speaker", "Speaker"), _RECORDINGS, _WA, _UA],
-        _named("speaker", _primary(results).get("per_speaker", {})),
+        _named("speaker", results.of_primary.per_speaker),
     )
 
 
-def _confusion(results: Json) -> Table:
-    labels, repeats = results["labels"], results["protocol"]["repeats"]
+def _confusion(results: Results) -> Table:
+    labels, repeats = results.labels, results.protocol.repeats
     numbered = max(map(len, labels)) + sum(len(label) + 2 for label in labels) > _WIDEST_MATRIX
     columns = [
         Column(label, str(n) if numbered else label, str) for n, label in enumerate(labels, 1)
     ]
     summed = f", summed over {repeats} repeats" * (repeats > 1)
     return Table(
-        f"Confusion matrix, {results['primary']}",
+        f"Confusion matrix, {results.primary}",
         [Column("true", "True"), *columns],
-        [[label, *row] for label, row in zip(labels, _primary(results)["confusion"], strict=True)],
+        [[label, *row] for label, row in zip(labels, results.of_primary.confusion, strict=True)],
         [f"Rows are true emotions and columns predicted ones. Counts of recordings{summed}."],
         numbered,
     )
 
 
-def _sweep(results: Json) -> Table:
+def _sweep(results: Results) -> Table:
     return _table(
         "Rate against dimension: test curves (%)",
         [_METHOD, _DIMENSION, *_on_test_curve(_WA, _UA, _F1)],
-        [
-            {"method": n} | point
-            for n, m in results["methods"].items()
-            for point in m.get("sweep", [])
-        ],
+        [{"method": n} | dict(point) for n, m in results.methods.items() for point in m.sweep],
         "Every point is measured on the test folds, so the best of them is optimistic.",
     )
 
 
-def _features(results: Json) -> Table:
+def _features(results: Results) -> Table:
     score = Column("score", "Fisher score", "{:.2f}".format)
     return _table(
         "Strongest features",
         [Column("name", "Feature"), Column("family", "Family"), score],
-        results.get("strongest", []),
+        map(dict, results.strongest),
         "Scored on the training side of the first fold. A feature scores highly when it varies "
         "much between emotions and little within them.",
     )

@@ -1,16 +1,16 @@
 """An evaluation's results on standard output."""
 
+from ser.evaluation.results import Results
 from ser.report import wording
 from ser.report.plain import say, show
-from ser.report.table import Json
 from ser.report.tabulate import tables
 
 _LEFT_TO_THE_REPORT = ("sweep", "features")
 
 
-def print_results(results: Json) -> None:
+def print_results(results: Results) -> None:
     say(f"{wording.corpus_name(results)}: {wording.corpus_size(results)}", bold=True)
-    say(results["protocol"]["description"])
+    say(results.protocol.description)
     for caveat in wording.caveats(results):
         say(caveat, bullet="- ")
     for name, table in tables(results).items():

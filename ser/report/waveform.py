@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from ser.audio import FRAMES_PER_SECOND, RATE
-from ser.model.prediction import Prediction
+from ser.pipeline.prediction import Prediction
 from ser.report import canvas
 from ser.report.annotations import by_channel
 from ser.report.canvas import colour, legible, marker
@@ -74,6 +74,8 @@ def _boxes(axes: Axes, edges: Sequence[Sequence[float]], fill: str, alpha: float
 @canvas.look()
 def tracks_plot(title: str, tracks: "Tracks") -> bytes:
     """Formants share the spectrogram's axis. Pitch and energy stand over it, each on its own."""
+    import librosa.display  # slow to import, and a timeline does not need it
+
     times = tracks.start + np.arange(len(tracks.pitch)) / FRAMES_PER_SECOND
     figure = canvas.figure(_WIDTH, 6.4, title)
     pitch, energy, spectrum = figure.subplots(3, sharex=True, height_ratios=(1.2, 1, 3.2))
@@ -87,21 +89,25 @@ def tracks_plot(title: str, tracks: "Tracks") -> bytes:
     for axes in (pitch, energy):
         axes.grid()
 
-    loudest, half = tracks.spectrogram.max(), 0.5 / FRAMES_PER_SECOND
-    spectrum.imshow(
+    loudest = tracks.spectrogram.max()
+    librosa.display.specshow(
         tracks.spectrogram.T,
+        x_coords=times,
+        y_coords=np.linspace(0, RATE / 2, tracks.spectrogram.shape[1]),
+        x_axis="s",
+        y_axis="hz",
         cmap="Greys",
-        clim=(loudest - _DYNAMIC_RANGE, loudest),
-        extent=(times[0] - half, times[-1] + half, 0, RATE / 2),
-        origin="lower",
-        aspect="auto",
+        vmin=loudest - _DYNAMIC_RANGE,
+        vmax=loudest,
+        ax=spectrum,
     )
     inks = (canvas.VERMILION, canvas.SKY, canvas.ORANGE)
     for i, (formant, ink) in enumerate(zip(tracks.formants, inks, strict=True)):
         spectrum.plot(
             times, formant, marker(i), c=ink, ms=3.5, mec="white", mew=0.3, label=f"F{i + 1}"
         )
-    spectrum.set(xlim=(0, tracks.duration), xlabel="Time (s)", ylabel="Frequency (Hz)")
+    spectrum.set(xlim=(0, tracks.duration), ylim=(0, RATE / 2))
+    spectrum.set(xlabel="Time (s)", ylabel="Frequency (Hz)")
     spectrum.legend(loc="upper right", ncols=3, frameon=True, markerscale=2, handletextpad=0)
     figure.align_ylabels()
     return canvas.render(figure, "png")[0]

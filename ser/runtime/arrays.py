@@ -1,8 +1,9 @@
-"""The array type used in annotations, and ways to work through a long one."""
+"""The array types used in annotations, and ways to work through a long one."""
 
 import tempfile
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -10,6 +11,27 @@ from numpy.typing import DTypeLike, NDArray
 Array: TypeAlias = NDArray[Any]
 
 _LARGEST_IN_MEMORY = 2**28  # bytes
+
+
+class Rows(Protocol):
+    """One array for each utterance. They may be read from disk as they are asked for."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> Array: ...
+
+
+@dataclass(frozen=True)
+class Subset:
+    """Some of `rows`, without reading them."""
+
+    rows: Rows
+    indices: Array
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, index: int) -> Array:
+        return self.rows[self.indices[index]]
 
 
 def chunks(length: int, size: int = 2048) -> Iterator[slice]:

@@ -3,10 +3,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ser.config.load import as_values, fields, idle_settings, parse_override, read_values, validate
+from ser.config.idle import idle_settings
+from ser.config.load import fields, parse_override, read_values, validate
 from ser.config.presets import PRESETS
 from ser.config.render import render
-from ser.config.schema import Config
 from ser.runtime import limits
 from ser.runtime.errors import SerError
 
@@ -26,7 +26,7 @@ def load(tmp_path_factory):
 
 def test_the_default_preset_spells_out_the_defaults():
     text = PRESETS["default"].read_text()
-    assert text.partition("\n")[2] == render(Config(), "heading").partition("\n")[2]
+    assert text.partition("\n")[2] == render(validate({}), "heading").partition("\n")[2]
 
 
 @pytest.mark.parametrize("name", PRESETS)
@@ -40,9 +40,9 @@ def test_yaml_does_not_guess(load):
     config = load(
         "reduce: {tau: 1e-3}\ncorpus: {keep: [03, 08, no, 1.50]}\ntraining: {per_speaker: Yes}"
     )
-    assert config.reduce.tau == (0.001,)
+    assert config.values["reduce.tau"] == [0.001]
     assert config.corpus.keep == ("03", "08", "no", "1.50")
-    assert config.training.per_speaker is True
+    assert config.recipe.per_speaker is True
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -72,6 +72,9 @@ def test_paths_start_at_the_file(tmp_path):
         ("reduce:\n  ridge: 0,5", "reduce.ridge: got '0,5'"),
         ("reduce: {ridge: []}", "at least one value"),
         ("reduce: {dimension: 0.9}", "such as 90%"),
+        ("features: {layers: [2, 0]}", "features.layers: got '0', but .* greater than or equal"),
+        ("features: {pooling: meen}", "features.pooling: 'meen' is not known. Did you mean 'mean'"),
+        ("supervector: {components: x}", "supervector.components: got 'x'"),
         ("reduce: lda", "is a section"),
         ("reduce:\n\tt: 1", "line 2 is not valid YAML"),
         ("- a", "should hold settings"),
@@ -105,7 +108,7 @@ def test_a_mistake_is_named_with_its_fix(load, text, message):
     ],
 )
 def test_overrides(text, value):
-    assert as_values(validate(parse_override(text)))[text.partition("=")[0]] == value
+    assert validate(parse_override(text)).values[text.partition("=")[0]] == value
 
 
 def test_a_setting_without_effect_is_pointed_out():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ser.corpora import LAYOUTS, emodb_problems, find_audio, read_corpus, speaker_from_name
+from ser.corpora import LAYOUTS, emodb_problems, find_audio, read_manifest, speaker_from_name
 from ser.runtime.errors import SerError
 
 
@@ -21,7 +21,7 @@ def make(root, *files):
 
 
 def outcome(corpus):
-    return {r.file: r.left_out or (r.label, r.speaker) for r in corpus.recordings}
+    return {r.file: r.left_out or (r.label, r.speaker) for r in corpus.utterances}
 
 
 def test_audio_is_found_without_clutter_and_links_do_not_loop(tmp_path):
@@ -51,7 +51,7 @@ def test_an_unreadable_folder_is_reported(tmp_path, monkeypatch):
 )
 def test_a_source_without_recordings(tmp_path, name, message):
     with pytest.raises(SerError, match=message):
-        read_corpus(make(tmp_path, "a.txt") / name)
+        read_manifest(make(tmp_path, "a.txt") / name)
 
 
 @pytest.mark.parametrize(
@@ -62,42 +62,42 @@ def test_real_listings(shared_data, tmp_path, name, speakers, left_out):
     lines = (shared_data / "layouts" / f"{name}.tsv").read_text().splitlines()[1:]
     codes = dict(line.split("\t") for line in lines)
     corpus = LAYOUTS[name].read(tmp_path, list(codes))
-    used = [r for r in corpus.recordings if not r.left_out]
+    used = [r for r in corpus.utterances if not r.left_out]
     assert (len(used), len({r.speaker for r in used})) == (len(codes) - left_out, speakers)
     assert all(r.label.startswith(codes[r.file].lower()[:2].replace("ps", "su")) for r in used)
-    assert read_corpus(make(tmp_path, *list(codes)[::37])).layout == name
+    assert read_manifest(make(tmp_path, *list(codes)[::37])).layout == name
 
 
 def test_real_iemocap_listing(shared_data, tmp_path):
     lines = (shared_data / "layouts" / "iemocap.tsv").read_text().splitlines()[1::7]
     codes = dict(line.split("\t") for line in lines)
     make(tmp_path, *codes)
-    assert "EmoEvaluation" in read_corpus(tmp_path).why_unlabelled
+    assert "EmoEvaluation" in read_manifest(tmp_path).why_unlabelled
     undecided = next(iter(codes))
     for file, code in (codes | {undecided: "xxx"}).items():
         session, _, _, dialog, name = file.split("/")
         notes = f"{session}/dialog/EmoEvaluation/{dialog}.txt"
         with (make(tmp_path, notes) / notes).open("a") as out:
             out.write(f"[6.29 - 8.23]\t{name[:-4]}\t{code}\t[2.5, 2.5, 2.5]\nC-E2:\tNeutral;\t()\n")
-    found = outcome(read_corpus(tmp_path, merge={"happiness": ["excitement"]}))
+    found = outcome(read_manifest(tmp_path, merge={"happiness": ["excitement"]}))
     assert found.pop(undecided) == "annotators disagree"
     for file, (label, speaker) in found.items():
         assert (label[:3], speaker) == (
             codes[file].replace("exc", "hap"),
             f"Ses0{file[7]}{file[-8]}",
         )
-    assert read_corpus(tmp_path / "Session2/sentences/wav").why_unlabelled is None
+    assert read_manifest(tmp_path / "Session2/sentences/wav").why_unlabelled is None
 
 
 def test_real_emodb_and_ravdess(shared_data):
-    emodb = read_corpus(shared_data / "emodb").recordings
+    emodb = read_manifest(shared_data / "emodb").utterances
     assert Counter(r.label for r in emodb) == {
         **{"anger": 127, "boredom": 81, "disgust": 46, "fear": 69},
         **{"happiness": 71, "neutral": 79, "sadness": 62},
     }
-    by_table = read_corpus(shared_data / "ravdess", table=shared_data / "ravdess-folds.csv")
-    assert outcome(by_table) == outcome(read_corpus(shared_data / "ravdess"))
-    assert (by_table.known_as, len({r.fold for r in by_table.recordings})) == ("ravdess", 6)
+    by_table = read_manifest(shared_data / "ravdess", tables=[shared_data / "ravdess-folds.csv"])
+    assert outcome(by_table) == outcome(read_manifest(shared_data / "ravdess"))
+    assert (by_table.known_as, len({r.fold for r in by_table.utterances})) == ("ravdess", 6)
 
 
 @pytest.mark.parametrize(
@@ -168,27 +168,27 @@ def test_real_emodb_and_ravdess(shared_data):
     ],
 )
 def test_layouts_are_recognised(tmp_path, layout, expected):
-    corpus = read_corpus(make(tmp_path, *expected))
+    corpus = read_manifest(make(tmp_path, *expected))
     assert (corpus.layout, outcome(corpus)) == (layout, expected)
 
 
 def test_a_known_corpus_is_recognised_from_inside(tmp_path):
     make(tmp_path, "wangzhe/sad/201.wav", "KL/h01.wav")
-    assert outcome(read_corpus(tmp_path / "wangzhe/sad")) == {"201.wav": ("sadness", "wangzhe")}
+    assert outcome(read_manifest(tmp_path / "wangzhe/sad")) == {"201.wav": ("sadness", "wangzhe")}
     assert speaker_from_name(tmp_path / "KL/h01.wav") == "KL"
     assert speaker_from_name(tmp_path / "h01.wav") is None
 
 
 def test_undecidable_folders_are_read_as_the_user_says(tmp_path):
     make(tmp_path, "all/ann/red/a.wav", "all/bob/blue/a.wav")
-    assert "--set corpus.layout=speaker/emotion" in read_corpus(tmp_path).why_unlabelled
+    assert "--set corpus.layout=speaker/emotion" in read_manifest(tmp_path).why_unlabelled
     for layout, first in {
         "speaker/emotion": ("red", "ann"),
         "emotion/speaker": ("ann", "red"),
         "emotion": ("ann", None),
         "speaker": (None, "ann"),
     }.items():
-        assert outcome(read_corpus(tmp_path, layout=layout))["all/ann/red/a.wav"] == first
+        assert outcome(read_manifest(tmp_path, layout=layout))["all/ann/red/a.wav"] == first
 
 
 @pytest.mark.parametrize(
@@ -201,13 +201,13 @@ def test_undecidable_folders_are_read_as_the_user_says(tmp_path):
     ],
 )
 def test_patterns(tmp_path, pattern, file, expected):
-    corpus = read_corpus(make(tmp_path, file), pattern=pattern)
+    corpus = read_manifest(make(tmp_path, file), pattern=pattern)
     assert outcome(corpus) == {file: expected}
 
 
 def test_merge_comes_before_keep_and_exclude_ignores_extensions(tmp_path):
     make(tmp_path, "joy/a.wav", "Happy/b.wav", "sad/c.flac", "sad/d.wav", "calm/d.wav", "sad/e.wav")
-    corpus = read_corpus(
+    corpus = read_manifest(
         tmp_path,
         merge={"happy": ["JOY"]},
         keep=["happy", "sad"],
@@ -236,8 +236,8 @@ def test_merge_comes_before_keep_and_exclude_ignores_extensions(tmp_path):
         ({"layout": "emdb"}, "Did you mean 'emodb'"),
         ({"layout": "emodb"}, "03a01Wa.wav.*happy/a.wav"),
         ({"layout": "speaker/emotion"}, "no such folders"),
-        ({"layout": "emotion", "table": Path("t.csv")}, "Remove one"),
-        ({"pattern": "{label}", "table": Path("t.csv")}, "Remove one"),
+        ({"layout": "emotion", "tables": [Path("t.csv")]}, "Remove one"),
+        ({"pattern": "{label}", "tables": [Path("t.csv")]}, "Remove one"),
         ({"pattern": "{label}", "layout": "speaker"}, "Remove one"),
         ({"pattern": "{lable}_*"}, "Did you mean '{label}'"),
         ({"pattern": "{label_*"}, "unmatched"),
@@ -246,7 +246,7 @@ def test_merge_comes_before_keep_and_exclude_ignores_extensions(tmp_path):
 )
 def test_settings_that_cannot_be_followed(tmp_path, settings, message):
     with pytest.raises(SerError, match=message):
-        read_corpus(make(tmp_path, "happy/a.wav", "sad/b.wav"), **settings)
+        read_manifest(make(tmp_path, "happy/a.wav", "sad/b.wav"), **settings)
 
 
 def test_emodb_problems(shared_data):

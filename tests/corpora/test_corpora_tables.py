@@ -6,14 +6,14 @@ import io
 import unicodedata
 import zipfile
 from contextlib import suppress
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ser.corpora import Recording, read_corpus
+from ser.corpora import Utterance, read_manifest
 from ser.runtime import limits
 from ser.runtime.errors import SerError
 from ser.runtime.text import csv_text
@@ -26,7 +26,7 @@ def read(folder, content, files=("a.wav", "b.wav"), **options):
         (folder / "audio" / file).parent.mkdir(parents=True, exist_ok=True)
         (folder / "audio" / file).touch()
     (folder / "table").write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_corpus(folder / "audio", table=folder / "table", **options)
+    return read_manifest(folder / "audio", tables=[folder / "table"], **options)
 
 
 def workbook(*sheets):
@@ -55,10 +55,8 @@ def workbook(*sheets):
     ids=["windows", "foreign paths", "unicode text", "joined", "no header", "xlsx"],
 )
 def test_spellings_of_one_table(tmp_path, content):
-    assert read(tmp_path, content).recordings == (
-        Recording("a.wav", "sad"),
-        Recording("b.wav", "joy"),
-    )
+    found = [replace(one, columns={}) for one in read(tmp_path, content).utterances]
+    assert found == [Utterance("a.wav", "sad"), Utterance("b.wav", "joy")]
 
 
 @pytest.mark.parametrize(
@@ -76,19 +74,19 @@ def test_spellings_of_one_table(tmp_path, content):
 def test_short_tables_in_windows_encodings(tmp_path, encoding, labels):
     content = "file,label\na.wav,{}\nb.wav,{}\n".format(*labels).encode(encoding)
     corpus = read(tmp_path, content)
-    assert [r.label for r in corpus.recordings] == labels
+    assert [r.label for r in corpus.utterances] == labels
     assert any("garbled" in note for note in corpus.notes) == (encoding != "utf_8")
 
 
 def test_every_row_and_file_is_accounted_for(tmp_path):
     split_accent = unicodedata.normalize("NFD", "é.wav")
     content = "file,label,speaker\né.wav,Happy ,3\nb.wav,happy,03\nold/b.wav,sad,\nc.wav,,\n"
-    assert read(tmp_path, content, [split_accent, "b.wav", "c.wav", "d.wav"]).recordings == (
-        Recording("b.wav", "happy", "03"),
-        Recording("c.wav", left_out="no label in the table"),
-        Recording("d.wav", left_out="no row in the table"),
-        Recording(split_accent, "happy", "03"),
-        Recording("old/b.wav", "sad", left_out="row without a file"),
+    assert read(tmp_path, content, [split_accent, "b.wav", "c.wav", "d.wav"]).utterances == (
+        Utterance("b.wav", "happy", "03"),
+        Utterance("c.wav", left_out="no label in the table"),
+        Utterance("d.wav", left_out="no row in the table"),
+        Utterance(split_accent, "happy", "03"),
+        Utterance("old/b.wav", "sad", left_out="row without a file"),
     )
 
 
@@ -108,7 +106,7 @@ def test_every_row_and_file_is_accounted_for(tmp_path):
     ids=["decimal commas", "milliseconds", "xlsx"],
 )
 def test_times(tmp_path, content):
-    recordings = read(tmp_path, content, ["a.wav"]).recordings
+    recordings = read(tmp_path, content, ["a.wav"]).utterances
     assert [(r.start, r.end) for r in recordings] == [(0, 1.25), (62.5, 70)]
 
 
@@ -128,7 +126,7 @@ def test_times(tmp_path, content):
 )
 def test_speakers_come_from_names_or_folders(tmp_path, files, options, speakers):
     content = csv_text([("file", "label"), *zip(files, "pqpq", strict=True)])
-    assert [r.speaker for r in read(tmp_path, content, files, **options).recordings] == speakers
+    assert [r.speaker for r in read(tmp_path, content, files, **options).utterances] == speakers
 
 
 @pytest.mark.parametrize(
@@ -160,7 +158,7 @@ def test_unclear_tables_are_refused(tmp_path, content, message):
 
 def test_a_real_table_without_labels_has_its_columns_named(shared_data):
     with pytest.raises(SerError, match="Satz, erkannt, natuerlich"):
-        read_corpus(shared_data / "emodb", table=shared_data / "emodb" / "erkennung.txt")
+        read_manifest(shared_data / "emodb", tables=[shared_data / "emodb" / "erkennung.txt"])
 
 
 def test_limits(tmp_path, monkeypatch):
@@ -184,14 +182,14 @@ def test_limits(tmp_path, monkeypatch):
 
 def test_a_manifest_reads_back(tmp_path):
     recordings = (
-        Recording("=1+1.wav", "=1+1", "@ann", "1", 0.5, 2.0),
-        Recording("a_b&c.wav", "<b>", "-bob", "2"),
-        Recording("quiet.wav", "<b>", left_out="silent"),
+        Utterance("=1+1.wav", "=1+1", "@ann", "1", 0.5, 2.0),
+        Utterance("a_b&c.wav", "<b>", "-bob", "2"),
+        Utterance("quiet.wav", "<b>", left_out="silent"),
     )
     rows = [(*astuple(r)[:3], 1.5, r.left_out or "ok", *astuple(r)[3:6]) for r in recordings]
     header = ["file", "label", "speaker", "duration", "status", "fold", "start", "end"]
     corpus = read(tmp_path, csv_text([header, *rows]), [r.file for r in recordings])
-    assert (corpus.recordings, corpus.notes) == (recordings, ())
+    assert (corpus.utterances, corpus.notes) == (recordings, ())
 
 
 @quick
@@ -213,7 +211,7 @@ def test_any_dialect_reads_back(
     )
     writer.writerows([*title, *([row[i] for i in order] for row in rows)])
     corpus = read(tmp_path_factory.mktemp("dialect"), out.getvalue().encode(encoding))
-    assert corpus.recordings == (Recording("a.wav", label, "03"), Recording("b.wav", "sad", "03"))
+    assert corpus.utterances == (Utterance("a.wav", label, "03"), Utterance("b.wav", "sad", "03"))
 
 
 @quick
@@ -222,5 +220,5 @@ def test_a_damaged_table_is_refused_or_loses_no_file(tmp_path_factory, at, cut, 
     content = b"file,label,speaker,start,end\na.wav,sad,1,0,1.5\nb.wav,joy,2,0:01,2\n"
     with suppress(SerError):
         corpus = read(tmp_path_factory.mktemp("damage"), content[:at] + noise + content[at + cut :])
-        assert {"a.wav", "b.wav"} <= {r.file for r in corpus.recordings}
-        assert all(r.end is None or r.end > (r.start or 0) for r in corpus.recordings)
+        assert {"a.wav", "b.wav"} <= {r.file for r in corpus.utterances}
+        assert all(r.end is None or r.end > (r.start or 0) for r in corpus.utterances)

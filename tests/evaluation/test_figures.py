@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import sklearn.metrics
 
 from ser.evaluation import metrics
 from ser.evaluation.papers import paper_table, standard_hit_rate
+from ser.evaluation.results import SweepPoint
 from ser.evaluation.significance import holm, intervals, paired_p_value
 
 
@@ -76,15 +79,17 @@ def test_holm_worked_by_hand():
 
 
 def test_equations_12_and_13():
-    rates = {5: 60, 10: 77, 20: 75, 40: 76.5, 80: 80}
-    sweep = [{"dimension": dimension, "wa": rate} for dimension, rate in rates.items()]
-    assert standard_hit_rate(sweep) == (76, 40)
-    assert standard_hit_rate([*sweep, {"dimension": 99, "wa": 70}]) == (76, None)
+    rates = {5: 60, 10: 77, 20: 75, 40: 76.5, 80: 80, 99: 70}
+    sweep = [SweepPoint(dimension=d, wa=rate, ua=0, f1=0) for d, rate in rates.items()]
+    assert standard_hit_rate(sweep[:-1]) == (76, 40)
+    assert standard_hit_rate(sweep) == (76, None)
 
 
 @pytest.mark.parametrize(
     ("corpus", "rate"), [("emodb", 76.59), ("enterface", 55.62), ("ravdess", None)]
 )
 def test_published_figures_belong_to_their_corpus(corpus, rate):
-    (row,) = paper_table("lddp", corpus, {"klddp": {"wa": 50, "dimension": 6}})["rows"]
-    assert row["published_rate"] == rate
+    (row,) = paper_table(
+        "lddp", corpus, {"klddp": SimpleNamespace(wa=50, dimension=6, sweep=[])}
+    ).rows
+    assert row.published_rate == rate

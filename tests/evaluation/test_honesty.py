@@ -5,24 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import dataset
+from support import dataset, fit_model
 
 from ser.config.load import validate
 from ser.config.schema import EvaluationSettings
-from ser.evaluation.nested import FoldTask, run_fold
+from ser.evaluation.nested import FoldTask, contenders, run_fold
 from ser.evaluation.protocol import Fold, make_protocol
-from ser.evaluation.summary import Outcomes, summarise
+from ser.evaluation.scorecard import Truth
+from ser.evaluation.summary import summarise
 from ser.learning.classifiers import CLASSIFIERS
 from ser.learning.reducers import REDUCERS
-from ser.model.file import to_bytes
-from ser.model.training import fit_recogniser
+from ser.pipeline.file import to_bytes
 from ser.runtime.errors import SerError
 
-BASE = {
-    "features.sets": ["prosodic", "supervector"],
-    "supervector.components": 4,
-    "evaluation.compare": [],
-}
+BASE = {"evaluation.compare": []}
 VARIANTS = [
     *({"reduce.method": name} for name in REDUCERS),
     *({"classifier.method": name} for name in CLASSIFIERS if name != "svm"),
@@ -32,8 +28,8 @@ VARIANTS = [
 TEST, TRAIN = np.arange(24), np.arange(24, 144)
 
 
-def fit(data, config):
-    return fit_recogniser(data, TRAIN, config, config.features.analysis)
+def run(data, config, fold):
+    return run_fold(FoldTask(data, config.recipe, contenders(config), fold))
 
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
@@ -44,25 +40,36 @@ def test_a_test_folds_data_cannot_change_what_is_fitted(random, variant):
     for rows in (rows for view in changed.views for rows in view.values()):
         rows[TEST] = 9 * random.normal(size=rows[TEST].shape)
 
-    model = fit(data, config)
-    assert to_bytes(fit(changed, config)) == to_bytes(model)
+    model = fit_model(data, TRAIN, variant)
+    assert to_bytes(fit_model(changed, TRAIN, variant)) == to_bytes(model)
 
     # The fold's predictions are that very model's, on the old data and on the new.
     for version in (data, changed):
-        result = run_fold(FoldTask(version, config, Fold(1, "1", TEST), False))
-        outcome = result["methods"][config.reduce.method]
+        (outcome,) = run(version, config, Fold(1, "1", TEST, TRAIN)).outcomes.values()
         view = {name: rows[TEST] for name, rows in version.views[0].items()}
-        chances, _ = model.judge(view, version.speakers[TEST])
-        assert outcome["chosen"] == model.reduction.settings
-        np.testing.assert_allclose(outcome["confidence"], chances.max(axis=1), atol=1e-3)
-        assert outcome["predicted"] == chances.argmax(axis=1).tolist()
+        chances, _ = model.predict(view, version.speakers[TEST])
+        assert outcome.chosen == model.pipeline.settings
+        assert outcome.confidence == chances.max(axis=1).tolist()
+        assert outcome.predicted == [model.labels[i] for i in chances.argmax(axis=1)]
+
+
+def test_a_rivals_labels_are_those_of_the_model_that_it_would_train(random):
+    data, fold = dataset(random), Fold(1, "1", TEST, TRAIN)
+    rival = run(data, validate({"evaluation.compare": "lda"}), fold).outcomes["lda"]
+    own = run(data, validate(BASE | {"reduce.method": "lda"}), fold).outcomes["lda"]
+    assert (rival.chosen, rival.predicted) == (own.chosen, own.predicted)
 
 
 def evaluate(data):
     config = validate(BASE)
-    folds = make_protocol(data, None, config.evaluation, 0).folds
-    results = [run_fold(FoldTask(data, config, fold, False)) for fold in folds]
-    return summarise(Outcomes(data.labels, data.y, data.speakers, folds, results), 0)["klddp"]
+    folds = make_protocol(data, config.evaluation, 0).folds
+    outcomes = {"klddp": [run(data, config, fold).outcomes["klddp"] for fold in folds]}
+    truth = Truth(data.task.decode(data.y), data.groups)
+    return dict(summarise(contenders(config), outcomes, folds, truth, 0)["klddp"])
+
+
+def with_folds(data, column):
+    return replace(data, groups={**data.groups, "fold": column.astype(str)})
 
 
 def test_shuffled_labels_score_at_chance_and_true_ones_do_not(random):
@@ -84,7 +91,7 @@ def test_shuffled_labels_score_at_chance_and_true_ones_do_not(random):
 )
 def test_the_default_protocol(random, speakers, settings, name, folds):
     data = dataset(random, speakers)
-    protocol = make_protocol(data, None, EvaluationSettings(**settings), 0)
+    protocol = make_protocol(data, EvaluationSettings(**settings), 0)
     assert (protocol.name, len(protocol.folds)) == (name, folds)
     assert protocol.description.startswith(
         "Speaker-dependent" if speakers == 1 else "Speaker-independent"
@@ -92,23 +99,23 @@ def test_the_default_protocol(random, speakers, settings, name, folds):
     tested = np.concatenate([fold.test for fold in protocol.folds])
     assert set(np.bincount(tested, minlength=len(data.y))) == {settings.get("repeats", 1)}
     for fold in protocol.folds if speakers > 1 else ():
-        assert not set(data.speakers[fold.test]) & set(np.delete(data.speakers, fold.test))
+        assert not set(data.speakers[fold.test]) & set(data.speakers[fold.train])
 
 
 def test_identical_recordings_share_a_fold_when_speakers_are_unknown(random):
-    data = replace(dataset(random), speakers=None, sounds=np.arange(144) % 72)
-    for fold in make_protocol(data, None, EvaluationSettings(repeats=3), 0).folds:
-        assert not set(data.sounds[fold.test]) & set(np.delete(data.sounds, fold.test))
+    data = replace(dataset(random), groups={}, digests=np.arange(144) % 72)
+    for fold in make_protocol(data, EvaluationSettings(repeats=3), 0).folds:
+        assert not set(data.digests[fold.test]) & set(data.digests[fold.train])
 
 
 def test_a_fold_column_is_used_and_labelled_for_what_it_is(random):
     data, settings = dataset(random), EvaluationSettings()
-    assert make_protocol(data, (np.arange(144) // 48).astype(str), settings, 0).speakers_held_out
-    mixed = make_protocol(data, (np.arange(144) % 2).astype(str), settings, 0)
+    assert make_protocol(with_folds(data, np.arange(144) // 48), settings, 0).speakers_held_out
+    mixed = make_protocol(with_folds(data, np.arange(144) % 2), settings, 0)
     assert (mixed.name, mixed.speakers_held_out) == ("table", False)
     assert mixed.description.startswith("Speaker-dependent")
 
 
 def test_repeats_of_fixed_folds_are_refused(random):
     with pytest.raises(SerError, match="don't apply"):
-        make_protocol(dataset(random), None, EvaluationSettings(protocol="loso", repeats=2), 0)
+        make_protocol(dataset(random), EvaluationSettings(protocol="loso", repeats=2), 0)

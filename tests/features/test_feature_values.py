@@ -14,8 +14,8 @@ from ser.audio import RATE
 from ser.audio.speech import prepare
 from ser.audio.synthesis import VOWELS, vowel
 from ser.features import spectrum
-from ser.features.frames import cepstral_frames
 from ser.features.functionals import DESCRIPTOR, describe, running_median
+from ser.features.supervector import cepstral_frames
 from ser.runtime.errors import AudioError
 
 

@@ -6,8 +6,8 @@ import scipy.special
 from support import speech
 
 from ser.audio import RATE
-from ser.features import whisper
-from ser.features.weights import read_weights
+from ser.features.whisper import encoder as whisper
+from ser.features.whisper.weights import read_weights
 from ser.runtime.errors import SerError
 
 
@@ -67,4 +67,4 @@ def test_being_offline_gets_a_message_with_the_way_out(monkeypatch):
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(SerError, match=r"Cannot fetch openai/whisper-base.*work offline"):
-        read_weights("openai/whisper-base", 2)
+        read_weights("openai/whisper-base", 1)

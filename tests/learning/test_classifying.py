@@ -14,7 +14,8 @@ import ser
 from ser.learning.calibration import fit_temperature, probabilities
 from ser.learning.classifiers import fit_naive_bayes, fit_neighbours, fit_svm
 from ser.learning.mixture import Mixture, fit_mixture, reestimate
-from ser.learning.splits import deal
+from ser.learning.search import search
+from ser.learning.splits import group_folds
 
 
 def test_fisher_scores_are_anovas_f_without_its_degrees_of_freedom(random):
@@ -65,8 +66,8 @@ def test_neighbours_and_naive_bayes_are_scikit_learns(random):
 def test_the_estimators_work_in_a_grid_search(random):
     X, y = blobs(random, 120, 60)
     pipeline = make_pipeline(StandardScaler(), ser.FisherSelector(), ser.KLDDP(), ser.SVM())
-    search = GridSearchCV(pipeline, {"klddp__t": [1, 4]}, cv=3).fit(X, np.array(list("abc"))[y])
-    assert search.best_score_ > 0.95
+    found = GridSearchCV(pipeline, {"klddp__t": [1, 4]}, cv=3).fit(X, np.array(list("abc"))[y])
+    assert found.best_score_ > 0.95
 
 
 def test_the_temperature_of_known_logits_is_recovered(random):
@@ -109,9 +110,15 @@ def test_a_mixture_finds_separate_clusters(random):
     assert sorted(mixture.means.round().tolist()) == centres.tolist()
 
 
-def test_dealing_keeps_groups_whole_and_spreads_classes(random):
+def test_folds_keep_groups_whole_and_spread_classes(random):
     y, speakers = np.arange(120) // 40, np.arange(120) // 10  # each speaker has one emotion
     for groups in (speakers, np.arange(120)):
-        fold = deal(groups, y, 4, random)
+        fold = group_folds(groups, y, 4, random)
         assert len(set(zip(groups, fold, strict=True))) == len(set(groups))
         assert all(np.bincount(y[fold == k]).tolist() == [10, 10, 10] for k in range(4))
+
+
+def test_the_search_tries_a_setting_that_is_in_no_group():
+    grid = {"ridge": (1, 2, 3), "brand_new": (10, 20, 30)}
+    found = search(grid, lambda settings: settings["ridge"] - settings["brand_new"])
+    assert found == {"ridge": 1, "brand_new": 30}

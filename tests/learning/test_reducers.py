@@ -11,6 +11,7 @@ from support import blobs
 
 import ser
 from ser.learning import graphs
+from ser.learning.workspace import Workspace
 
 
 def assert_same_up_to_sign(ours, theirs, atol=1e-6):
@@ -208,3 +209,13 @@ def test_duplicate_rows_and_constant_columns_do_no_harm(data):
         Z = reducer.fit_transform(X, np.r_[y, y])
         assert np.isfinite(Z).all()
         np.testing.assert_allclose(Z[:90], Z[90:], atol=1e-7)
+
+
+def test_a_spaces_moments_do_not_depend_on_which_space_was_asked_for_last(data):
+    X, y, _ = data
+    workspace = Workspace(X, y)
+    features = workspace.space()
+    workspace.space("rbf", 2.0)
+    centred = X - X.mean(axis=0)
+    expected = centred.T @ dense_classes(y) @ centred
+    np.testing.assert_allclose(features.class_graph.adjacency, expected, atol=1e-9)

@@ -3,7 +3,11 @@
 from pathlib import Path
 
 import pytest
+import safetensors.numpy
 from support import assert_same_predictions, run_ser
+
+from ser.config.load import validate
+from ser.pipeline.file import read_recogniser, to_bytes
 
 MODELS = sorted(Path(__file__).parent.glob("*/*.ser"))
 
@@ -16,3 +20,15 @@ def test_a_released_model_predicts_as_it_did(model, released_audio, request):
     speakers = ("--speakers", "one") * (model.stem == "per-speaker")
     printed = run_ser("predict", "new", "--model", model, "--format", "csv", *speakers).stdout
     assert_same_predictions(printed, model.with_suffix(".csv"))
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_released_model_is_saved_again_whole(model, tmp_path):
+    (tmp_path / "again.ser").write_bytes(to_bytes(read_recogniser(model)))
+    before, after = (safetensors.numpy.load_file(path) for path in (model, tmp_path / "again.ser"))
+    assert sorted(a.tobytes() for a in after.values()) == sorted(
+        a.tobytes() for a in before.values()
+    )
+    again = read_recogniser(tmp_path / "again.ser")
+    assert again.config["features.sets"] == [extractor.name for extractor in again.extractors]
+    assert again.extractors == validate(again.config).extractors

@@ -2,6 +2,8 @@
 
 import pytest
 
+from ser.evaluation.results import Results
+
 HOSTILE = [
     *("=1+1", "<b>", "a_b&c", "[red]", "$x^$", "_x", "\x1b[31m", "愤怒", "a|b*c*", "Ärger ą ß"),
     *('\\end{x}%#~"', "</td><script>x=1</script>", "long " * 20 + "end", "w" * 90, "\U00013000"),
@@ -25,6 +27,7 @@ def method(labels, speakers, ua, **more):
             for i, speaker in enumerate(speakers)
         },
         "dimension": 2,
+        "chosen": [],
         "calibration_error": 0.0567,
         "description": "a method",
     } | more
@@ -36,7 +39,9 @@ def build(labels=("anger", "fear"), speakers=("03", "08"), folder="wavs", dimens
         "points": [[(i * d * 7) % 11 for d in range(1, dimensions + 1)] for i in range(40)],
         "labels": [i % len(labels) for i in range(40)],
     }
-    return {
+    results = {
+        "format": 1,
+        "audio_embedded": False,
         "primary": "klddp",
         "labels": list(labels),
         "chance": 100 / len(labels),
@@ -48,6 +53,9 @@ def build(labels=("anger", "fear"), speakers=("03", "08"), folder="wavs", dimens
             "left_out": {"silent": 2},
         },
         "protocol": {
+            "name": "stratified",
+            "kind": "Speaker-dependent",
+            "folds": 2,
             "description": "Speaker-dependent: 2 folds; per-speaker normalisation.",
             "speakers_held_out": False,
             "per_speaker": True,
@@ -67,6 +75,7 @@ def build(labels=("anger", "fear"), speakers=("03", "08"), folder="wavs", dimens
                 p_holm=0.5,
                 p_holm_from_full=0.25,
                 ua_difference_from_full=-2.5,
+                ablation={"of": "klddp", "setting": "t"},
             ),
             "klddp-tau0": method(
                 labels,
@@ -75,6 +84,7 @@ def build(labels=("anger", "fear"), speakers=("03", "08"), folder="wavs", dimens
                 p_holm=1.0,
                 p_holm_from_full=1.0,
                 ua_difference_from_full=1.0,
+                ablation={"of": "klddp", "setting": "tau"},
             ),
         },
         "paper": {
@@ -98,6 +108,7 @@ def build(labels=("anger", "fear"), speakers=("03", "08"), folder="wavs", dimens
         "seed": 3,
         "versions": {"ser": "0.1.0"},
     }
+    return Results.model_validate(results)
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
 from ser.features.tracks import Tracks
-from ser.model.prediction import Prediction
+from ser.pipeline.prediction import Prediction
 from ser.report import canvas
 from ser.report.figures import figures
 from ser.report.files import report_files
@@ -24,18 +24,22 @@ def test_the_files_state_their_protocol_and_are_repeatable(results, monkeypatch)
     drawn = ("confusion", "sweep", "contribution", "space", "features")
     pictures = {f"figures/{name}.{form}" for name in drawn for form in ("png", "pdf")}
     assert files.keys() == {"report.html", *tables, *pictures}
-    assert all(results["protocol"]["description"] in files[name] for name in tables)
+    assert all(results.protocol.description in files[name] for name in tables)
     assert "Left out 2 recordings: silent." in files["table.md"]
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1")  # the clock, as Matplotlib sees it
     assert report_files(results, Path(), embed_audio=False) == files
 
 
 def test_the_barest_results(results):
-    only = results["methods"]["klddp"]
-    del results["paper"], results["strongest"], results["space"], only["sweep"], only["per_speaker"]
-    files = report_files(
-        results | {"methods": {"klddp": only}, "mistakes": []}, Path(), embed_audio=False
-    )
+    only = results.of_primary.model_copy(update={"sweep": [], "per_speaker": {}})
+    bare = {
+        "paper": None,
+        "strongest": [],
+        "space": None,
+        "mistakes": [],
+        "methods": {"klddp": only},
+    }
+    files = report_files(results.model_copy(update=bare), Path(), embed_audio=False)
     stems = {Path(name).stem for name in files}
     assert stems == {"table", "emotions", "confusion", "report"}
     assert "There were no mistakes." in files["report.html"]
@@ -50,8 +54,11 @@ def columns_of(png, colour):
 
 
 def test_hostile_labels_in_one_dimension_draw_without_complaint(hostile, make_results, caplog):
-    results = hostile | {"space": make_results(hostile["labels"], dimensions=1)["space"]}
-    results |= {"methods": {"klddp": hostile["methods"]["klddp"] | {"sweep": []}}, "strongest": []}
+    only = hostile.of_primary.model_copy(update={"sweep": []})
+    space = make_results(hostile.labels, dimensions=1).space
+    results = hostile.model_copy(
+        update={"space": space, "methods": {"klddp": only}, "strongest": []}
+    )
     assert len(columns_of(figures(results)["space.png"], canvas.GREEN))
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
 

@@ -63,13 +63,14 @@ def wavs(tmp_path):
 
 @needs_chromium
 def test_a_hostile_page_is_offline_narrow_and_only_text(hostile, results, wavs, tmp_path):
-    hostile = hostile | {"corpus": hostile["corpus"] | {"path": str(wavs), "known_as": "<i>"}}
+    hostile = hostile.model_copy(deep=True)
+    hostile.corpus.path, hostile.corpus.known_as = str(wavs), "<i>"
     report = page(hostile, tables(hostile), figures(results), tmp_path / "out", embed_audio=False)
     seen = in_browser(report, tmp_path / "out")
     assert seen["overflow"] == 0
     assert all(url.startswith(("data:", "file:")) for url in seen["requests"] + seen["addresses"])
     assert seen["injected"] == []
-    assert seen["emotions"] == [printable(label) for label in hostile["labels"]]
+    assert seen["emotions"] == [printable(label) for label in hostile.labels]
     assert seen["pictures"] == [True] * 3
     assert seen["seconds"] == [1, 1]
     assert " ".join(seen["sections"]) == (
@@ -116,7 +117,9 @@ def test_the_settings_shown_read_back_as_a_config(make_results, wavs, tmp_path):
 
 
 def test_a_given_models_settings_are_kept_out_of_the_config(results):
-    command, settings, of_model = listings(plain_page(results | {"model": "m.ser"}))
+    command, settings, of_model = listings(
+        plain_page(results.model_copy(update={"model": "m.ser"}))
+    )
     assert command == "ser evaluate wavs -c repeat.yaml --model m.ser"
     assert "select.drop" not in settings
     assert of_model == "select.drop: 7"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ser.model.prediction import Prediction
+from ser.pipeline.prediction import Prediction
 from ser.report.annotations import audacity_labels, textgrid
 from ser.report.predictions import WRITERS
 

@@ -30,15 +30,15 @@ def test_csv_says_which_figures_come_from_the_test_curve(results):
 def test_labels_are_guarded_in_csv_and_read_back(hostile):
     header, *rows = csv.reader(io.StringIO(markup.csv(tables(hostile)["confusion"], "")))
     assert rows[0][:4] == ["'=1+1", "3", "1", "0"]
-    assert [unguard_cell(row[0]) for row in rows] == hostile["labels"]
-    assert list(map(unguard_cell, header[1:-1])) == hostile["labels"]
+    assert [unguard_cell(row[0]) for row in rows] == hostile.labels
+    assert list(map(unguard_cell, header[1:-1])) == hostile.labels
 
 
 def test_labels_stay_text_in_markdown(hostile):
     page = MarkdownIt().enable("table").render(markup.markdown(tables(hostile)["emotions"], "<p>"))
     rows = ElementTree.fromstring(f"<div>{page}</div>").findall(".//tbody/tr")
     assert [[cell.text for cell in row] for row in rows] == [
-        [printable(label), "4", "75.0", "70.0", "72.4"] for label in hostile["labels"]
+        [printable(label), "4", "75.0", "70.0", "72.4"] for label in hostile.labels
     ]
 
 

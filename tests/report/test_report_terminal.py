@@ -1,8 +1,9 @@
 from collections import Counter
+from dataclasses import replace
 
 from rich.cells import cell_len
 
-from ser.report.survey import print_survey
+from ser.report.survey import Survey, print_survey
 from ser.report.terminal import print_results
 
 
@@ -29,13 +30,10 @@ def test_every_table_has_its_figures_and_its_protocol(results, capsys):
 
 
 def test_the_gmm_table_on_a_corpus_without_published_figures(results, capsys):
-    results["paper"] |= {
-        "name": "gmm-svm",
-        "components_for_90": 260,
-        "published_components_for_90": None,
-    }
-    results["paper"]["rows"][0] |= {"published_rate": None, "published_dimension": None}
-    results["paper"]["rows"][0] |= {"standard_hit_rate": 74.1, "minimum_dimension": 1.6}
+    results.paper.name, results.paper.components_for_90 = "gmm-svm", 260
+    (row,) = results.paper.rows
+    row.published_rate = row.published_dimension = None
+    row.standard_hit_rate, row.minimum_dimension = 74.1, 1.6
     print_results(results)
     assert {
         "klddp - - 74.10 1.6 78.00 2 76.00 1",
@@ -61,19 +59,19 @@ def test_many_speakers_are_set_side_by_side(make_results, capsys):
     )
 
 
-SURVEY = {
-    "source": "wavs",
-    "layout": "speaker/emotion",
-    "found": 5,
-    "usable": 4,
-    "seconds": {"sum": 90.0, "min": 1.0, "median": 2.5, "max": 84.0},
-    "rates": {16000: 3, 8000: 1},
-    "channels": {1: 4},
-    "labels": {"[red]": 3, "fear": 1},
-    "speakers": {"03": Counter({"[red]": 2}), "08": Counter({"[red]": 1, "fear": 1})},
-    "notes": [],
-    "problems": ["1 recording clipped: \x1b.wav"],
-}
+SURVEY = Survey(
+    source="wavs",
+    layout="speaker/emotion",
+    found=5,
+    durations=[1.0, 2.0, 3.0, 84.0],
+    rates={16000: 3, 8000: 1},
+    channels={1: 4},
+    corpora={},
+    labels={"[red]": 3, "fear": 1},
+    speakers={"03": Counter({"[red]": 2}), "08": Counter({"[red]": 1, "fear": 1})},
+    notes=[],
+    problems=["1 recording clipped: \x1b.wav"],
+)
 
 
 def test_survey(capsys):
@@ -89,5 +87,5 @@ def test_survey(capsys):
 
 
 def test_survey_with_nothing_usable(capsys):
-    print_survey(SURVEY | {"usable": 0, "seconds": {}, "labels": {}, "speakers": {}})
+    print_survey(replace(SURVEY, durations=[], labels={}, speakers={}))
     assert "Recordings: 0 usable of 5 found" in rows(capsys.readouterr().out)

@@ -1,0 +1,117 @@
+"""Training and evaluation from Python."""
+
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from threadpoolctl import threadpool_limits
+
+from ser.api.audio import StrPath
+from ser.api.model import Model, load_model
+from ser.commands.request import Request
+from ser.commands.results import EVALUATION, RESULTS
+from ser.commands.stages import run_command
+from ser.commands.train import MODEL
+from ser.commands.transfer import transfer
+from ser.config.load import checked_values
+from ser.evaluation.results import Results, from_json
+from ser.runtime.errors import SerError
+from ser.runtime.workers import Workers
+
+Paths: TypeAlias = StrPath | Sequence[StrPath]
+
+
+def train(
+    source: Paths = (),
+    *,
+    config: StrPath | None = None,
+    labels: Paths = (),
+    settings: Mapping[str, Any] | None = None,
+    out: StrPath | None = None,
+    jobs: int = 1,
+) -> Model:
+    """Fit a recogniser on all the recordings, as `ser train` does.
+
+    Args:
+        source: a folder of recordings, a list with one for each corpus, or a YAML config.
+        config: a preset or a YAML file.
+        labels: a label table, or one for each folder.
+        settings: values that override the config, such as `{"reduce.method": "lda"}`.
+        out: a run folder to work in and to remember all this. Without one, nothing is kept but
+            the features, in the feature store.
+        jobs: how many processes to use. With more than one, a script must start its work under
+            `if __name__ == "__main__":`.
+    """
+    with _request(source, config, labels, settings, out, jobs) as request:
+        run_command("train", request)
+        return load_model(request.out / MODEL)
+
+
+def evaluate(
+    source: Paths = (),
+    *,
+    model: Model | StrPath | None = None,
+    config: StrPath | None = None,
+    labels: Paths = (),
+    settings: Mapping[str, Any] | None = None,
+    out: StrPath | None = None,
+    jobs: int = 1,
+) -> Results:
+    """Cross-validate, as `ser evaluate` does; or with `model`, score that on the recordings.
+
+    The other arguments are those of `train`. With `out`, the tables and the report are kept there.
+    Rates in the results are percentages.
+    """
+    with _request(source, config, labels, settings, out, jobs) as request:
+        if model is None:
+            finished = run_command("evaluate", request)
+        elif isinstance(model, Model):
+            finished = transfer(request, model._recogniser, Path(MODEL), embed_audio=False)
+        else:
+            recogniser = load_model(model)._recogniser
+            finished = transfer(request, recogniser, Path(model).resolve(), embed_audio=False)
+    assert finished.results
+    return finished.results
+
+
+def load_results(path: StrPath) -> Results:
+    """Read a `results.json`, or that of a run folder, as any release wrote it."""
+    file = Path(path, EVALUATION, RESULTS) if Path(path).is_dir() else Path(path)
+    if not file.is_file():
+        raise SerError(f"There are no results at {file}. Run `ser evaluate`.")
+    return from_json(file.read_bytes(), str(file))
+
+
+@contextmanager
+def _request(
+    source: Paths,
+    config: StrPath | None,
+    labels: Paths,
+    settings: Mapping[str, Any] | None,
+    out: StrPath | None,
+    jobs: int,
+) -> Iterator[Request]:
+    if jobs < 1:
+        raise SerError(f"jobs must be 1 or more, not {jobs}.")
+    with ExitStack() as stack:
+        stack.enter_context(threadpool_limits(1))  # as the command does, for the same sums
+        if out is None:
+            out = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+        overrides = checked_values(_with_text_paths(settings or {}), "settings", Path())
+        named = None if config is None else os.fspath(config)
+        yield Request(_paths(source), named, Path(out), _paths(labels), (overrides,), Workers(jobs))
+
+
+def _paths(given: Paths | None) -> tuple[Path, ...]:
+    return (Path(given),) if isinstance(given, str | os.PathLike) else tuple(map(Path, given or ()))
+
+
+def _with_text_paths(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _with_text_paths(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_with_text_paths, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -1,0 +1,1 @@
+"""What each command does, from its request to its files. The command line and the API call it."""

@@ -1,0 +1,112 @@
+"""From a manifest and its features to the dataset that is learnt from."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ser.commands.recordings import report_left_out
+from ser.config.schema import Config
+from ser.corpora import Manifest, Utterance
+from ser.features.extractor import Extractor
+from ser.pipeline.assembly import check_speakers
+from ser.pipeline.dataset import Dataset, View, select
+from ser.pipeline.task import Classification
+from ser.runtime.arrays import Array, Rows
+from ser.runtime.errors import SerError, counted, some_of
+from ser.runtime.progress import log
+from ser.store.extraction import Extraction
+
+
+@dataclass(frozen=True)
+class Examples:
+    utterances: list[Utterance]  # one for each of the dataset's
+    data: Dataset
+    notes: list[str]  # that go with any result
+
+
+def make_examples(
+    manifest: Manifest,
+    originals: View,
+    backgrounds: Mapping[str, Manifest],
+    extraction: Extraction,
+    config: Config,
+) -> Examples:
+    """`originals` has the values of the manifest's usable utterances. Copies are extracted here."""
+    usable = manifest.usable
+    rows, notes = _without_straddling_duplicates(usable)
+    utterances = [usable[row] for row in rows]
+    task, y = Classification.of([one.targets for one in utterances])
+    groups = groups_of(utterances)
+    if config.recipe.per_speaker:
+        _check_normalisable(utterances, groups.get("speaker"))
+    for note in (note for one in config.extractors for note in one.notes(task.labels)):
+        log.warning(note)
+    others = {
+        one.name: _background(one, backgrounds[one.name], utterances, extraction)
+        for one in config.extractors
+        if one.name in backgrounds
+    }
+
+    views = select(originals, np.array(rows)), *extraction.degraded(utterances, config.augment)
+    digests = np.array([one.sample_digest for one in utterances])
+    data = Dataset(config.extractors, views, task, y, groups, digests, others)
+    if config.recipe.landmarks and not config.recipe.approximation(data.size).scalable:
+        log.warning("training.landmarks has no effect within training.exact_rows.")
+    return Examples(utterances, data, notes)
+
+
+def groups_of(utterances: Sequence[Utterance]) -> dict[str, Array]:
+    """Those that all of them have."""
+    rows = [one.groups for one in utterances]
+    columns = {name: [row[name] for row in rows] for name in rows[0]}
+    return {name: np.array(values) for name, values in columns.items() if None not in values}
+
+
+def _without_straddling_duplicates(usable: Sequence[Utterance]) -> tuple[list[int], list[str]]:
+    """A recording filed under two speakers, folds or corpora could be tested after training."""
+    homes: dict[int | None, object] = {}
+    kept, dropped = [], []
+    for row, one in enumerate(usable):
+        if not one.targets:
+            continue
+        home = one.speaker, one.fold, one.corpus
+        if homes.setdefault(one.sample_digest, home) == home:
+            kept.append(row)
+        else:
+            dropped.append(one.file)
+    if not dropped:
+        return kept, []
+    note = (
+        f"Left out {counted(len(dropped), 'duplicate')} of recordings that are filed under "
+        f"another speaker, fold or corpus: {some_of(dropped, 3)}"
+    )
+    log.warning(note)
+    return kept, [note]
+
+
+def _check_normalisable(utterances: Sequence[Utterance], speakers: Array | None) -> None:
+    check_speakers(speakers)
+    ranges = Counter(speaker for speaker, _ in {(one.speaker, one.label) for one in utterances})
+    if narrow := sorted(str(speaker) for speaker, count in ranges.items() if count == 1):
+        raise SerError(
+            "Per-speaker normalisation would erase the emotion of speakers who have only "
+            f"one: {some_of(narrow)}. Leave them out, or turn training.per_speaker off."
+        )
+
+
+def _background(
+    extractor: Extractor, manifest: Manifest, corpus: Sequence[Utterance], extraction: Extraction
+) -> Rows:
+    manifest, values = replace(extraction, extractors=(extractor,)).originals(manifest)
+    report_left_out(manifest)
+    if not manifest.usable:
+        raise SerError(f"No recording in {manifest.root} is usable as {extractor.name} background.")
+    digests = {one.sample_digest for one in corpus}
+    if shared := [one.file for one in manifest.usable if one.sample_digest in digests]:
+        raise SerError(
+            f"The {extractor.name} background shares recordings with the corpus "
+            f"({some_of(shared, 3)}), so it would have heard the test folds. Use other recordings."
+        )
+    return values[extractor.name]

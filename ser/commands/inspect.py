@@ -1,0 +1,156 @@
+"""`ser inspect`: what was understood of a corpus, and what is wrong with it. It keeps nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ser.audio import RATE
+from ser.audio.decode import open_sound
+from ser.audio.read import read, read_spans, sample_digest
+from ser.audio.speech import could_be_speech, find_speech
+from ser.commands.memory import resolve
+from ser.commands.recordings import read_corpus
+from ser.commands.request import Request
+from ser.corpora import Manifest, Utterance, emodb_problems
+from ser.corpora.manifest import by_source
+from ser.features.tracks import tracks
+from ser.pipeline.task import FEWEST_PER_LABEL
+from ser.report.survey import Survey
+from ser.runtime.arrays import chunks
+from ser.runtime.errors import AudioError, SerError, counted, some_of
+from ser.runtime.progress import progress
+from ser.store.folder import RunFolder, Update, open_folder
+
+_FULL_SCALE = 0.99
+_CLIPPED_SHARE = 0.001  # of samples; a recording normalised to its peak touches it only once
+
+
+@dataclass(frozen=True)
+class _Look:
+    utterance: Utterance
+    rate: int = 0
+    channels: int = 0
+    clipped: bool = False
+    speech: bool = True
+
+
+def inspect(request: Request) -> Survey:
+    manifest = _manifest(request)
+    files = by_source(manifest.usable)
+    looks = [_Look(one) for one in manifest.utterances if one.left_out]
+    with progress("Reading", len(files)) as advance:
+        for task, found in request.workers.each(_look, [files[p] for p in chunks(len(files), 32)]):
+            looks += found
+            advance(len(task))
+    looks.sort(key=lambda look: (look.utterance.file, look.utterance.start or 0))
+    manifest = replace(manifest, utterances=tuple(look.utterance for look in looks))
+
+    usable, decoded = manifest.usable, [look for look in looks if not look.utterance.left_out]
+    speakers: dict[str, Counter[str | None]] = defaultdict(Counter)
+    for one in usable:
+        if one.speaker:
+            speakers[one.speaker][one.label] += 1
+    labels = Counter(one.label for one in usable if one.label)
+    return Survey(
+        source=", ".join(map(str, request.sources)) or str(manifest.root),
+        layout=manifest.layout,
+        found=len(looks),
+        durations=[one.duration or 0.0 for one in usable],
+        rates=dict(Counter(look.rate for look in decoded).most_common()),
+        channels=dict(Counter(look.channels for look in decoded).most_common()),
+        corpora=Counter(one.corpus for one in usable if one.corpus),
+        labels=dict(sorted(labels.items())),
+        speakers=dict(sorted(speakers.items())),
+        notes=[*manifest.notes, *manifest.caveats, *filter(None, [manifest.why_unlabelled])],
+        problems=[*_file_problems(manifest, looks), *_corpus_problems(manifest, labels, speakers)],
+    )
+
+
+def _manifest(request: Request) -> Manifest:
+    if not (path := request.recording):
+        settings = resolve(request, RunFolder(request.out)).config.corpus
+        return read_corpus(settings, settings.tables)
+    if request.config or request.labels or request.overrides:
+        raise SerError("-c, --labels and --set apply to a folder, not to one recording.")
+    return Manifest(path.parent, "one file", (Utterance(path.name, root=path.parent),))
+
+
+def _look(files: Sequence[list[Utterance]]) -> list[_Look]:
+    looks = []
+    for utterances in files:
+        first = utterances[0]
+        try:
+            with open_sound(first.path) as sound:
+                counts = [((np.abs(b) >= _FULL_SCALE).sum(), b.size) for b in sound.blocks]
+        except AudioError as error:
+            looks += [_Look(replace(one, left_out=str(error))) for one in utterances]
+            continue
+        clipped = sum(n for n, _ in counts) > _CLIPPED_SHARE * sum(size for _, size in counts)
+        signals = read_spans(first.path, [one.span for one in utterances], first.channel)
+        for one, signal in zip(utterances, signals, strict=True):
+            try:
+                if isinstance(signal, AudioError):
+                    raise signal
+                find_speech(signal)
+            except AudioError as error:
+                looks.append(_Look(replace(one, left_out=str(error))))
+                continue
+            one = replace(one, duration=len(signal) / RATE, sample_digest=sample_digest(signal))
+            looks.append(_Look(one, sound.rate, sound.channels, clipped, could_be_speech(signal)))
+    return looks
+
+
+def _file_problems(manifest: Manifest, looks: list[_Look]) -> Iterator[str]:
+    groups = {f"left out ({reason})": files for reason, files in manifest.left_out.items()}
+    groups["clipped"] = [look.utterance.file for look in looks if look.clipped]
+    groups["too short or steady to be speech"] = [k.utterance.file for k in looks if not k.speech]
+    for problem, files in groups.items():
+        if files:
+            yield f"{counted(len(files), 'recording')} {problem}: {some_of(files)}"
+
+
+def _corpus_problems(
+    manifest: Manifest, labels: Counter[str], speakers: dict[str, Counter[str | None]]
+) -> Iterator[str]:
+    by_samples, folds_of = defaultdict(list), defaultdict(set)
+    for one in manifest.usable:
+        by_samples[one.sample_digest].append(one)
+        folds_of[one.speaker].add(one.fold)
+    twins = [same for same in by_samples.values() if len(same) > 1]
+    disputed = [same for same in twins if len({recording.label for recording in same}) > 1]
+    for groups, what in ((twins, "of duplicates"), (disputed, "of duplicates whose labels differ")):
+        if groups:
+            named = (f"({some_of((one.file for one in same), 3)})" for same in groups)
+            yield f"{counted(len(groups), 'set')} {what}: {some_of(named)}"
+    if len(labels) == 1:
+        yield "Only one label; learning needs two."
+    elif labels and (narrow := [name for name, own in speakers.items() if len(own) == 1]):
+        yield f"{counted(len(narrow), 'speaker')} with a single emotion: {some_of(narrow)}"
+    if scarce := [label for label, count in labels.items() if count < FEWEST_PER_LABEL]:
+        yield f"Labels with fewer than {FEWEST_PER_LABEL} recordings: {some_of(scarce)}"
+    if labels and len(speakers) < 2:
+        yield "Speakers cannot be held out, so an evaluation will be speaker-dependent."
+    elif shared := [name for name, folds in folds_of.items() if name and len(folds) > 1]:
+        yield f"The table's folds share speakers, so they are speaker-dependent: {some_of(shared)}"
+    emodb = [one for one in manifest.usable if (one.corpus or manifest.known_as) == "emodb"]
+    if emodb:
+        yield from emodb_problems({one.file: one.duration or 0 for one in emodb})
+
+
+def plot_recording(path: Path, out: Path) -> Path:
+    """Draw one recording's tracks into the run folder, and return the picture's path."""
+    from ser.report.waveform import tracks_plot
+
+    try:
+        picture = tracks_plot(path.name, tracks(read(path)))
+    except AudioError as error:
+        raise SerError(f"{path}: {error}") from error
+    name = f"inspect/{path.stem}.png"
+    with open_folder(out) as folder:
+        update = Update(folder)
+        update.stage(name, str(path.resolve()), {name: picture}, precious=True)
+        update.publish()
+    return out / name

@@ -1,0 +1,48 @@
+"""For each stage, a digest of everything that its files depend on."""
+
+from collections.abc import Sequence
+
+from ser import audio
+from ser.audio.degrade import recipe
+from ser.commands.recordings import Recordings
+from ser.config.load import model_values
+from ser.config.schema import Config
+from ser.corpora import Manifest
+from ser.features.extractor import Extractor
+from ser.runtime.digests import digest
+
+
+def stage_keys(config: Config, recordings: Recordings) -> dict[str, str]:
+    corpus = recordings.corpus
+    data = data_key(corpus, config.extractors)
+    # Where an encoder's weights lie matters only to the model file, which names the place.
+    extractor_settings = [
+        config.values[key]
+        for extractor in config.extractors
+        for key, (_, details) in extractor.settings().items()
+        if details.path != "weights"
+    ]
+    select = digest(
+        data,
+        [data_key(background, ()) for background in recordings.backgrounds.values()],
+        extractor_settings,
+        [recipe(name) for name in config.augment],
+        config.section("select.", "training.", "seed"),
+    )
+    fit = digest(select, config.section("reduce.", "classifier."))
+    model = digest(fit, model_values(config))
+    return {
+        "extract": digest(data, audio.VERSION, [dict(one.columns) for one in corpus.utterances]),
+        "select": select,
+        "reduce": model,
+        "train": model,
+        "evaluate": digest(fit, config.section("evaluation.", "corpus.path")),
+    }
+
+
+def data_key(manifest: Manifest, extractors: Sequence[Extractor]) -> str:
+    rows = [
+        (one.id, one.file_digest, one.left_out, one.groups, one.targets)
+        for one in manifest.utterances
+    ]
+    return digest(rows, [extractor.identity for extractor in extractors])

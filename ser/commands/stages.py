@@ -1,0 +1,145 @@
+"""`ser extract`, `select`, `reduce`, `train`, `evaluate` and `run`: one chain, cut at a stage."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from ser import __version__
+from ser.commands import extract, train
+from ser.commands.dataset import make_examples
+from ser.commands.evaluate import cross_validate
+from ser.commands.keys import stage_keys
+from ser.commands.memory import Memory, resolve
+from ser.commands.recordings import find_recordings, keep_listing, report_left_out
+from ser.commands.request import Request
+from ser.commands.results import EVALUATION, EVALUATION_FILES, RESULTS, result_files
+from ser.commands.upgrade import upgrade
+from ser.config.idle import idle_settings
+from ser.config.render import render
+from ser.config.schema import Config
+from ser.corpora import Manifest
+from ser.evaluation.results import Results, from_json
+from ser.runtime.errors import SerError
+from ser.runtime.progress import log
+from ser.store.database import feature_store
+from ser.store.extraction import Extraction
+from ser.store.folder import CONFIG, RunFolder, Settings, Update, is_run_folder, open_folder
+
+_OUTPUTS = {
+    "extract": (extract.MANIFEST, extract.FEATURES),
+    "select": (train.SELECTION,),
+    "reduce": (train.EMBEDDING,),
+    "train": (train.MODEL,),
+    "evaluate": EVALUATION_FILES,
+}
+CHAINS = {
+    "extract": ("extract",),
+    "select": ("extract", "select"),
+    "reduce": ("extract", "select", "reduce"),
+    "train": ("extract", "select", "reduce", "train"),
+    "evaluate": ("extract", "evaluate"),
+    "run": tuple(_OUTPUTS),
+}
+_HEADING = "The settings behind the results in this folder. Edit them, and the next command obeys."
+
+
+@dataclass(frozen=True)
+class Finished:
+    written: list[str]  # the files' names in the run folder
+    results: Results | None = None
+
+
+def run_command(
+    command: str, request: Request, *, with_csv: bool = False, embed_audio: bool = False
+) -> Finished:
+    """Redo those stages of the command whose files are missing or stale."""
+    chain, workers, store = CHAINS[command], request.workers, feature_store()
+    with _open_run(request, chain) as (folder, memory):
+        config = memory.config
+        recordings = find_recordings(config, folder, workers)
+        _check(config, recordings.corpus, chain)
+        upgrade(folder, recordings, store)
+        keys = stage_keys(config, recordings)
+        stale = {s for s in chain if not _fresh(folder, s, keys[s], with_csv, embed_audio)}
+        update = Update(folder, Settings(keys, render(config, _HEADING), memory.model_dump()))
+        keep_listing(recordings, update)
+
+        extraction = Extraction(config.extractors, store, folder.scratch, workers)
+        if stale - {"train"}:
+            manifest, originals = extraction.originals(recordings.corpus)
+            report_left_out(manifest)
+        if "extract" in stale:
+            files = extract.extraction_files(
+                manifest, originals, config.extractors, with_csv=with_csv
+            )
+            update.deliver("extract", files)
+            if not manifest.usable:
+                raise SerError(f"None of the recordings in {manifest.root} can be used.")
+        if stale - {"extract", "train"}:
+            examples = make_examples(
+                manifest, originals, recordings.backgrounds, extraction, config
+            )
+        if "select" in stale:
+            update.deliver("select", train.selection_files(examples.data, config.recipe))
+        if "reduce" in stale:
+            model = train.fit_recogniser(examples.data, config)
+            update.deliver("reduce", train.reduction_files(examples, model))
+        if "train" in stale:
+            content = update.locate(train.FITTED).read_bytes()
+            update.deliver("train", {train.MODEL: content}, precious=True)
+        if "evaluate" in stale:
+            results, evaluation = cross_validate(
+                examples, manifest, config, folder.folds, keys["evaluate"], workers
+            )
+            files = result_files(
+                results, evaluation, folder.path, EVALUATION, embed_audio=embed_audio
+            )
+            update.deliver("evaluate", files, precious=True)
+        update.publish()
+        return Finished(update.written, _results(folder) if "evaluate" in chain else None)
+
+
+@contextmanager
+def _open_run(request: Request, chain: Collection[str]) -> Iterator[tuple[RunFolder, Memory]]:
+    """The outputs are checked at once, so that a user's file in their way costs no work."""
+    outputs = [CONFIG, *(name for stage in chain for name in _OUTPUTS[stage])]
+    if not is_run_folder(request.out):  # a mistake should not leave an empty one behind
+        unused = RunFolder(request.out)
+        for place in resolve(request, unused).config.corpus.folders:
+            if not place.exists():
+                raise SerError(f"{place} does not exist. Give the folder of recordings.")
+        unused.refuse_foreign(outputs)
+    with open_folder(request.out) as folder:
+        folder.refuse_foreign(outputs)
+        memory = resolve(request, folder)
+        if (folder.path / extract.MANIFEST).resolve() in memory.config.corpus.tables:
+            raise SerError("ser rewrites this folder's manifest.csv. Copy it, and name the copy.")
+        yield folder, memory
+
+
+def _check(config: Config, manifest: Manifest, chain: Collection[str]) -> None:
+    """Say what the user should know, and refuse what cannot work, before the work starts."""
+    # An evaluation prints the caveats with its results.
+    caveats = () if "evaluate" in chain else manifest.caveats
+    for note in (*idle_settings(config), *manifest.notes, *caveats):
+        log.warning(note)
+    if manifest.why_unlabelled and set(chain) != {"extract"}:
+        raise SerError(manifest.why_unlabelled)
+    if "evaluate" in chain and config.evaluation.paper and not config.evaluation.sweep:
+        raise SerError("evaluation.paper needs evaluation.sweep: both papers read a curve.")
+
+
+def _fresh(folder: RunFolder, stage: str, key: str, with_csv: bool, embed_audio: bool) -> bool:
+    """Features have versions of their own. What is learnt from them is redone by each release."""
+    if (record := folder.intact(stage, key)) is None:
+        return False
+    if stage == "extract":
+        return {extract.FEATURES, *[extract.FEATURES_CSV] * with_csv} <= record.files.keys()
+    if record.release != __version__:
+        return False
+    return stage != "evaluate" or _results(folder).audio_embedded == embed_audio
+
+
+def _results(folder: RunFolder) -> Results:
+    path = folder.path / EVALUATION / RESULTS
+    return from_json(path.read_bytes(), str(path))

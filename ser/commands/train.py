@@ -1,0 +1,57 @@
+"""The files of `ser select`, `ser reduce` and `ser train`, which all learn from everything."""
+
+import numpy as np
+
+from ser.commands.columns import cells, columns_in_use
+from ser.commands.dataset import Examples
+from ser.config.load import model_values
+from ser.config.schema import Config
+from ser.pipeline.dataset import Dataset
+from ser.pipeline.file import to_bytes
+from ser.pipeline.frontend import fit_frontend
+from ser.pipeline.inner import NOT_BY_SPEAKER
+from ser.pipeline.recipe import Recipe, describe_approximation
+from ser.pipeline.recogniser import Recogniser
+from ser.pipeline.training import Trainer
+from ser.runtime.progress import log
+from ser.runtime.text import csv_text
+from ser.store.folder import Content
+
+SELECTION, EMBEDDING, MODEL = "selection.csv", "embedding.csv", "model.ser"
+# Choosing the projection fits the classifier too, so `reduce` leaves the whole model for `train`.
+FITTED = ".ser/model"
+
+
+def selection_files(data: Dataset, recipe: Recipe) -> dict[str, Content]:
+    frontend, _ = fit_frontend(data, np.arange(len(data.y)), recipe)
+    ranks = 1 + np.argsort(np.argsort(-frontend.scores, kind="stable"))
+    rows = zip(data.names, frontend.scores.tolist(), frontend.kept.tolist(), ranks, strict=True)
+    log.info(f"Kept {frontend.kept.sum():,} of {len(frontend.kept):,} features by Fisher score.")
+    return {SELECTION: csv_text([("feature", "score", "kept", "rank"), *rows])}
+
+
+def fit_recogniser(data: Dataset, config: Config) -> Recogniser:
+    if (approximation := config.recipe.approximation(data.size)).scalable:
+        log.warning(describe_approximation(approximation))
+    log.info(f"Choosing the settings of {config.recipe.method.reducer} by cross-validation.")
+    trainer = Trainer(data, np.arange(len(data.y)), config.recipe)
+    if not trainer.by_speaker:
+        log.warning(NOT_BY_SPEAKER)
+    pipeline = trainer.fit()
+    chosen = ", ".join(f"{name} {value}" for name, value in pipeline.settings.items())
+    log.info(f"Chose: {chosen or 'nothing, as there are no settings'}.")
+    log.info(f"Trained on {len(data.y):,} recordings of {len(data.task.labels)} labels.")
+    weights = tuple(extractor.weights_digest for extractor in data.extractors)
+    return Recogniser(
+        pipeline, trainer.fit_novelty(), weights, np.unique(data.digests), model_values(config)
+    )
+
+
+def reduction_files(examples: Examples, model: Recogniser) -> dict[str, Content]:
+    data, pipeline = examples.data, model.pipeline
+    Z = pipeline.embed(pipeline.frontend(data.views[0], data.speakers)).astype(np.float32)
+    optional = columns_in_use(examples.utterances, "start", "end", "channel")
+    first = ["file", "label", "speaker", *optional]
+    header = [*first, *(f"z{n + 1}" for n in range(Z.shape[1]))]
+    rows = ([*cells(one, first), *z] for one, z in zip(examples.utterances, Z, strict=True))
+    return {EMBEDDING: csv_text([header]) + csv_text(rows), FITTED: to_bytes(model)}

@@ -1,0 +1,168 @@
+"""`ser evaluate --model`: score a trained model on other labelled recordings."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ser.commands.dataset import groups_of
+from ser.commands.keys import data_key
+from ser.commands.memory import resolve
+from ser.commands.recordings import find_recordings, report_left_out
+from ser.commands.request import Request
+from ser.commands.results import EVALUATION, Evaluation, describe, result_files
+from ser.commands.stages import Finished
+from ser.config.load import changed_keys, read_values, validate
+from ser.corpora import Manifest, Utterance
+from ser.corpora.labels import common_names
+from ser.evaluation.nested import Contender
+from ser.evaluation.predictions import predict_held_out
+from ser.evaluation.protocol import HeldOut, Protocol
+from ser.pipeline.assembly import check_speakers
+from ser.pipeline.dataset import View, select
+from ser.pipeline.file import to_bytes
+from ser.pipeline.recogniser import Recogniser
+from ser.runtime.arrays import Array
+from ser.runtime.digests import digest
+from ser.runtime.errors import SerError, counted, some_of
+from ser.runtime.progress import log
+from ser.store.database import feature_store
+from ser.store.extraction import Extraction
+from ser.store.folder import RunFolder, Update, open_folder
+
+
+def transfer(
+    request: Request, model: Recogniser, model_file: Path, *, embed_audio: bool
+) -> Finished:
+    """The folder's own run is left as it is."""
+    _refuse_settings(request)
+    with open_folder(request.out) as folder:
+        remembered = resolve(request, folder).config
+        config = validate(remembered.section("corpus.", "seed"))
+        corpus = find_recordings(config, folder, request.workers).corpus
+        for note in corpus.notes:
+            log.warning(note)
+        if corpus.why_unlabelled:
+            raise SerError(corpus.why_unlabelled)
+        theirs = _matched_labels(corpus, model)
+
+        extraction = Extraction(model.extractors, feature_store(), folder.scratch, request.workers)
+        manifest, values = extraction.originals(corpus)
+        report_left_out(manifest)
+        evaluation, unfamiliar = _score(model, model_file.name, manifest.usable, values, theirs)
+
+        settings = config.section("corpus.") | model.config
+        results = describe(evaluation, manifest, settings, config.recipe.seed)
+        results.of_primary.unfamiliar = 100 * unfamiliar
+        results.model = str(model_file)
+        stage, place = _destination(folder, manifest)
+        files = result_files(results, evaluation, folder.path, place, embed_audio=embed_audio)
+        update = Update(folder)
+        key = digest(
+            hashlib.sha256(to_bytes(model)).hexdigest(), data_key(corpus, model.extractors)
+        )
+        update.stage(stage, key, files, precious=True)
+        update.publish()
+        return Finished(update.written, results)
+
+
+def _refuse_settings(request: Request) -> None:
+    source = request.config_source
+    given = validate((read_values(source) if source else {}) | request.typed())
+    for key in sorted(changed_keys(given)):
+        if not key.startswith(("corpus.", "seed")):
+            raise SerError(f"{key} cannot be set beside --model: a model keeps its own settings.")
+
+
+def _destination(folder: RunFolder, manifest: Manifest) -> tuple[str, str]:
+    """The stage's name and its folder: `evaluation/`, unless there is a run that owns that."""
+    if not folder.state.memory:
+        return "evaluate", EVALUATION
+    place = f"transfer/{manifest.root.name or 'corpora'}"
+    return place, place
+
+
+def _matched_labels(manifest: Manifest, model: Recogniser) -> dict[str, str]:
+    """The model's name for each of the manifest's labels that it knows."""
+    labels = sorted({one.label for one in manifest.usable if one.label})
+    common = common_names([model.labels, labels])
+    known = {common[label]: label for label in model.labels}
+    matched = {label: known[common[label]] for label in labels if common[label] in known}
+    if len(matched) < 2:
+        raise SerError(
+            f"The model knows {some_of(model.labels, 12)}, but the corpus has "
+            f"{some_of(labels, 12)}. Two must match; corpus.merge can rename labels."
+        )
+    return matched
+
+
+def _score(
+    model: Recogniser,
+    name: str,
+    usable: Sequence[Utterance],
+    values: View,
+    theirs: Mapping[str, str],
+) -> tuple[Evaluation, float]:
+    """On those of `usable` that it can be tested on. Also the share that is unfamiliar to it."""
+    rows, notes = _testable(usable, theirs, model)
+    utterances = [usable[row] for row in rows]
+    speakers = groups_of(utterances).get("speaker")
+    if model.per_speaker:
+        check_speakers(speakers)
+    X = model.pipeline.frontend(select(values, rows), speakers)
+    ours = {theirs[one.label]: one.label for one in utterances if one.label}
+    outcome = predict_held_out(model.pipeline, X, list(ours))
+    unfamiliar = float(model.novelty(X).mean())
+
+    notes.append(f"{unfamiliar:.0%} of the recordings are unfamiliar to the model.")
+    if outcome.among_all:
+        truth = np.array([theirs[str(one.label)] for one in utterances])
+        right = np.array(outcome.among_all) == truth
+        free = 100 * np.mean([right[truth == label].mean() for label in ours])
+        unused = (label for label in model.labels if label not in ours)
+        notes.append(
+            f"The corpus lacks the model's {some_of(unused, 20)}, so it chose among the shared "
+            f"labels. Choosing among all its own, its UA is {free:.1f}."
+        )
+    outcome = replace(
+        outcome,
+        predicted=[ours[label] for label in outcome.predicted],
+        among_all=outcome.among_all and [ours.get(label, label) for label in outcome.among_all],
+    )
+    details = f"{name}, unchanged, on recordings that it never heard"
+    protocol = Protocol(
+        "transfer",
+        "Cross-corpus",
+        f"{details}; whether it heard their speakers is not known",
+        None,
+        (HeldOut(1, "1", np.arange(len(rows))),),
+    )
+    reducer = model.pipeline.reducer
+    contenders = {reducer: Contender(reducer)}
+    return Evaluation(utterances, protocol, contenders, {reducer: [outcome]}, notes), unfamiliar
+
+
+def _testable(
+    usable: Sequence[Utterance], theirs: Mapping[str, str], model: Recogniser
+) -> tuple[Array, list[str]]:
+    """The rows with a label that the model knows, and that it was not trained on; and notes."""
+    shared = [row for row, one in enumerate(usable) if one.label in theirs]
+    trained_on = set(model.digests.tolist())
+    rows = [row for row in shared if usable[row].sample_digest not in trained_on]
+    if len({usable[row].label for row in shared}) < 2:
+        raise SerError("Fewer than two of the model's labels have a usable recording.")
+    if len({usable[row].label for row in rows}) < 2:
+        raise SerError(
+            "The model was trained on these very recordings, so their score would mean nothing. "
+            "Run `ser evaluate` without --model to cross-validate."
+        )
+    notes = []
+    if renamed := [f"{label} is its {own}" for label, own in theirs.items() if label != own]:
+        notes.append(f"Labels matched to the model's: {'; '.join(renamed)}.")
+    if foreign := sorted({one.label for one in usable if one.label} - theirs.keys()):
+        notes.append(f"Not scored, since the model lacks them: {some_of(foreign, 20)}.")
+    if count := len(shared) - len(rows):
+        notes.append(f"Left out {counted(count, 'recording')} that the model was trained on.")
+    return np.array(rows), notes

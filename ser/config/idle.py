@@ -1,0 +1,29 @@
+"""No setting is silently ignored."""
+
+from collections.abc import Iterator
+
+from ser.config.load import changed_keys
+from ser.config.schema import Config
+from ser.features.table import EXTRACTORS
+from ser.learning.classifiers import CLASSIFIERS
+from ser.learning.reducers import REDUCERS
+
+
+def idle_settings(config: Config) -> Iterator[str]:
+    """A sentence for each setting that was changed from its default to no effect."""
+    classifier = config.recipe.method.classifier
+    reducing = {name for method in config.reducers for name in REDUCERS[method].all_settings}
+    unused = EXTRACTORS.keys() - {extractor.name for extractor in config.extractors}
+    owners = {key: name for name in unused for key in EXTRACTORS[name].settings()}
+    for key in sorted(changed_keys(config)):
+        section, _, name = key.partition(".")
+        if key in owners:
+            yield f"{key} has no effect without {owners[key]} in features.sets."
+        elif section == "reduce" and name not in {"method", *reducing}:
+            yield f"{key} has no effect on {', '.join(config.reducers)}."
+        elif section == "classifier" and name not in {"method", *CLASSIFIERS[classifier].settings}:
+            yield f"{key} has no effect on {classifier}."
+        elif key == "evaluation.ablation" and "tau" not in reducing:
+            yield f"{key} has no effect without llddp or klddp."
+        elif key == "evaluation.sweep" and "dimension" not in reducing:
+            yield f"{key} has no effect without a reducer."

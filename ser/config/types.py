@@ -1,0 +1,53 @@
+"""The kinds of value that a setting may hold."""
+
+from collections.abc import Collection
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from ser.features.extractor import Setting
+from ser.runtime.errors import suggest
+
+T = TypeVar("T")
+
+
+def one_of(choices: Collection[str]) -> AfterValidator:
+    def check(value: str) -> str:
+        if (name := value.strip().lower()) not in choices:
+            raise ValueError(f"'{value}' is not known. {suggest(value, choices)}")
+        return name
+
+    return AfterValidator(check)
+
+
+def _as_list(value: Any) -> Any:
+    return () if value is None else value if isinstance(value, list | tuple) else (value,)
+
+
+def _not_empty(values: tuple[T, ...]) -> tuple[T, ...]:
+    if not values:
+        raise ValueError("it needs at least one value.")
+    return values
+
+
+# A single value stands for a list of one.
+List = Annotated[
+    tuple[T, ...], BeforeValidator(_as_list), AfterValidator(lambda v: tuple(dict.fromkeys(v)))
+]
+Some = Annotated[List[T], AfterValidator(_not_empty)]
+# One path is kept as text, and several as a tuple.
+Paths = Annotated[
+    str | tuple[str, ...] | None,
+    BeforeValidator(
+        lambda v: v if not isinstance(v, list | tuple) or v[1:] else next(iter(v), None)
+    ),
+]
+
+
+def checked(annotation: Any, setting: Setting) -> Any:
+    """An extractor's plain annotation, as the type that validates it like any other setting."""
+    if get_origin(annotation) is tuple:
+        return Some[checked(get_args(annotation)[0], setting)]  # type: ignore[misc]
+    if get_origin(annotation) is Literal:
+        return Annotated[str, one_of(get_args(annotation))]
+    return Annotated[annotation, Field(ge=setting.least, le=setting.most)]

@@ -1,0 +1,100 @@
+"""One folder's labels and groups, from a table, a pattern or its layout."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ser.corpora.known import read_known
+from ser.corpora.labels import respell
+from ser.corpora.layouts import LAYOUTS, guess_layout
+from ser.corpora.manifest import Manifest
+from ser.corpora.matching import match_table
+from ser.corpora.pattern import read_pattern
+from ser.corpora.table import Table
+from ser.corpora.trees import Tree
+from ser.runtime.errors import SerError, some_of
+
+NO_SPEAKER = "speaker unknown"
+
+
+def read_folder(
+    root: Path, files: Sequence[str], table: Table | None, layout: str, pattern: str | None
+) -> Manifest:
+    """Speakers must be held out wherever they are known, so they are sought in the paths too."""
+    known = read_known(root, files)
+    if table is not None:
+        manifest = match_table(root, files, table)
+    elif pattern is not None:
+        manifest = read_pattern(root, files, pattern)
+    elif layout == "auto":
+        manifest = guess_layout(root, files, known)
+    else:
+        manifest = _read_layout(root, files, layout)
+    if known:
+        manifest = _with_known_corpora(manifest, known)
+
+    if layout == "unlabelled" or any(one.speaker for one in manifest.utterances):
+        return manifest
+    if table and layout != "auto":
+        return _with_speakers(manifest, _speakers(_read_layout(root, files, layout)))
+    if known:
+        return _with_speakers(manifest, _speakers(known))
+    if (table or pattern) and (speakers := _speaker_folders(manifest)):
+        names = some_of(sorted(set(filter(None, speakers.values()))))
+        note = f"The folders {names} are taken to be the speakers."
+        return replace(_with_speakers(manifest, speakers), notes=(*manifest.notes, note))
+    return manifest
+
+
+def _read_layout(root: Path, files: Sequence[str], layout: str) -> Manifest:
+    manifest = LAYOUTS[layout].read(root, files)
+    if not manifest.usable:
+        raise SerError(
+            f"corpus.layout is '{layout}' ({LAYOUTS[layout].description}), but the files in "
+            f"{root} are like {files[0]}."
+        )
+    return manifest
+
+
+def _with_known_corpora(manifest: Manifest, known: Manifest) -> Manifest:
+    """Whatever gave the labels, the names say which public corpus each file is from."""
+    if manifest.known_as or any(one.corpus for one in manifest.utterances):
+        return manifest
+    if known.known_as:
+        return replace(manifest, known_as=known.known_as)
+    corpus = {one.file: one.corpus for one in known.utterances}
+    utterances = (
+        replace(one, corpus=corpus.get(one.file) or "other") for one in manifest.utterances
+    )
+    return replace(manifest, utterances=tuple(utterances))
+
+
+def _speakers(manifest: Manifest) -> dict[str, str | None]:
+    return {one.file: one.speaker for one in manifest.utterances}
+
+
+def _with_speakers(manifest: Manifest, speakers: Mapping[str, str | None]) -> Manifest:
+    if not any(speakers.get(one.file) for one in manifest.usable):
+        return manifest
+    utterances = tuple(
+        replace(one, speaker=speaker)
+        if (speaker := speakers.get(one.file))
+        else replace(one, left_out=one.left_out or NO_SPEAKER)
+        for one in manifest.utterances
+    )
+    return replace(manifest, utterances=utterances)
+
+
+def _speaker_folders(manifest: Manifest) -> dict[str, str | None]:
+    """Each file's folder at the outermost level that cuts across the labels, if there is one."""
+    used = [one for one in respell(manifest.usable) if one.label]
+    if not used:
+        return {}
+    tree = Tree(manifest.root, sorted({one.file for one in used}))
+    for level in (n for n in tree.dividing_levels() if n != tree.emotion_level()):
+        speakers = _speakers(tree.read({"speaker": level}))
+        pairs = {(speakers[one.file], one.label) for one in used}
+        # Folders that are the classes under other names have about one label each.
+        if all(speakers.values()) and len(pairs) >= 1.5 * len(set(speakers.values())):
+            return speakers
+    return {}

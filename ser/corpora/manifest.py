@@ -1,0 +1,102 @@
+"""The manifest: what every reader produces, and all that the rest of the program knows of it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+# Reasons for leaving an utterance out that several readers share.
+STRAY = "does not follow the naming"
+NO_FILE = "row without a file"
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    """A file, or the part of it from `start` to `end` seconds, with what is known about it."""
+
+    file: str  # from `root`, with forward slashes
+    label: str | None = None
+    speaker: str | None = None
+    fold: str | None = None
+    start: float | None = None
+    end: float | None = None
+    left_out: str | None = None  # if it is not to be used: "reason", or "reason: details"
+    channel: int | None = None  # from 1; None for all channels mixed
+    corpus: str | None = None  # only where there are several
+    columns: Mapping[str, str] = field(default_factory=dict)  # the table's others, by header
+    root: Path = field(default=Path(), compare=False)
+
+    # Known once the file has been read.
+    file_digest: str | None = None  # of its bytes
+    sample_digest: int | None = None  # of the decoded span: equal for identical recordings
+    duration: float | None = None  # seconds
+
+    @property
+    def id(self) -> str:
+        """Unique in a manifest, such as `a.wav` or `call.wav#channel=2&t=1.5,4.0`."""
+        parts = [f"channel={self.channel}"] if self.channel else []
+        if self.start or self.end is not None:
+            parts.append(f"t={self.start or 0},{'' if self.end is None else self.end}")
+        return f"{self.file}#{'&'.join(parts)}" if parts else self.file
+
+    @property
+    def path(self) -> Path:
+        return self.root / self.file
+
+    @property
+    def span(self) -> tuple[float | None, float | None]:
+        return self.start, self.end
+
+    @property
+    def groups(self) -> dict[str, str | None]:
+        """What it shares with other utterances. Folds are made of these."""
+        return {
+            "corpus": self.corpus,
+            "speaker": self.speaker,
+            "recording": self.file,
+            "fold": self.fold,
+        }
+
+    @property
+    def targets(self) -> dict[str, str]:
+        """What can be learnt from it, by name."""
+        return {} if self.label is None else {"label": self.label}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Every utterance found, used or not, sorted by file and start."""
+
+    root: Path  # the folder of the recordings; of several, the one that holds them all
+    layout: str  # the name of the rule that gave the labels
+    utterances: tuple[Utterance, ...]
+    known_as: str | None = None  # the one public corpus that the names follow, even under a table
+    notes: tuple[str, ...] = ()  # what the user should hear about how it was read
+    why_unlabelled: str | None = None  # cause and fix, when a corpus has no labels
+    caveats: tuple[str, ...] = ()  # notes that also go with any result
+
+    @property
+    def usable(self) -> list[Utterance]:
+        return [one for one in self.utterances if not one.left_out]
+
+    @property
+    def corpora(self) -> list[str]:
+        """Their names, where there are several."""
+        return sorted({one.corpus for one in self.usable if one.corpus})
+
+    @property
+    def left_out(self) -> dict[str, list[str]]:
+        """The files of the other utterances, by reason."""
+        files = defaultdict(list)
+        for one in self.utterances:
+            if one.left_out:
+                files[one.left_out.partition(":")[0]].append(one.file)
+        return dict(files)
+
+
+def by_source(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
+    """Those of each file and channel, in the order in which one pass through it meets them."""
+    sources = defaultdict(list)
+    for one in sorted(utterances, key=lambda one: one.start or 0):
+        sources[one.root, one.file, one.channel].append(one)
+    return list(sources.values())

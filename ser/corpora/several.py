@@ -1,0 +1,131 @@
+"""Several corpora in one manifest, with their speakers apart and their labels matched."""
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ser.corpora.known import KNOWN
+from ser.corpora.labels import common_names, identity, respell, usual_spellings
+from ser.corpora.manifest import NO_FILE, Manifest, Utterance
+from ser.corpora.vocabulary import FILING
+from ser.runtime.errors import SerError, some_of
+
+_EVERYONE = "everyone"  # the speaker of a corpus that names none, beside others that do
+
+
+def common_root(folders: Sequence[Path]) -> Path:
+    """The folder that holds them all. Files are named from there."""
+    for outer, inner in itertools.permutations(folders, 2):
+        if inner.is_relative_to(outer):
+            raise SerError(f"The recordings in {inner} are in {outer} too. Name only one of them.")
+    levels = zip(*(folder.parts for folder in folders), strict=False)
+    return Path(*(names[0] for names in itertools.takewhile(lambda n: len(set(n)) == 1, levels)))
+
+
+def prefix(root: Path, folder: Path) -> str:
+    """What turns the name of a file from `folder` into its name from `root`."""
+    return "" if folder == root else f"{folder.relative_to(root).as_posix()}/"
+
+
+def join_folders(root: Path, parts: Sequence[Manifest]) -> Manifest:
+    """Each folder is a corpus, unless it holds several or is part of the same public one."""
+    names = Counter(part.root.name for part in parts)
+    utterances = []
+    for part in parts:
+        start, name = prefix(root, part.root), part.root.name
+        telling = names[name] == 1 and not FILING.fullmatch(name)  # unlike `wav`
+        corpus = part.known_as or (name if telling else start.removesuffix("/") or name)
+        for one in part.utterances:
+            file = one.file if one.left_out == NO_FILE else start + one.file
+            utterances.append(replace(one, root=root, file=file, corpus=one.corpus or corpus))
+    known = {part.known_as for part in parts}
+    why = (
+        f"{part.root}: {part.why_unlabelled}" if len(parts) > 1 else part.why_unlabelled
+        for part in parts
+        if part.why_unlabelled
+    )
+    return Manifest(
+        root,
+        ", ".join(dict.fromkeys(part.layout for part in parts)),
+        tuple(utterances),
+        known.pop() if len(known) == 1 else None,
+        tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        next(why, None),
+    )
+
+
+def tell_corpora_apart(manifest: Manifest) -> tuple[Manifest, dict[str, str]]:
+    """The manifest in its final spellings, and the labels that were renamed to match others."""
+    corpora = _by_corpus(manifest.utterances)
+    usable = {name: [one for one in own if not one.left_out] for name, own in corpora.items()}
+    if len(used := {name: own for name, own in usable.items() if own}) < 2:
+        alone = (replace(one, corpus=None) for own in corpora.values() for one in own)
+        return replace(manifest, utterances=tuple(alone)), {}
+
+    labels = {name: {one.label for one in own if one.label} for name, own in used.items()}
+    common = common_names(list(labels.values()))
+    named = any(one.speaker for own in used.values() for one in own)
+
+    def placed(one: Utterance, corpus: str) -> Utterance:
+        speaker = one.speaker or (_EVERYONE if named and not one.left_out else None)
+        return replace(
+            one,
+            corpus=corpus if corpus in used else None,
+            speaker=speaker and f"{corpus}/{speaker.removeprefix(f'{corpus}/')}",
+            label=one.label and common.get(one.label, one.label),
+        )
+
+    utterances = [placed(one, name) for name, own in corpora.items() for one in own]
+    caveats = (*_about_labels(labels, common), *_about_groups(used))
+    renamed = {label: name for label, name in common.items() if label != name}
+    return replace(manifest, utterances=tuple(utterances), caveats=caveats), renamed
+
+
+def _by_corpus(utterances: Sequence[Utterance]) -> dict[str, list[Utterance]]:
+    """Each in its own usual spellings."""
+    usual = usual_spellings(one.corpus for one in utterances)
+    corpora = defaultdict(list)
+    for one in utterances:
+        corpora[usual[one.corpus] or ""].append(one)
+    return {name: respell(own) for name, own in corpora.items()}
+
+
+def _about_labels(labels: Mapping[str, set[str]], common: Mapping[str, str]) -> Iterator[str]:
+    spellings: dict[str, dict[str, str]] = defaultdict(dict)
+    for corpus, own in labels.items():
+        for label in own:
+            spellings[common[label]][corpus] = label
+    if matched := [
+        f"{name} is {', '.join(f'{label} in {corpus}' for corpus, label in by_corpus.items())}"
+        for name, by_corpus in sorted(spellings.items())
+        if set(by_corpus.values()) != {name}
+    ]:
+        yield f"Labels matched across the corpora: {'; '.join(matched)}."
+    lone = {
+        corpus: sorted(name for name, by_corpus in spellings.items() if set(by_corpus) == {corpus})
+        for corpus in labels
+    }
+    if unmatched := [f"{some_of(own, 12)} ({corpus})" for corpus, own in lone.items() if own]:
+        yield f"Labels of one corpus alone: {'; '.join(unmatched)}. corpus.merge joins labels."
+
+
+def _about_groups(corpora: Mapping[str, list[Utterance]]) -> Iterator[str]:
+    homes = defaultdict(set)
+    for corpus, own in corpora.items():
+        for speaker in {one.speaker for one in own if one.speaker}:
+            homes[identity(speaker)].add(corpus)
+    public = {corpus.name for corpus in KNOWN}
+    if shared := sorted(name for name, own in homes.items() if len(own) > 1 and own - public):
+        yield (
+            f"Speakers of the same name in different corpora ({some_of(shared, 3)}) are taken to "
+            "be different people. If they are not, the result is too good: make it one corpus."
+        )
+    for group, consequence in {
+        "speaker": "each counts as one speaker, and is held out whole",
+        "fold": "the others' folds are not used",
+    }.items():
+        lacking = [name for name, own in corpora.items() if not own[0].groups[group]]
+        if 0 < len(lacking) < len(corpora):
+            yield f"Some corpora name no {group}s ({some_of(lacking)}), so {consequence}."

@@ -1,0 +1,134 @@
+"""What a feature set is to the rest of the program, which never asks which one it has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, ClassVar, Literal, TypeAlias
+
+import numpy as np
+
+from ser.runtime.arrays import Array, Rows
+
+Parameters: TypeAlias = Mapping[str, Array]  # what an extractor learnt in training
+
+
+@dataclass(frozen=True)
+class Setting:
+    """How a field of an extractor appears in a config. The field's type says what it may hold."""
+
+    meaning: str
+    least: float | None = None  # of the value, or of each in a tuple
+    most: float | None = None
+    decides_values: bool = True  # or stored features stay valid when it changes
+    # A path starts at the config's folder. "recordings" are extracted for `fit`, and their path
+    # stays out of the model file. That of "weights" may be a name instead; --weights replaces it.
+    path: Literal["recordings", "weights"] | None = None
+
+
+def setting(default: Any, meaning: str, **details: Any) -> Any:
+    """A dataclass field that is a `Setting`."""
+    return field(default=default, metadata={Setting: Setting(meaning, **details)})
+
+
+@dataclass(frozen=True)
+class Extractor(ABC):
+    """A feature set with its settings. A subclass gives `name`, `names` and `extract`.
+
+    When a change alters the values, add a number to `versions` and keep the earlier behaviour
+    under `self.version`: a model file names the version that it was trained on.
+    """
+
+    name: ClassVar[str]
+    section: ClassVar[str] = ""  # of the config, if not the name
+    versions: ClassVar[tuple[int, ...]] = (1,)
+    paper: ClassVar[str | None] = None  # whose published figures are for these features alone
+    per_frame: ClassVar[bool] = False  # whether `extract` gives frames x names
+    standardised: ClassVar[bool] = True  # or the columns' own scales mean something
+
+    version: int = field(default=0, kw_only=True)  # by default, the latest
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "version", self.version or self.versions[-1])
+
+    @property
+    @abstractmethod
+    def names(self) -> Sequence[str]:
+        """Of the values that `extract` gives for an utterance, or for a frame of it."""
+
+    @abstractmethod
+    def extract(self, batch: Sequence[Array]) -> list[Array]:
+        """The values of each utterance, which must not depend on the others in the batch.
+
+        An utterance is mono float32 at 16 kHz, trimmed to its speech and at a standard level.
+        """
+
+    @property
+    def weights_digest(self) -> str:
+        """Of its pretrained weights, if it has any."""
+        return ""
+
+    # An extractor that learns from the training recordings overrides the next four.
+
+    def fit(
+        self, values: Rows, labels: Array, background: Rows | None, random: np.random.Generator
+    ) -> Parameters:
+        """`values` and `labels` are those of the training utterances, and of no others.
+
+        `background` has the values of the folder that its "recordings" setting names.
+        """
+        return {}
+
+    def vector(self, values: Array, parameters: Parameters) -> Array:
+        """One utterance's part of the matrix that is learnt from."""
+        return values
+
+    @property
+    def vector_names(self) -> Sequence[str]:
+        return self.names
+
+    def notes(self, labels: Sequence[str]) -> Iterator[str]:
+        """What the user should hear before these features are trained on, with these labels."""
+        yield from ()
+
+    # The rest is the same for all.
+
+    @classmethod
+    def settings(cls) -> dict[str, tuple[Field[Any], Setting]]:
+        """By their dotted keys in a config."""
+        return {
+            f"{cls.section or cls.name}.{one.name}": (one, one.metadata[Setting])
+            for one in fields(cls)
+            if Setting in one.metadata
+        }
+
+    def path(self, kind: str) -> tuple[str, str] | None:
+        """The field and the value of its "recordings" or "weights" setting, if that is given."""
+        for one, details in self.settings().values():
+            if details.path == kind and getattr(self, one.name):
+                return one.name, getattr(self, one.name)
+        return None
+
+    @property
+    def identity(self) -> str:
+        """Everything about this extractor that decides its values."""
+        deciding = (
+            repr(getattr(self, one.name))
+            for one, details in self.settings().values()
+            if details.decides_values
+        )
+        return " ".join([self.name, str(self.version), *deciding, self.weights_digest]).strip()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of an utterance's values."""
+        return (-1, len(self.names)) if self.per_frame else (-1,)
+
+    @property
+    def summary_names(self) -> list[str]:
+        if not self.per_frame:
+            return list(self.names)
+        return [f"{name}_{statistic}" for statistic in ("mean", "std") for name in self.names]
+
+    def summary(self, values: Array) -> Array:
+        """Its part of a row of `features.npz`. Frames give their mean and deviation."""
+        return np.r_[values.mean(axis=0), values.std(axis=0)] if self.per_frame else values

@@ -1,0 +1,12 @@
+"""The extractors that a config or a model file can name. The first is the default."""
+
+from ser.features.extractor import Extractor
+from ser.features.prosodic import Prosodic
+from ser.features.supervector import Supervector
+from ser.features.whisper import Whisper
+
+EXTRACTORS: dict[str, type[Extractor]] = {
+    Prosodic.name: Prosodic,
+    Supervector.name: Supervector,
+    Whisper.name: Whisper,
+}

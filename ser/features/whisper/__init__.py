@@ -1,0 +1,60 @@
+"""Features from the middle layers of a pretrained Whisper encoder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ser.features.extractor import Extractor, setting
+from ser.features.whisper.encoder import pooled_layers
+from ser.features.whisper.weights import Weights, read_weights
+from ser.runtime.arrays import Array
+
+_STATISTICS = ("mean", "std")
+
+
+@dataclass(frozen=True)
+class Whisper(Extractor):
+    """Each chosen layer's output, pooled over time."""
+
+    name = "whisper"
+    section = "features"
+
+    encoder: str = setting(
+        "openai/whisper-base",
+        "For whisper: a Hugging Face name or a folder.",
+        decides_values=False,  # the weights do, wherever they are
+        path="weights",
+    )
+    layers: tuple[int, ...] = setting(
+        (2, 3, 4), "For whisper: the layers to pool, counted from 1.", least=1, most=1_000
+    )
+    pooling: tuple[Literal["mean", "std"], ...] = setting(
+        _STATISTICS, "For whisper: what is taken of them over time: mean, std."
+    )
+    silence: float = setting(
+        0.0, "For whisper: seconds of silence that the encoder hears at each end.", least=0, most=5
+    )
+
+    @property
+    def names(self) -> Sequence[str]:
+        return [
+            f"whisper{layer}_{statistic}_{unit}"
+            for layer in self.layers
+            for statistic in self.pooling
+            for unit in range(self._weights.width)
+        ]
+
+    def extract(self, batch: Sequence[Array]) -> list[Array]:
+        wanted = [_STATISTICS.index(statistic) for statistic in self.pooling]
+        return [
+            pooled_layers(speech, self._weights, self.layers, self.silence)[:, wanted].ravel()
+            for speech in batch
+        ]
+
+    @property
+    def weights_digest(self) -> str:
+        return self._weights.digest
+
+    @property
+    def _weights(self) -> Weights:
+        return read_weights(self.encoder, max(self.layers))

@@ -1,0 +1,89 @@
+"""Fit a reducer and a classifier with given settings, sharing the solves between such fits."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ser.learning.classifiers import CLASSIFIERS, Scorer
+from ser.learning.maps import Map, column_moments
+from ser.learning.reducers import REDUCERS
+from ser.learning.solver import Dimension, Solution
+from ser.learning.workspace import Workspace
+from ser.runtime.arrays import Array, scratch_matrix
+
+Settings: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """What is approximated. By default, nothing."""
+
+    landmarks: int | None = None  # the most rows that a kernel is expanded on
+    scalable: bool = False  # whether the SVM uses the solver that is linear in the rows
+
+
+@dataclass(frozen=True)
+class Method:
+    """A reducer, a classifier, and the values that their settings may take."""
+
+    reducer: str
+    classifier: str
+    values: Mapping[str, Sequence[Any]]  # may hold settings of other methods too
+    sweep: Sequence[Dimension] = ()  # further dimensions that will be asked for
+
+    @property
+    def grid(self) -> dict[str, Sequence[Any]]:
+        """The values of this method's own settings."""
+        names = REDUCERS[self.reducer].all_settings + CLASSIFIERS[self.classifier].settings
+        return {name: self.values[name] for name in names}
+
+    @property
+    def components(self) -> int | None:
+        """How many eigenvectors that takes. A share of the contribution takes them all."""
+        wanted: list[Any] = [*self.values["dimension"], *self.sweep]
+        return None if any(isinstance(value, str) for value in wanted) else max(wanted)
+
+    def eigenproblem(self, settings: Settings) -> Hashable:
+        """Equal for settings that share a solution."""
+        names = REDUCERS[self.reducer].settings
+        return self.reducer, self.components, *(settings[name] for name in names)
+
+
+class Fitter:
+    """Fits on `X`, rows x features, and the classes `y`, solving each eigenproblem once."""
+
+    def __init__(self, X: Array, y: Array, approximation: Approximation) -> None:
+        self.classes, renumbered = np.unique(y, return_inverse=True)  # those that get a score
+        self._data = Workspace(X, renumbered, approximation.landmarks)
+        self._svm_landmarks = approximation.landmarks if approximation.scalable else None
+        self._solutions: dict[Hashable, Solution] = {}
+
+    def fit(self, method: Method, settings: Settings) -> tuple[Map | None, Scorer]:
+        """The projection, if the method has one, and the classifier of its outputs."""
+        projection, Z = None, self._data.X
+        if solution := self.solution(method, settings):
+            factors = output_factors(solution, settings)
+            projection = solution.projection.scaled(factors)
+            Z = scratch_matrix(len(Z), len(factors), np.float64)
+            np.multiply(solution.embedded[:, : len(factors)], factors, out=Z)
+        classifier = CLASSIFIERS[method.classifier]
+        own = {name: settings[name] for name in classifier.settings}
+        return projection, classifier.fit(Z, self._data.y, self._svm_landmarks, **own)
+
+    def solution(self, method: Method, settings: Settings) -> Solution | None:
+        """The reducer's eigenvectors, before they are cut to a dimension and diffused."""
+        reducer, key = REDUCERS[method.reducer], method.eigenproblem(settings)
+        if reducer.solve and key not in self._solutions:
+            own = {name: settings[name] for name in reducer.settings}
+            self._solutions[key] = reducer.solve(self._data, method.components, **own)
+        return self._solutions.get(key)
+
+
+def output_factors(solution: Solution, settings: Settings) -> Array:
+    """lambda^t for the outputs kept, times one scale that gives them a total variance of 1."""
+    factors = solution.factors(settings["dimension"], settings.get("t", 0))
+    factors = factors / factors[0]
+    variance = column_moments(solution.embedded[:, : len(factors)])[1] @ factors**2
+    return factors / np.sqrt(variance or 1)

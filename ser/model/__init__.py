@@ -1,1 +1,0 @@
-"""From a config and features to a fitted recogniser, its file, and its predictions."""

@@ -1,0 +1,120 @@
+"""The model file: a safetensors container of plain arrays, and JSON that says how they fit.
+
+Reading one runs no code from it.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from ser import __version__
+from ser.pipeline import schema
+from ser.pipeline.migration import from_format_1
+from ser.pipeline.recogniser import Recogniser
+from ser.runtime import limits
+from ser.runtime.arrays import Array
+from ser.runtime.errors import SerError
+
+_ARRAY = "$array"  # {"$array": name} stands in the JSON for an array
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+
+
+def to_bytes(model: Recogniser) -> bytes:
+    arrays: dict[str, Array] = {}
+
+    def without_arrays(node: Any, name: str) -> Any:
+        if isinstance(node, np.ndarray):
+            arrays[name] = np.ascontiguousarray(node)
+            return {_ARRAY: name}
+        if isinstance(node, dict):
+            return {key: without_arrays(inner, f"{name}.{key}") for key, inner in node.items()}
+        if isinstance(node, list):
+            return [without_arrays(inner, f"{name}.{n}") for n, inner in enumerate(node)]
+        return node
+
+    tree = without_arrays(schema.to_tree(model), "model")
+    header = {"format": schema.FORMAT, "written_by": __version__, "model": tree}
+    header["sha256"] = _checksum(header, arrays)
+    content = safetensors.numpy.save(arrays, {"ser": json.dumps(header)})
+    if len(content) > limits.MODEL_BYTES:
+        raise SerError(
+            f"The model would pass the limit of {limits.MODEL_BYTES:,} bytes. "
+            "Lower training.landmarks or training.exact_rows, or use a reducer."
+        )
+    return content
+
+
+def load_recogniser(path: Path, weights: str | None = None) -> Recogniser:
+    """Ready to use. `weights` says where its encoder's are now; they must be the same ones."""
+    model = read_recogniser(path)
+    if weights is not None:
+        if not any(extractor.path("weights") for extractor in model.extractors):
+            raise SerError(f"{path} uses no encoder, so it takes no weights.")
+        model = model.with_weights(weights)
+    model.check_weights()
+    return model
+
+
+def read_recogniser(path: Path) -> Recogniser:
+    """From a file of any released format, without looking for an encoder's weights."""
+    header, arrays = _read_container(path)
+    try:
+        if header.pop("sha256") != _checksum(header, arrays):
+            raise SerError(f"{path} is damaged: its checksum is wrong. Copy or train it again.")
+        read = from_format_1 if header["format"] == 1 else _with_arrays
+        model = schema.from_tree(read(header["model"], arrays))
+        _try_out(model)
+    except _MALFORMED as error:
+        raise SerError(f"{path} is not a usable ser model: {error}.") from error
+    return model
+
+
+def _with_arrays(node: Any, arrays: Mapping[str, Array]) -> Any:
+    if isinstance(node, list):
+        return [_with_arrays(inner, arrays) for inner in node]
+    if not isinstance(node, dict):
+        return node
+    if _ARRAY in node:
+        return arrays[node[_ARRAY]]
+    return {key: _with_arrays(inner, arrays) for key, inner in node.items()}
+
+
+def _read_container(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
+    if not path.is_file():
+        raise SerError(f"There is no model at {path}. Run `ser train`, or name one with --model.")
+    if path.stat().st_size > limits.MODEL_BYTES:
+        raise SerError(f"{path} is over the limit of {limits.MODEL_BYTES:,} bytes for a model.")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header = json.loads(file.metadata()["ser"])
+            if header["format"] > schema.FORMAT:
+                raise SerError(
+                    f"{path} is from a newer ser (model format {header['format']}; "
+                    f"this one reads up to {schema.FORMAT}). Upgrade ser."
+                )
+            return header, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, *_MALFORMED) as error:
+        raise SerError(f"{path} is not a ser model, or it is damaged or cut short.") from error
+
+
+def _checksum(header: dict[str, Any], arrays: dict[str, Array]) -> str:
+    digest = hashlib.sha256(json.dumps(header).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype} {array.shape}".encode())
+        digest.update(array.data)
+    return digest.hexdigest()
+
+
+def _try_out(model: Recogniser) -> None:
+    """Parts that don't fit together should fail now, not halfway through a batch."""
+    frontend = model.pipeline.frontend
+    X = frontend.scale(np.zeros((1, len(frontend.kept))))
+    model.novelty(X)
+    probabilities = model.pipeline.probabilities(X)
+    if probabilities.shape != (1, len(model.labels)) or not np.isfinite(probabilities).all():
+        raise ValueError("its parts don't fit together")

@@ -1,0 +1,75 @@
+"""From the extractors' values to the rows that are learnt from: selection, scaling and weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ser.learning.fisher import fisher_scores, strongest
+from ser.learning.maps import column_moments
+from ser.pipeline.assembly import Assembler, deviations, fit_assembler
+from ser.pipeline.dataset import Dataset, View
+from ser.pipeline.recipe import Recipe
+from ser.runtime.arrays import Array, chunks, scratch_matrix
+from ser.runtime.errors import SerError
+
+_OUTLIER = 5.0  # standard deviations at which values are clipped
+
+
+@dataclass(frozen=True)
+class Frontend:
+    """x -> clip((x[kept] - mean) / deviation) x weights, for an assembled row x."""
+
+    assembler: Assembler
+    scores: Array  # Fisher's, for every column
+    kept: Array  # a mask of the columns
+    mean: Array  # this and the rest: for the kept columns
+    deviation: Array
+    weights: Array
+
+    def __call__(self, view: View, speakers: Array | None = None) -> Array:
+        """Utterances x kept columns."""
+        return self.scale(self.assembler([view], speakers))
+
+    def scale(self, assembled: Array) -> Array:
+        X = scratch_matrix(len(assembled), len(self.mean))
+        for rows in chunks(len(X)):
+            standard = (assembled[rows][:, self.kept] - self.mean) / self.deviation
+            X[rows] = np.clip(standard, -_OUTLIER, _OUTLIER) * self.weights
+        return X
+
+
+def fit_frontend(data: Dataset, rows: Array, recipe: Recipe) -> tuple[Frontend, Array]:
+    """The front end fitted on `rows` alone, and those rows through it, as in `Dataset.targets`."""
+    assembler = fit_assembler(data, rows, per_speaker=recipe.per_speaker, seed=recipe.seed)
+    views = data.views_of(rows)
+    X = assembler(views, data.speakers_of(rows))
+    if recipe.drop >= X.shape[1]:
+        raise SerError(f"select.drop is {recipe.drop}, but there are only {X.shape[1]} features.")
+
+    scores = fisher_scores(X[: len(rows)], data.y[rows])
+    kept = strongest(scores, recipe.drop)
+    mean, deviation, widths = (
+        X.mean(axis=0, dtype=np.float64),
+        deviations(X),
+        assembler.widths(views[0]),
+    )
+    weights = np.where(assembler.standardised(widths), 1, deviation) * kept
+    weights *= _steadiness(np.split(X, len(views))) ** 2
+    for block in np.split(weights, np.cumsum(widths)[:-1]):
+        block /= np.linalg.norm(block) or 1  # each extractor gets a total variance of 1
+
+    scaling = (column[kept].astype(np.float32) for column in (mean, deviation, weights))
+    frontend = Frontend(assembler, scores, kept, *scaling)
+    return frontend, frontend.scale(X)
+
+
+def _steadiness(views: list[Array]) -> Array:
+    """The share of each column's variance that survives degradation (intraclass correlation)."""
+    if len(views) == 1:
+        return np.ones(views[0].shape[1])
+    means, variances = zip(*map(column_moments, views), strict=True)
+    unsteady = np.zeros(views[0].shape[1])
+    for rows in chunks(len(views[0])):
+        centred = np.array([view[rows] - mean for view, mean in zip(views, means, strict=True)])
+        unsteady += centred.var(axis=0, ddof=1).sum(axis=0) / len(views[0])
+    return np.clip(1 - unsteady / (np.mean(variances, axis=0) + 1e-30), 0.01, 1)

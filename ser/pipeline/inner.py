@@ -1,0 +1,88 @@
+"""Folds of the training utterances, on which settings are chosen and confidence is calibrated."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ser.learning.fitting import Approximation, Fitter, Method, Settings
+from ser.learning.search import Validation
+from ser.learning.splits import group_folds
+from ser.pipeline.dataset import Dataset, select
+from ser.pipeline.frontend import fit_frontend
+from ser.pipeline.recipe import SEARCH_ROWS, Recipe
+from ser.pipeline.task import Classification
+from ser.runtime.arrays import Array
+from ser.runtime.errors import SerError
+
+NOT_BY_SPEAKER = (
+    "Too few training speakers to hold some out for the search and the calibration, so these "
+    "held out recordings. Confidence will be too high for new speakers."
+)
+
+
+@dataclass(frozen=True)
+class Split:
+    """Training and held-out rows, through a front end that saw only the former."""
+
+    X: Array
+    y: Array
+    held_out: Array
+    truth: Array
+
+    @classmethod
+    def of(cls, data: Dataset, rows: Array, held: Array, recipe: Recipe) -> "Split":
+        """`held` is a mask of `rows`."""
+        train, test = rows[~held], rows[held]
+        frontend, X = fit_frontend(data, train, recipe)
+        held_out = frontend(select(data.views[0], test), data.speakers_of(test))
+        return cls(X, data.targets(train), held_out, data.y[test])
+
+
+class CrossValidation:
+    """Fits on each split's training side. All methods and settings share the solves."""
+
+    def __init__(
+        self, splits: Sequence[Split], task: Classification, approximation: Approximation
+    ) -> None:
+        self._task, self._truth = task, np.concatenate([split.truth for split in splits])
+        self._validations = [
+            Validation(Fitter(split.X, split.y, approximation), split.held_out, len(task.labels))
+            for split in splits
+        ]
+
+    def calibrate(self, method: Method, settings: Settings) -> tuple[float, float]:
+        """The temperature for all the held-out rows, and their loss under it."""
+        scores = np.vstack([fold.scores(method, settings) for fold in self._validations])
+        return self._task.calibrate(scores, self._truth)
+
+
+def inner_folds(data: Dataset, rows: Array, recipe: Recipe) -> tuple[bool, list[Array]]:
+    """Whether they go by speaker or, failing that, by recording; and a mask of `rows` for each."""
+    y, speakers = data.y[rows], data.speakers_of(rows)
+    for groups in (speakers, data.digests[rows]):
+        if groups is None:
+            continue
+        count = min(recipe.inner_folds, len(np.unique(groups)))
+        fold = group_folds(groups, y, count, np.random.default_rng(recipe.seed))
+        masks = (fold == k for k in range(count))
+        if usable := [held for held in masks if data.task.learnable(y[~held], y[held])]:
+            return groups is speakers, usable
+    raise SerError("Too few recordings: a training fold needs two or more of two classes.")
+
+
+def search_sample(data: Dataset, rows: Array, recipe: Recipe) -> Array:
+    """A bounded sample with an equal quota for each class, so that rare ones stay in it."""
+    budget = SEARCH_ROWS // len(data.views)
+    if len(rows) <= budget:
+        return rows
+    shuffled = np.random.default_rng(recipe.seed).permutation(rows)
+    speakers, y = data.speakers_of(shuffled), data.y[shuffled]
+    if recipe.per_speaker and speakers is not None:
+        # Whole speakers instead, since each is normalised by all of their own recordings.
+        sizes = Counter(speakers.tolist())
+        count = max(recipe.inner_folds, int((np.cumsum(list(sizes.values())) <= budget).sum()))
+        return np.sort(shuffled[np.isin(speakers, list(sizes)[:count])])
+    quota = budget // len(data.task.labels)
+    return np.sort(np.concatenate([shuffled[y == label][:quota] for label in np.unique(y)]))

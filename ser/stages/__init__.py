@@ -1,1 +1,0 @@
-"""One function for each command, from disk to disk, and the run folder that they share."""

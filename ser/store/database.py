@@ -1,0 +1,134 @@
+"""Finished work, kept under keys that hold everything that decides it.
+
+It is one SQLite file, so an entry is there whole or not at all, and any number of processes may
+use it at once. It is only ever a cache: what is damaged, or cannot be written, is computed again.
+"""
+
+import hashlib
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from pydantic import ByteSize, TypeAdapter, ValidationError
+
+from ser.runtime import limits
+from ser.runtime.cache import cache_folder
+from ser.runtime.errors import SerError
+from ser.runtime.progress import log
+
+FORMAT = 1  # in the file's name, so that releases with different formats leave each other alone
+
+_SCHEMA = """
+PRAGMA auto_vacuum = FULL;
+CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, used REAL, checksum BLOB, value BLOB);
+CREATE INDEX IF NOT EXISTS by_use ON entries (used);
+"""
+# These say that the place is at fault. Any other error says that the file is.
+_UNAVAILABLE = tuple(
+    f"SQLITE_{name}" for name in ("BUSY", "CANTOPEN", "FULL", "IOERR", "LOCKED", "PERM", "READONLY")
+)
+
+
+class Database:
+    """Holds at most `limit` bytes, by dropping what has gone unused for longest."""
+
+    def __init__(self, stem: Path, limit: int = limits.CACHE_BYTES, *, private: bool) -> None:
+        self.path = stem.with_name(f"{stem.name}-{FORMAT}.sqlite")
+        self.limit, self._private, self._warned = limit, private, False
+
+    def get(self, keys: Sequence[str]) -> dict[str, bytes]:
+        """Those of `keys` that are stored, and intact."""
+        found = {}
+        if not os.path.isfile(self.path):  # noqa: PTH113  Path.is_file raises without permission
+            return {}
+        with self._tolerating_failure(), self._connection() as database:
+            for key in keys:
+                query = "SELECT checksum, value FROM entries WHERE key = ?"
+                checksum, value = database.execute(query, [key.encode()]).fetchone() or (b"", None)
+                if isinstance(value, bytes) and checksum == _checksum(key, value):
+                    found[key] = value
+            uses = ((time.time(), key.encode()) for key in found)
+            database.executemany("UPDATE entries SET used = ? WHERE key = ?", uses)
+        return found
+
+    def put(self, entries: Mapping[str, bytes]) -> None:
+        rows = (
+            (k.encode(), time.time(), _checksum(k, value), value) for k, value in entries.items()
+        )
+        with self._tolerating_failure(), self._connection() as database:
+            database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
+            oldest = "SELECT key FROM entries ORDER BY used LIMIT 8"
+            while _bytes_used(database) > self.limit:
+                if not database.execute(f"DELETE FROM entries WHERE key IN ({oldest})").rowcount:
+                    break
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self.path.stat().st_size if self.path.exists() else 0
+
+    def clear(self) -> None:
+        for suffix in ("", "-journal"):
+            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. No connection outlives it, so none is carried into a forked worker."""
+        if self._private:
+            self.path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self.path.parent.mkdir(0o700, exist_ok=True)
+            self.path.parent.chmod(0o700)  # which fails on a folder that someone else made
+        if not self.path.exists():
+            self.path.touch(0o600 if self._private else 0o666)
+        with closing(
+            sqlite3.connect(self.path, timeout=60, isolation_level="IMMEDIATE")
+        ) as database:
+            database.execute("PRAGMA synchronous = OFF")  # the checksums catch a power cut's harm
+            if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'by_use'").fetchone():
+                database.executescript(_SCHEMA)
+            with database:
+                yield database
+
+    @contextmanager
+    def _tolerating_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
+            code = getattr(error, "sqlite_errorname", "")
+            if not isinstance(error, OSError) and not code.startswith(_UNAVAILABLE):
+                log.warning(f"{self.path} was damaged, and starts again empty.")
+                with suppress(OSError):
+                    self.clear()
+            elif not self._warned:
+                log.warning(f"Cannot keep work in {self.path} ({error}), so it will be done again.")
+                self._warned = True
+
+
+def feature_store() -> Database:
+    """The user's own, which all of their runs share."""
+    typed = os.environ.get("SER_CACHE_LIMIT") or limits.CACHE_BYTES
+    try:
+        limit = TypeAdapter(ByteSize).validate_python(typed)
+    except ValidationError:
+        raise SerError(
+            f"SER_CACHE_LIMIT is '{typed}'. Give a size, such as 500MB or 20GB."
+        ) from None
+    return Database(cache_folder() / "features" / "store", limit, private=True)
+
+
+def _checksum(key: str, value: bytes) -> bytes:
+    """Of the key too, since a damaged index can lead to another entry's intact value."""
+    state = hashlib.sha256(key.encode())
+    state.update(value)
+    return state.digest()[:16]
+
+
+def _bytes_used(database: sqlite3.Connection) -> int:
+    pages, free, size = (
+        database.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("page_count", "freelist_count", "page_size")
+    )
+    return (pages - free) * size

@@ -1,0 +1,149 @@
+"""The feature store's entries: their keys, and the work that makes their values."""
+
+import functools
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass
+from importlib import metadata
+
+import numpy as np
+import soundfile
+from threadpoolctl import threadpool_limits
+
+from ser import audio
+from ser.audio.degrade import DEGRADATIONS, recipe
+from ser.audio.read import read_spans, sample_digest
+from ser.audio.speech import prepare
+from ser.corpora import Utterance
+from ser.features.extractor import Extractor
+from ser.runtime.arrays import Array
+from ser.runtime.digests import digest, file_digest
+from ser.runtime.errors import AudioError, SerError
+
+_BATCH_SECONDS = 30  # of audio that an extractor gets at a time
+_FACTS = "facts"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What decoding an utterance showed."""
+
+    duration: float | None = None
+    sample_digest: int | None = None
+    failure: str | None = None  # why it has no features
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(astuple(self)).encode()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Facts":
+        return cls(*json.loads(content))
+
+
+@dataclass(frozen=True)
+class Product:
+    """One extractor's values, of the recordings as they are or of one kind of degraded copy."""
+
+    extractor: Extractor
+    degradation: str | None
+    identity: str  # the extractor's, where the keys were made
+    digest: str  # of all that decides the values, but for the utterance
+
+    @classmethod
+    def of(cls, extractor: Extractor, degradation: str | None = None) -> "Product":
+        how = _decoding(), degradation and recipe(degradation), extractor.identity
+        return cls(extractor, degradation, extractor.identity, digest(*how))
+
+    def key(self, utterance: Utterance) -> str:
+        return f"{_content(utterance)} {self.digest}"
+
+
+def facts_key(utterance: Utterance) -> str:
+    return f"{_content(utterance)} {_decoding()} {_FACTS}"
+
+
+def holds_facts(key: str) -> bool:
+    return key.endswith(_FACTS)
+
+
+def _content(utterance: Utterance) -> str:
+    return f"{utterance.file_digest} {utterance.start} {utterance.end} {utterance.channel}"
+
+
+@functools.cache
+def _decoding() -> str:
+    """Another release of a decoder or of the resampler may give other samples."""
+    libraries = metadata.version("av"), metadata.version("soxr"), soundfile.__libsndfile_version__
+    return digest(audio.VERSION, *libraries)[:8]
+
+
+@dataclass(frozen=True)
+class Task:
+    """The products wanted of some files. Each file's utterances are in order of time."""
+
+    products: tuple[Product, ...]
+    files: list[list[Utterance]]
+
+
+@dataclass(frozen=True)
+class _Decoded:
+    utterance: Utterance
+    signal: Array
+    speech: Array  # the signal, prepared
+
+
+def compute(task: Task) -> dict[str, bytes]:
+    """The entries, but for values that are not finite and files that are no longer as digested."""
+    for product in task.products:
+        if product.extractor.identity != product.identity:
+            raise SerError(
+                f"A worker has other {product.extractor.name} weights than this machine."
+            )
+    entries: dict[str, bytes] = {}
+    batch: list[_Decoded] = []
+    with threadpool_limits(1):  # or sums, and so stored values, would depend on the caller
+        for utterance, facts, decoded in _decode(task.files):
+            entries[facts_key(utterance)] = facts.to_bytes()
+            batch += [decoded] if decoded else []
+            if sum(len(one.signal) for one in batch) >= _BATCH_SECONDS * audio.RATE:
+                entries |= _extract(task.products, batch)
+                batch = []
+        entries |= _extract(task.products, batch)
+    changed = (own for own in task.files if file_digest(own[0].path) != own[0].file_digest)
+    stale = tuple(str(own[0].file_digest) for own in changed)
+    return {key: value for key, value in entries.items() if not key.startswith(stale)}
+
+
+def _decode(files: list[list[Utterance]]) -> Iterator[tuple[Utterance, Facts, _Decoded | None]]:
+    for utterances in files:
+        first = utterances[0]
+        signals = read_spans(first.path, [one.span for one in utterances], first.channel)
+        for utterance, signal in zip(utterances, signals, strict=True):
+            if isinstance(signal, AudioError):
+                yield utterance, Facts(failure=str(signal)), None
+                continue
+            duration = len(signal) / audio.RATE
+            try:
+                decoded = _Decoded(utterance, signal, prepare(signal))
+            except AudioError as error:
+                yield utterance, Facts(duration, failure=str(error)), None
+            else:
+                yield utterance, Facts(duration, sample_digest(signal)), decoded
+
+
+def _extract(products: Sequence[Product], batch: list[_Decoded]) -> dict[str, bytes]:
+    entries = {}
+    speech = functools.cache(lambda degradation: [_degraded(one, degradation) for one in batch])
+    for product in products if batch else ():
+        values = product.extractor.extract(speech(product.degradation))
+        for one, own in zip(batch, values, strict=True):
+            if np.isfinite(own).all():
+                entries[product.key(one.utterance)] = np.asarray(own, np.float32).tobytes()
+    return entries
+
+
+def _degraded(one: _Decoded, degradation: str | None) -> Array:
+    try:
+        return prepare(DEGRADATIONS[degradation](one.signal)) if degradation else one.speech
+    except AudioError:  # if degrading left nothing to analyse, the original stands in
+        return one.speech

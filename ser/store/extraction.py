@@ -1,0 +1,148 @@
+"""Utterances' features: from the store where it has them, and otherwise from the audio."""
+
+import functools
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ser.audio.speech import prepare
+from ser.corpora.manifest import Manifest, Utterance, by_source
+from ser.features.extractor import Extractor
+from ser.runtime.arrays import Rows, chunks
+from ser.runtime.errors import SerError, counted, some_of
+from ser.runtime.progress import log, progress
+from ser.runtime.workers import Workers
+from ser.store.database import Database
+from ser.store.entries import Facts, Product, Task, compute, facts_key, holds_facts
+from ser.store.spool import Spool
+
+_MOST_FILES_PER_TASK = 32
+_UTTERANCES_PER_LOOKUP = 128
+_CHANGED = Facts(failure="unreadable: it changed while it was being read")
+_NOT_FINITE = "damaged: its features are not finite"
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """The utterances must have their file digests. What it returns lasts as long as `scratch`."""
+
+    extractors: tuple[Extractor, ...]
+    store: Database
+    scratch: Path
+    workers: Workers
+
+    def originals(self, manifest: Manifest) -> tuple[Manifest, dict[str, Rows]]:
+        """The manifest with what decoding showed, and the values of its `usable`, by extractor."""
+        products = [Product.of(extractor) for extractor in self.extractors]
+        facts, spool = self._gather(manifest.usable, products, "")
+        described = (
+            one if one.left_out else _described(one, facts[facts_key(one)])
+            for one in manifest.utterances
+        )
+        manifest = replace(manifest, utterances=tuple(described))
+        return manifest, _view(spool, products, manifest.usable)
+
+    def degraded(
+        self, utterances: Sequence[Utterance], degradations: Sequence[str]
+    ) -> list[dict[str, Rows]]:
+        """For each degradation, the values of the copies of usable `utterances`, by extractor."""
+        if not degradations:
+            return []
+        products = [[Product.of(one, name) for one in self.extractors] for name in degradations]
+        everything = [product for own in products for product in own]
+        facts, spool = self._gather(utterances, everything, "degraded copies of ")
+        for one in utterances:
+            if failure := facts[facts_key(one)].failure:
+                raise SerError(f"{one.file}: {failure}. Run the command again.")
+        return [_view(spool, own, utterances) for own in products]
+
+    def _gather(
+        self, utterances: Sequence[Utterance], products: Sequence[Product], kind: str
+    ) -> tuple[dict[str, Facts], Spool]:
+        facts: dict[str, Facts] = {}
+        spool = Spool(self.scratch / f"{uuid.uuid4().hex}.float32")
+        distinct = list({facts_key(one): one for one in utterances}.values())
+        missing: dict[tuple[Product, ...], list[Utterance]] = defaultdict(list)
+        for part in chunks(len(distinct), _UTTERANCES_PER_LOOKUP):
+            keys = [key for one in distinct[part] for key in _keys(one, products)]
+            found = self.store.get(keys)
+            _receive(found, facts, spool)
+            for one in distinct[part]:
+                known = facts.get(facts_key(one))
+                lacking = tuple(product for product in products if product.key(one) not in found)
+                if known is None or (lacking and not known.failure):
+                    missing[lacking].append(one)
+                    facts.pop(facts_key(one), None)
+        for entries in self._compute(missing, kind):
+            self.store.put(entries)
+            _receive(entries, facts, spool)
+        for lacking, own in missing.items():
+            for one in own:
+                known = facts.setdefault(facts_key(one), _CHANGED)
+                if not known.failure and any(p.key(one) not in spool for p in lacking):
+                    facts[facts_key(one)] = replace(known, failure=_NOT_FINITE)
+        return facts, spool
+
+    def _compute(
+        self, missing: Mapping[tuple[Product, ...], list[Utterance]], kind: str
+    ) -> Iterator[dict[str, bytes]]:
+        utterances = [one for own in missing.values() for one in own]
+        if gone := sorted({one.file for one in utterances if not one.path.exists()}):
+            raise SerError(
+                f"The feature store lacks what this needs of {counted(len(gone), 'file')}, and "
+                f"the audio is not in {utterances[0].root}: {some_of(gone, 3)}."
+            )
+        tasks = []
+        for products, own in missing.items():
+            files = by_source(own)
+            size = min(_MOST_FILES_PER_TASK, len(files) // 32 + 1)
+            tasks += [Task(products, files[part]) for part in chunks(len(files), size)]
+        if not tasks:
+            return
+        names = " and ".join(extractor.name for extractor in self.extractors)
+        log.info(f"Extracting {names} from {kind}{counted(len(utterances), 'recording')}.")
+        with progress("Extracting", len(utterances)) as advance:
+            warm_up = functools.partial(_warm_up, self.extractors)
+            for task, entries in self.workers.each(compute, tasks, warm_up):
+                yield entries
+                advance(sum(map(len, task.files)))
+
+
+def _keys(utterance: Utterance, products: Sequence[Product]) -> list[str]:
+    return [facts_key(utterance), *(product.key(utterance) for product in products)]
+
+
+def _receive(entries: Mapping[str, bytes], facts: dict[str, Facts], spool: Spool) -> None:
+    facts.update({key: Facts.from_bytes(v) for key, v in entries.items() if holds_facts(key)})
+    spool.add({key: value for key, value in entries.items() if not holds_facts(key)})
+
+
+def _described(utterance: Utterance, facts: Facts) -> Utterance:
+    return replace(
+        utterance,
+        duration=facts.duration,
+        sample_digest=facts.sample_digest,
+        left_out=facts.failure,
+    )
+
+
+def _view(
+    spool: Spool, products: Sequence[Product], utterances: Sequence[Utterance]
+) -> dict[str, Rows]:
+    return {
+        product.extractor.name: spool.rows(
+            [product.key(one) for one in utterances], product.extractor.shape
+        )
+        for product in products
+    }
+
+
+def _warm_up(extractors: Sequence[Extractor]) -> None:
+    """Load, and if need be compile, all that extracting needs."""
+    speech = prepare(np.sin(np.arange(4_000, dtype=np.float32) / 10))
+    for extractor in extractors:
+        extractor.extract([speech])
