@@ -30,5 +30,5 @@ def cache(clear: bool) -> None:
         store.clear()
     click.echo(f"Folder:   {printable(str(cache_folder()))}")
     click.echo(
-        f"Features: {store.size / MEGABYTE:,.1f} MB of at most {store.limit / MEGABYTE:,g} MB"
+        f"Features: {store.size / MEGABYTE:,.1f} MB of at most {store.limit / MEGABYTE:,.1f} MB"
     )

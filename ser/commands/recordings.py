@@ -5,7 +5,7 @@ audio.
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -20,49 +20,48 @@ from ser.runtime.progress import log
 from ser.runtime.workers import Workers
 from ser.store.folder import RunFolder, Update
 
-Listing: TypeAlias = dict[
-    str, dict[str, str | None]
-]  # by folder and file: a digest, if one is known
-
-_LISTING = ".ser/listing.json"
+Listing: TypeAlias = dict[str, str | None]  # a folder's files, each with its digest if one is known
 
 
 @dataclass(frozen=True)
 class Recordings:
     corpus: Manifest
     backgrounds: Mapping[str, Manifest]  # other recordings, by the extractor that is fitted on them
-    listing: Listing
-    tables: Mapping[str, Path]  # where each was read from, by the name of its copy
+    listings: Mapping[Path, Listing]  # by folder
 
 
 def find_recordings(config: Config, folder: RunFolder, workers: Workers) -> Recordings:
     places = {one.name: Path(p[1]) for one in config.extractors if (p := one.path("recordings"))}
-    absent = _absent([*config.corpus.folders, *places.values()], folder)
-    listing: Listing = {}
+    listings: dict[Path, Listing] = {}
+    absent = False
+    for place in (*config.corpus.folders, *places.values()):
+        kept: Listing = json.loads(copy.read_bytes()) if (copy := _copy(place, folder)) else {}
+        present = [] if kept and not place.exists() else list_audio(place)
+        if kept and not present:
+            log.warning(f"The recordings are not in {place}. Going on with their stored features.")
+            absent = True
+        listings[place] = {file: kept.get(file) for file in present or kept}
 
     def list_files(place: Path) -> list[str]:
-        listing[str(place)] = absent.get(str(place)) or dict.fromkeys(list_audio(place))
-        return list(listing[str(place)])
+        return list(listings[place])
 
-    tables = {}
-    for table in config.corpus.tables:
-        copy = f".ser/tables/{digest(str(table))}/{table.name}"
-        gone = absent and not table.exists() and (folder.path / copy).exists()
-        tables[copy] = folder.path / copy if gone else table
-    corpus = read_corpus(config.corpus, list(tables.values()), list_files)
+    tables = [  # a table often lies beside the recordings, and goes with them
+        (_copy(table, folder) or table) if absent and not table.exists() else table
+        for table in config.corpus.tables
+    ]
+    corpus = read_corpus(config.corpus, tables, list_files)
     backgrounds = {
         name: read_manifest(place, layout="unlabelled", list_files=list_files)
         for name, place in places.items()
     }
 
-    wanted = [one for manifest in (corpus, *backgrounds.values()) for one in manifest.usable]
-    digests = _digest(dict.fromkeys(one.path for one in wanted), absent, workers)
-    for place, files in listing.items():
-        for file in files:
-            if isinstance(known := digests.get(Path(place, file)), str):
-                files[file] = known
+    known = {place / file: d for place, listing in listings.items() for file, d in listing.items()}
+    wanted = (one.path for manifest in (corpus, *backgrounds.values()) for one in manifest.usable)
+    digests = _digest(list(dict.fromkeys(wanted)), known, absent, workers)
+    for place, listing in listings.items():
+        listing |= {f: d for f in listing if isinstance(d := digests.get(place / f), str)}
     identified = {name: _identified(one, digests) for name, one in backgrounds.items()}
-    return Recordings(_identified(corpus, digests), identified, listing, tables)
+    return Recordings(_identified(corpus, digests), identified, listings)
 
 
 def read_corpus(
@@ -74,10 +73,12 @@ def read_corpus(
     return read_manifest(*settings.folders, tables=tables, list_files=list_files, **choices)
 
 
-def keep_listing(recordings: Recordings, update: Update) -> None:
-    """It is published with the command's first results."""
-    tables = {copy: path.read_bytes() for copy, path in recordings.tables.items() if path.is_file()}
-    update.stage("listing", "", {_LISTING: json.dumps(recordings.listing), **tables})
+def keep_listings(recordings: Recordings, settings: CorpusSettings, update: Update) -> None:
+    """They are published with the command's first results."""
+    listings = {place: json.dumps(own).encode() for place, own in recordings.listings.items()}
+    tables = {table: table.read_bytes() for table in settings.tables if table.is_file()}
+    for path, content in (listings | tables).items():
+        update.stage(_copy_name(path), "", {_copy_name(path): content})
 
 
 def report_left_out(manifest: Manifest) -> None:
@@ -85,31 +86,29 @@ def report_left_out(manifest: Manifest) -> None:
         log.warning(f"Left out {counted(len(files), 'recording')} ({reason}): {some_of(files, 3)}")
 
 
-def _absent(places: Sequence[Path], folder: RunFolder) -> Listing:
-    """The kept listings of folders that are gone, or empty as an unplugged drive's is."""
-    gone = [str(place) for place in places if not place.is_dir() or not any(place.iterdir())]
-    if not gone or not folder.intact("listing", ""):
-        return {}
-    kept = json.loads((folder.path / _LISTING).read_bytes())
-    absent = {place: kept[place] for place in gone if place in kept}
-    for place in absent:
-        log.warning(f"The recordings are not in {place}. Going on with their stored features.")
-    return absent
+def _copy_name(path: Path) -> str:
+    return f".ser/sources/{digest(str(path))}"
 
 
-def _digest(paths: Iterable[Path], absent: Listing, workers: Workers) -> dict[Path, str | OSError]:
+def _copy(path: Path, folder: RunFolder) -> Path | None:
+    """The run folder's copy of a table, or its listing of a folder."""
+    return folder.path / _copy_name(path) if folder.intact(_copy_name(path), "") else None
+
+
+def _digest(
+    paths: Sequence[Path], known: Mapping[Path, str | None], absent: bool, workers: Workers
+) -> dict[Path, str | OSError]:
     """Of each file's bytes. Names and times say too little about what a file holds."""
-    known = {Path(place, file): d for place, own in absent.items() for file, d in own.items()}
 
     def digested(path: Path) -> str | OSError:
-        if path in known:
-            return known[path] or "never read"  # which the feature store has nothing for
         try:
             return file_digest(path)
+        except FileNotFoundError as error:  # it is gone, or it is a link to what is
+            # For one that was never read, any digest will do for which the store has nothing.
+            return known.get(path) or (digest(str(path)) if absent else error)
         except OSError as error:
             return error
 
-    paths = list(paths)
     parts = workers.in_order(lambda part: list(map(digested, paths[part])), chunks(len(paths), 64))
     return dict(zip(paths, (one for part in parts for one in part), strict=True))
 

@@ -10,7 +10,7 @@ from ser.commands.dataset import make_examples
 from ser.commands.evaluate import cross_validate
 from ser.commands.keys import stage_keys
 from ser.commands.memory import Memory, resolve
-from ser.commands.recordings import find_recordings, keep_listing, report_left_out
+from ser.commands.recordings import find_recordings, keep_listings, report_left_out
 from ser.commands.request import Request
 from ser.commands.results import EVALUATION, EVALUATION_FILES, RESULTS, result_files
 from ser.commands.upgrade import upgrade
@@ -62,7 +62,7 @@ def run_command(
         keys = stage_keys(config, recordings)
         stale = {s for s in chain if not _fresh(folder, s, keys[s], with_csv, embed_audio)}
         update = Update(folder, Settings(keys, render(config, _HEADING), memory.model_dump()))
-        keep_listing(recordings, update)
+        keep_listings(recordings, config.corpus, update)
 
         extraction = Extraction(config.extractors, store, folder.scratch, workers)
         if stale - {"train"}:

@@ -10,7 +10,7 @@ import numpy as np
 from ser.commands.dataset import groups_of
 from ser.commands.keys import data_key
 from ser.commands.memory import resolve
-from ser.commands.recordings import find_recordings, report_left_out
+from ser.commands.recordings import find_recordings, keep_listings, report_left_out
 from ser.commands.request import Request
 from ser.commands.results import EVALUATION, Evaluation, describe, result_files
 from ser.commands.stages import Finished
@@ -41,7 +41,8 @@ def transfer(
     with open_folder(request.out) as folder:
         remembered = resolve(request, folder).config
         config = validate(remembered.section("corpus.", "seed"))
-        corpus = find_recordings(config, folder, request.workers).corpus
+        recordings = find_recordings(config, folder, request.workers)
+        corpus = recordings.corpus
         for note in corpus.notes:
             log.warning(note)
         if corpus.why_unlabelled:
@@ -60,6 +61,7 @@ def transfer(
         stage, place = _destination(folder, manifest)
         files = result_files(results, evaluation, folder.path, place, embed_audio=embed_audio)
         update = Update(folder)
+        keep_listings(recordings, config.corpus, update)
         key = digest(
             hashlib.sha256(to_bytes(model)).hexdigest(), data_key(corpus, model.extractors)
         )

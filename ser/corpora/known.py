@@ -9,6 +9,7 @@ from pathlib import Path
 from ser.corpora.files import LOSSLESS, extension
 from ser.corpora.manifest import STRAY, Manifest, Utterance
 
+SECOND_COPY = "second copy"
 EMODB_FILES = 535
 _EMODB_SECONDS = 1487.1
 
@@ -40,7 +41,7 @@ class KnownCorpus:
             if match := self.match(f"{base}/{file}"):
                 label, speaker = self.emotions.get(match["emotion"].lower()), self.speaker(match)
                 take = (label, speaker, match["take"].lower())
-                copy = "second copy" if take in seen else None
+                copy = SECOND_COPY if take in seen else None
                 recordings.append(Utterance(file, label, speaker, left_out=copy))
                 seen.add(take)
             else:

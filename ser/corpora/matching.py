@@ -9,7 +9,6 @@ from pathlib import Path
 from ser.corpora.files import extension, loose_path, tails, tidy_path
 from ser.corpora.labels import identity
 from ser.corpora.manifest import NO_FILE, Manifest, Utterance
-from ser.corpora.several import prefix
 from ser.corpora.table import Table
 from ser.runtime.errors import SerError, some_of
 
@@ -87,19 +86,33 @@ def match_table(root: Path, files: Sequence[str], table: Table) -> Manifest:
     )
 
 
-def share_table(root: Path, files: Mapping[Path, Sequence[str]], table: Table) -> dict[Path, Table]:
-    """Each folder's own rows. A folder in which the table names no file gets none."""
-    homes = {prefix(root, folder) + f: (folder, f) for folder, own in files.items() for f in own}
-    located = _locate(root, list(homes), table)
+def share_table(files: Mapping[Path, Sequence[str]], table: Table) -> dict[Path, Table]:
+    """Each folder's own rows. A folder that the table is not about gets none."""
+    typed = {row.file for row in table.rows.values()}
+    fits: dict[Path, dict[str, int]] = {}  # how much of its file's path each typed path has right
+    for folder, own in files.items():
+        index = _Index(folder, own)
+        found = {path: matches[0] for path in typed if (matches := index.find(path))}
+        # Bare names such as `7.wav` may fit a few files of another corpus by chance.
+        named = any(_names_folder(path, file, folder) for path, file in found.items())
+        if named or 2 * len(found) >= min(len(typed), len(own)):
+            fits[folder] = {path: index.likeness(path, file)[0] for path, file in found.items()}
+    first = next(iter(fits or files))
     rows: dict[Path, dict[int, Utterance]] = defaultdict(dict)
-    some_folder, _ = homes[next(iter(located.values()))]
     for line, row in table.rows.items():
-        if row.file in located:
-            folder, file = homes[located[row.file]]
-            rows[folder][line] = replace(row, file=file)
-        else:
-            rows[some_folder][line] = replace(row, left_out=row.left_out or NO_FILE)
+        best = max((depths.get(row.file, 0) for depths in fits.values()), default=0)
+        homes = [folder for folder, depths in fits.items() if depths.get(row.file) == best]
+        if len(homes) > 1:
+            raise SerError(
+                f"{table.path}, line {line}: '{row.file}' could be in {homes[0]} or in {homes[1]}. "
+                "Start its path with the folder's name, or give each folder its own --labels."
+            )
+        rows[homes[0] if homes else first][line] = row
     return {folder: replace(table, rows=own) for folder, own in rows.items()}
+
+
+def _names_folder(typed: str, file: str, folder: Path) -> bool:
+    return loose_path(f"{folder.name}/{file}") in tails(loose_path(typed))
 
 
 def _check_filled(path: Path, rows: Mapping[int, Utterance], column: str) -> None:
@@ -116,7 +129,7 @@ def _locate(root: Path, files: Sequence[str], table: Table) -> dict[str, str]:
     index = _Index(root, files)
     claims = defaultdict(set)
     for line, row in table.rows.items():
-        found = [] if row.left_out == NO_FILE else index.find(row.file)
+        found = index.find(row.file)
         if len(found) > 1:
             raise SerError(
                 f"{table.path}, line {line}: '{row.file}' could be {some_of(found)}. "

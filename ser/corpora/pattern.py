@@ -26,7 +26,9 @@ def read_pattern(root: Path, files: Sequence[str], pattern: str) -> Manifest:
 
     recordings = tuple(map(read, files))
     if all(r.left_out for r in recordings):
-        raise SerError(f"corpus.pattern '{pattern}' matches no file. They are like {files[0]}.")
+        raise SerError(
+            f"corpus.pattern '{pattern}' matches no file in {root}. They are like {files[0]}."
+        )
     why = None if "label" in regex.groupindex else "corpus.pattern has no {label}. Add one."
     return Manifest(root, "pattern", recordings, why_unlabelled=why)
 

@@ -10,7 +10,7 @@ from ser.corpora.labels import choose_labels
 from ser.corpora.layouts import LAYOUTS
 from ser.corpora.manifest import Manifest
 from ser.corpora.matching import share_table
-from ser.corpora.several import common_root, join_folders, tell_corpora_apart
+from ser.corpora.several import common_root, join_folders, tell_corpora_apart, unmatched_labels
 from ser.corpora.table import Table, read_table
 from ser.runtime.errors import SerError, counted, suggest
 
@@ -40,7 +40,7 @@ def read_manifest(
         raise SerError(
             f"There is no audio in {empty[0]} or its sub-folders (WAV, FLAC, MP3, M4A, ...)."
         )
-    table_of = _table_of_each(root, files, tables)
+    table_of = _table_of_each(files, tables)
     parts = [read_folder(f, files[f], table_of.get(f), layout, pattern) for f in folders]
     manifest, matched = tell_corpora_apart(join_folders(root, parts))
 
@@ -58,12 +58,11 @@ def read_manifest(
             for one in utterances
         ]
     utterances.sort(key=lambda one: (one.file, one.start or 0, one.end or 0, one.channel or 0))
-    return replace(manifest, utterances=tuple(utterances))
+    manifest = replace(manifest, utterances=tuple(utterances))
+    return replace(manifest, caveats=(*manifest.caveats, *unmatched_labels(manifest)))
 
 
-def _table_of_each(
-    root: Path, files: Mapping[Path, list[str]], tables: Sequence[Path]
-) -> dict[Path, Table]:
+def _table_of_each(files: Mapping[Path, list[str]], tables: Sequence[Path]) -> dict[Path, Table]:
     if len(tables) in (0, len(files)):
         return dict(zip(files, map(read_table, tables), strict=False))
     if len(tables) > 1:
@@ -71,7 +70,7 @@ def _table_of_each(
             f"{len(tables)} label tables cannot be paired with {counted(len(files), 'folder')}. "
             "Give one table, or one for each folder in the same order."
         )
-    return share_table(root, files, read_table(tables[0]))
+    return share_table(files, read_table(tables[0]))
 
 
 def _check_settings(tabled: bool, layout: str, pattern: str | None) -> None:

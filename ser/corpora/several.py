@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ser.corpora.known import KNOWN
+from ser.corpora.known import KNOWN, SECOND_COPY, read_known
 from ser.corpora.labels import common_names, identity, respell, usual_spellings
 from ser.corpora.manifest import NO_FILE, Manifest, Utterance
-from ser.corpora.vocabulary import FILING
+from ser.corpora.vocabulary import FILING, emotion_meant
 from ser.runtime.errors import SerError, some_of
 
 _EVERYONE = "everyone"  # the speaker of a corpus that names none, beside others that do
@@ -40,6 +40,10 @@ def join_folders(root: Path, parts: Sequence[Manifest]) -> Manifest:
         for one in part.utterances:
             file = one.file if one.left_out == NO_FILE else start + one.file
             utterances.append(replace(one, root=root, file=file, corpus=one.corpus or corpus))
+    if copies := _second_copies(root, parts):
+        utterances = [
+            replace(one, left_out=SECOND_COPY) if one.file in copies else one for one in utterances
+        ]
     known = {part.known_as for part in parts}
     why = (
         f"{part.root}: {part.why_unlabelled}" if len(parts) > 1 else part.why_unlabelled
@@ -54,6 +58,16 @@ def join_folders(root: Path, parts: Sequence[Manifest]) -> Manifest:
         tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         next(why, None),
     )
+
+
+def _second_copies(root: Path, parts: Sequence[Manifest]) -> set[str]:
+    """Of a public corpus's recordings, in different folders."""
+    named = [part for part in parts if part.layout == part.known_as]
+    if len({part.known_as for part in named}) == len(named):
+        return set()
+    files = [prefix(root, part.root) + one.file for part in named for one in part.usable]
+    together = read_known(root, files)
+    return set(together.left_out.get(SECOND_COPY, ())) if together else set()
 
 
 def tell_corpora_apart(manifest: Manifest) -> tuple[Manifest, dict[str, str]]:
@@ -73,7 +87,7 @@ def tell_corpora_apart(manifest: Manifest) -> tuple[Manifest, dict[str, str]]:
         return replace(
             one,
             corpus=corpus if corpus in used else None,
-            speaker=speaker and f"{corpus}/{speaker.removeprefix(f'{corpus}/')}",
+            speaker=f"{corpus}/{speaker}" if speaker and "/" not in speaker else speaker,
             label=one.label and common.get(one.label, one.label),
         )
 
@@ -103,24 +117,33 @@ def _about_labels(labels: Mapping[str, set[str]], common: Mapping[str, str]) -> 
         if set(by_corpus.values()) != {name}
     ]:
         yield f"Labels matched across the corpora: {'; '.join(matched)}."
-    lone = {
-        corpus: sorted(name for name, by_corpus in spellings.items() if set(by_corpus) == {corpus})
-        for corpus in labels
-    }
+
+
+def unmatched_labels(manifest: Manifest) -> Iterator[str]:
+    """Notes on several corpora's labels, as they are after the user's choices."""
+    homes = defaultdict(set)
+    for one in manifest.usable:
+        if one.label and one.corpus:
+            homes[one.label].add(one.corpus)
+    lone = {c: sorted(name for name in homes if homes[name] == {c}) for c in manifest.corpora}
     if unmatched := [f"{some_of(own, 12)} ({corpus})" for corpus, own in lone.items() if own]:
         yield f"Labels of one corpus alone: {'; '.join(unmatched)}. corpus.merge joins labels."
+    if codes := sorted(n for n, own in homes.items() if len(own) > 1 and not emotion_meant(n)):
+        yield f"Labels matched by their spelling alone: {some_of(codes, 12)}."
 
 
 def _about_groups(corpora: Mapping[str, list[Utterance]]) -> Iterator[str]:
-    homes = defaultdict(set)
+    homes: dict[str, dict[str, str]] = defaultdict(dict)
     for corpus, own in corpora.items():
-        for speaker in {one.speaker for one in own if one.speaker}:
-            homes[identity(speaker)].add(corpus)
+        for speaker in {one.speaker for one in own if one.speaker and "/" not in one.speaker}:
+            homes[identity(speaker)][corpus] = speaker
     public = {corpus.name for corpus in KNOWN}
-    if shared := sorted(name for name, own in homes.items() if len(own) > 1 and own - public):
+    namesakes = (own for own in homes.values() if len(own) > 1 and own.keys() - public)
+    if shared := sorted(min(own.values()) for own in namesakes):
         yield (
             f"Speakers of the same name in different corpora ({some_of(shared, 3)}) are taken to "
-            "be different people. If they are not, the result is too good: make it one corpus."
+            "be different people. If they are not, the result is too good: in a label table, give "
+            f"each a name with a slash, such as all/{shared[0]}, which is the same everywhere."
         )
     for group, consequence in {
         "speaker": "each counts as one speaker, and is held out whole",

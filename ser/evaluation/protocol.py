@@ -1,5 +1,6 @@
 """Decide which recordings are held out together, and say so in plain words."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
@@ -94,11 +95,8 @@ def _from_column(data: Dataset, column: Array | None) -> Protocol[Fold]:
     if data.speakers is None:
         kind = f"{_DEPENDENT} for all that is known"
         return Protocol("table", kind, f"{shape}, with no speakers given", False, folds)
-    names, counts = np.unique(
-        np.concatenate([np.unique(data.speakers[fold.test]) for fold in folds]), return_counts=True
-    )
-    if (counts > 1).any():
-        details = f"{shape}, which share speakers ({some_of(names[counts > 1], 3)})"
+    if shared := _in_several(data.speakers, column):
+        details = f"{shape}, which share speakers ({some_of(shared, 3)})"
         return Protocol("table", _DEPENDENT, details, False, folds)
     return Protocol("table", _INDEPENDENT, f"{shape}, speaker-disjoint", True, folds)
 
@@ -125,8 +123,17 @@ def _by_corpus(data: Dataset) -> Protocol[Fold]:
         f"each of {len(folds)} corpora held out in turn, choosing among the labels that it shares "
         "with the others"
     )
-    held_out = None if data.speakers is None else True
-    return Protocol("corpora", "Cross-corpus", details, held_out, tuple(folds))
+    if data.speakers is None:
+        return Protocol("corpora", "Cross-corpus", details, None, tuple(folds))
+    if shared_speakers := _in_several(data.speakers, data.groups["corpus"]):
+        details += f"; the corpora share speakers ({some_of(shared_speakers, 3)})"
+        return Protocol("corpora", "Cross-corpus, speaker-dependent", details, False, tuple(folds))
+    return Protocol("corpora", "Cross-corpus", details, True, tuple(folds))
+
+
+def _in_several(speakers: Array, groups: Array) -> list[str]:
+    counts = Counter(speaker for speaker, _ in set(zip(speakers.tolist(), groups, strict=True)))
+    return sorted(speaker for speaker, count in counts.items() if count > 1)
 
 
 def _by_value(values: Array) -> tuple[Fold, ...]:

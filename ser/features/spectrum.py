@@ -6,8 +6,8 @@ import numpy as np
 import scipy.fft
 
 from ser.audio import HOP, RATE
+from ser.audio.filters import mel_filters
 from ser.audio.speech import LEVEL
-from ser.features.filters import mel_filters
 from ser.runtime.arrays import Array
 from ser.runtime.jit import kernel
 

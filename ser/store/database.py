@@ -6,13 +6,14 @@ use it at once. It is only ever a cache: what is damaged, or cannot be written, 
 
 import hashlib
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from pydantic import ByteSize, TypeAdapter, ValidationError
+from pydantic import ByteSize, TypeAdapter
 
 from ser.runtime import limits
 from ser.runtime.cache import cache_folder
@@ -26,10 +27,8 @@ PRAGMA auto_vacuum = FULL;
 CREATE TABLE IF NOT EXISTS entries (key BLOB PRIMARY KEY, used REAL, checksum BLOB, value BLOB);
 CREATE INDEX IF NOT EXISTS by_use ON entries (used);
 """
-# These say that the place is at fault. Any other error says that the file is.
-_UNAVAILABLE = tuple(
-    f"SQLITE_{name}" for name in ("BUSY", "CANTOPEN", "FULL", "IOERR", "LOCKED", "PERM", "READONLY")
-)
+# These say that the file is at fault. Any other error says that its place or the moment is.
+_DAMAGED = tuple(f"SQLITE_{n}" for n in ("CORRUPT", "NOTADB", "ERROR", "CONSTRAINT", "MISMATCH"))
 
 
 class Database:
@@ -97,8 +96,8 @@ class Database:
         try:
             yield
         except (OSError, sqlite3.Error, UnicodeDecodeError) as error:
-            code = getattr(error, "sqlite_errorname", "")
-            if not isinstance(error, OSError) and not code.startswith(_UNAVAILABLE):
+            code = getattr(error, "sqlite_errorname", "SQLITE_ERROR")  # none for garbled text
+            if not isinstance(error, OSError) and code.startswith(_DAMAGED):
                 log.warning(f"{self.path} was damaged, and starts again empty.")
                 with suppress(OSError):
                     self.clear()
@@ -109,13 +108,12 @@ class Database:
 
 def feature_store() -> Database:
     """The user's own, which all of their runs share."""
-    typed = os.environ.get("SER_CACHE_LIMIT") or limits.CACHE_BYTES
-    try:
+    limit = limits.CACHE_BYTES
+    if typed := os.environ.get("SER_CACHE_LIMIT", "").strip():
+        # A bare number would be bytes, and one that was meant as more would empty the store.
+        if not re.fullmatch(r"\d+(\.\d+)? ?[kmgt]i?b", typed.lower()):
+            raise SerError(f"SER_CACHE_LIMIT is '{typed}'. Give a size, such as 500MB or 20GB.")
         limit = TypeAdapter(ByteSize).validate_python(typed)
-    except ValidationError:
-        raise SerError(
-            f"SER_CACHE_LIMIT is '{typed}'. Give a size, such as 500MB or 20GB."
-        ) from None
     return Database(cache_folder() / "features" / "store", limit, private=True)
 
 

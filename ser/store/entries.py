@@ -99,19 +99,30 @@ def compute(task: Task) -> dict[str, bytes]:
             raise SerError(
                 f"A worker has other {product.extractor.name} weights than this machine."
             )
-    entries: dict[str, bytes] = {}
-    batch: list[_Decoded] = []
     with threadpool_limits(1):  # or sums, and so stored values, would depend on the caller
-        for utterance, facts, decoded in _decode(task.files):
-            entries[facts_key(utterance)] = facts.to_bytes()
-            batch += [decoded] if decoded else []
-            if sum(len(one.signal) for one in batch) >= _BATCH_SECONDS * audio.RATE:
-                entries |= _extract(task.products, batch)
-                batch = []
-        entries |= _extract(task.products, batch)
+        entries = _entries(task.products, task.files)
+        # A failure is stored for good, so it has to recur: a disk or a network may only hiccup.
+        failed = ([one for one in own if _undecoded(entries[facts_key(one)])] for own in task.files)
+        entries |= _entries(task.products, [own for own in failed if own])
     changed = (own for own in task.files if file_digest(own[0].path) != own[0].file_digest)
     stale = tuple(str(own[0].file_digest) for own in changed)
     return {key: value for key, value in entries.items() if not key.startswith(stale)}
+
+
+def _undecoded(facts: bytes) -> bool:
+    return Facts.from_bytes(facts).duration is None
+
+
+def _entries(products: Sequence[Product], files: list[list[Utterance]]) -> dict[str, bytes]:
+    entries: dict[str, bytes] = {}
+    batch: list[_Decoded] = []
+    for utterance, facts, decoded in _decode(files):
+        entries[facts_key(utterance)] = facts.to_bytes()
+        batch += [decoded] if decoded else []
+        if sum(len(one.signal) for one in batch) >= _BATCH_SECONDS * audio.RATE:
+            entries |= _extract(products, batch)
+            batch = []
+    return entries | _extract(products, batch)
 
 
 def _decode(files: list[list[Utterance]]) -> Iterator[tuple[Utterance, Facts, _Decoded | None]]:

@@ -83,3 +83,18 @@ def test_holding_out_corpora_needs_two_that_share_labels(both, scratch):
 def test_inspect_counts_each_corpus(both, scratch):
     printed = " ".join(run_ser("inspect", *both).stdout.split())
     assert "Corpora: field (52 recordings), lab (48 recordings)" in printed
+
+
+def test_corpora_that_share_speakers_say_so_and_one_table_may_serve_twice(both, scratch):
+    files = [path.relative_to(both[0]) for path in both[0].rglob("*.wav")]
+    rows = (f"{file},{file.parts[1]},all/{file.parts[0]}" for file in files)
+    (scratch / "t.csv").write_text("\n".join(["file,label,speaker", *rows]))
+    shutil.copytree(both[0], "a")
+    write_corpus(scratch / "b", seed=2)
+    twice = ("--labels", "t.csv") * 2
+    run_ser("evaluate", "a", "b", *twice, *QUICK, "--set", "evaluation.protocol=corpora")
+    protocol = results_in("ser-run")["protocol"]
+    assert (protocol["kind"], protocol["speakers_held_out"]) == (
+        "Cross-corpus, speaker-dependent",
+        False,
+    )

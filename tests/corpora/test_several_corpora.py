@@ -58,6 +58,33 @@ def test_parts_of_one_public_corpus_are_one_corpus(tmp_path):
     assert (manifest.known_as, groups(manifest)) == ("emodb", [(None, "03"), (None, "08")])
 
 
+def test_second_copies_in_another_folder_are_left_out(tmp_path):
+    lossy = make(tmp_path / "mp3", [file.replace(".wav", ".mp3") for file in EMODB])
+    manifest = read_manifest(lossy, make(tmp_path / "wav", EMODB))
+    assert [one.file for one in manifest.usable] == sorted(f"wav/{file}" for file in EMODB)
+
+
+def test_a_speaker_with_a_slash_is_the_same_person_in_every_corpus(tmp_path):
+    rows = "file,label,speaker,corpus", "0,1,all/ann,danish", "1,1,all/ann,english"
+    manifest = read_manifest(
+        make(tmp_path, ["0.wav", "1.wav"]), tables=[table(tmp_path / "t", *rows)]
+    )
+    assert groups(manifest) == [("danish", "all/ann"), ("english", "all/ann")]
+    assert manifest.caveats == ("Labels matched by their spelling alone: 1.",)
+
+
+@pytest.mark.parametrize("front", ["", "D:\\study\\danish\\"])
+def test_a_row_without_its_file_takes_none_from_a_folder_that_the_table_is_not_about(
+    tmp_path, front
+):
+    mine = make(tmp_path / "mine", ["1.wav", "2.wav", "3.wav"])
+    theirs = make(tmp_path / "theirs", ["sad/7.wav", "sad/8.wav", "happy/9.wav"])
+    labels = table(tmp_path / "t", "file,label", *(f"{front}{n}.wav,happy" for n in (1, 2, 3, 7)))
+    manifest = read_manifest(mine, theirs, tables=[labels])
+    assert [one.label for one in manifest.usable] == [*["happy"] * 4, "sad", "sad"]
+    assert list(manifest.left_out) == ["row without a file"]
+
+
 def test_a_corpus_column(tmp_path):
     make(tmp_path, [f"{n}.wav" for n in range(4)])
     rows = ["0,Angry,03,lab", "1,Sad,03,Lab", "2,05Angry,3,field", "3,01Sad,3,field"]
@@ -68,7 +95,7 @@ def test_a_corpus_column(tmp_path):
     assert [one.label for one in manifest.utterances] == ["anger", "sadness"] * 2
     matched, namesakes = manifest.caveats
     assert "anger is Angry in lab, 05Angry in field" in matched
-    assert "(3) are taken to be different people" in namesakes
+    assert "(03) are taken to be different people" in namesakes
 
 
 def test_a_corpus_column_with_one_value_changes_nothing(tmp_path):
@@ -89,7 +116,7 @@ def test_tables_pair_with_folders_or_one_labels_those_that_it_names(tmp_path):
         **{"a/wav/1.wav": "joy", "a/wav/2.wav": "sad"},
         **{"b/wav/1.wav": "fear", "b/wav/2.wav": "sad"},
     }
-    with pytest.raises(SerError, match=r"'1' could be a/wav/1\.wav, b/wav/1\.wav"):
+    with pytest.raises(SerError, match=r"'1' could be in .*a/wav or in .*b/wav"):
         read_manifest(a, b, tables=tables[:1])
     with pytest.raises(SerError, match="2 label tables cannot be paired with 1 folder"):
         read_manifest(a, tables=tables)
@@ -107,7 +134,8 @@ def test_labels_can_be_chosen_in_any_corpus_s_spelling(tmp_path):
     folders = own, make(tmp_path / "berlin", EMODB)
     manifest = read_manifest(*folders, merge={"bad": ["angry", "sadness"]}, keep=["bad"])
     assert [one.label for one in manifest.usable] == ["bad"] * 4
-    assert "one corpus alone: Calm (own); boredom (emodb)" in " ".join(manifest.caveats)
+    assert "one corpus alone" not in " ".join(manifest.caveats)
+    assert "alone: boredom (emodb); Calm (own)" in " ".join(read_manifest(*folders).caveats)
 
 
 def test_a_folder_inside_another_is_refused_and_an_unlabelled_one_is_named(tmp_path):

@@ -71,13 +71,13 @@ def test_the_command_shows_and_clears_only_the_store(empty_cache, monkeypatch):
     (empty_cache / "mine.txt").write_text("kept")
     assert run_ser("cache").stdout.split()[1:] == [
         str(empty_cache),
-        *["Features:", "0.1", "MB", "of", "at", "most", "2,000", "MB"],
+        *["Features:", "0.1", "MB", "of", "at", "most", "2,000.0", "MB"],
     ]
     assert "0.0 MB of" in run_ser("cache", "--clear").stdout
     assert (feature_store().get(list(ENTRIES)), (empty_cache / "mine.txt").exists()) == ({}, True)
 
 
-@pytest.mark.parametrize("limit", ["lots", "-1"])
+@pytest.mark.parametrize("limit", ["lots", "-1", "50"])
 def test_a_limit_that_is_no_size_is_refused(monkeypatch, limit):
     monkeypatch.setenv("SER_CACHE_LIMIT", limit)
     assert "such as 500MB" in refusal("cache")

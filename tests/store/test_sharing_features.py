@@ -1,5 +1,6 @@
 """The feature store, as the commands use it."""
 
+import os
 import shutil
 from functools import partial
 
@@ -9,6 +10,7 @@ from support import QUICK, refusal, results_in, run_ser, speech, write_wav
 
 from ser import audio
 from ser.audio import degrade
+from ser.runtime.errors import AudioError
 from ser.store import entries
 from ser.store.database import feature_store
 
@@ -81,7 +83,7 @@ def test_a_run_does_not_depend_on_the_store(
     assert same_files(scratch / "ser-run", finished_run, "features.npz", "model.ser")
 
 
-@pytest.mark.parametrize("unplugged", [False, True], ids=["deleted", "empty mount point"])
+@pytest.mark.parametrize("unplugged", [False, True], ids=["deleted", "other files stay"])
 def test_a_stage_whose_inputs_are_stored_needs_no_audio(corpus, scratch, empty_cache, unplugged):
     folder = shutil.copytree(corpus, scratch / "wavs")
     write_wav(folder / "speaker0/anger/silent.wav", np.zeros(8_000))
@@ -94,6 +96,7 @@ def test_a_stage_whose_inputs_are_stored_needs_no_audio(corpus, scratch, empty_c
     shutil.rmtree(folder)
     if unplugged:
         folder.mkdir()
+        (folder / "README").touch()
     assert "stored features" in run_ser("run", *QUICK, "--set", "corpus.drop=sadness").stderr
     assert same_files(scratch / "ser-run", scratch / "with-audio", "manifest.csv", "model.ser")
     assert results_in("ser-run") == results_in("with-audio")
@@ -117,3 +120,21 @@ def test_a_file_that_changes_while_it_is_read_is_left_out_and_not_stored(
         assert "Left out 1 recording (unreadable): 0.wav" in run_ser("extract", "wavs").stderr
     paths[0].write_bytes(first)
     assert "prosodic from 1 recording" in run_ser("extract", "wavs", "-o", "again").stderr
+
+
+def test_links_to_an_unplugged_drive_and_labels_that_were_dropped_for_a_while(corpus, scratch):
+    shutil.copytree(corpus, "drive")
+    shutil.copytree(scratch / "drive", "wavs", copy_function=os.symlink)
+    run_ser("extract", "wavs")
+    run_ser("extract", "--set", "corpus.drop=sadness")
+    shutil.rmtree("drive")
+    assert "from 48 recordings" in run_ser("extract", "--set", "corpus.drop=").stderr
+
+
+def test_a_passing_read_error_is_not_remembered(corpus, scratch, empty_cache, monkeypatch):
+    hiccups, read_spans = [AudioError("unreadable: Input/output error")], entries.read_spans
+    monkeypatch.setattr(
+        entries, "read_spans", lambda *a: [hiccups.pop()] if hiccups else read_spans(*a)
+    )
+    assert "features from 48 recordings" in run_ser("extract", corpus).stderr
+    assert not hiccups

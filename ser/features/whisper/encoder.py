@@ -10,7 +10,7 @@ import numpy as np
 import scipy.fft
 
 from ser.audio import HOP, RATE
-from ser.features.filters import mel_filters
+from ser.audio.filters import mel_filters
 from ser.features.whisper.weights import Weights
 from ser.runtime.arrays import Array
 from ser.runtime.jit import kernel
