@@ -53,7 +53,7 @@ def main() -> None:
             "train", emodb, "-o", work, "--set", f"corpus.exclude={','.join(p.name for p in truth)}"
         )
         predict = ("predict", "-o", work, "--format", "csv")
-        alone = {Path(row["file"]): row["label"] for row in ser(*predict, *truth).rows()}
+        alone = {Path(row["file"]): row["label"] for row in ser(*predict, "--whole", *truth).rows()}
 
         placed = write_hour(work / "hour.wav", list(truth))
         timeline = ser(*predict, work / "hour.wav").rows()

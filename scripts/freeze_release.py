@@ -37,7 +37,7 @@ def main() -> None:
         corpus, new = work / "recordings", work / "new"
 
         def predictions(run: Path, *more: str) -> str:
-            rows = ser("predict", new, "-o", run, "--format", "csv", *more).output
+            rows = ser("predict", new, "-o", run, "--whole", "--format", "csv", *more).output
             return rows.replace(f"{work}/", "")
 
         for name, (preset, *settings) in MODELS.items():

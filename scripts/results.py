@@ -153,7 +153,9 @@ class Study:
                         "train", corpus, preset, f"corpus.exclude={','.join(held_out)}"
                     )
                     files = [changed[change][file] for change in CHANGES for file in held_out]
-                    judged = ser("predict", *files, "-o", model, "--format", "csv").rows()
+                    judged = ser(
+                        "predict", *files, "-o", model, "--whole", "--format", "csv"
+                    ).rows()
                     predicted |= {row["file"]: row["label"] for row in judged}
                 labels = {
                     c: np.array([predicted[str(changed[c][r["file"]])] for r in rows])

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         Prediction,
         Results,
         SerError,
+        Stream,
         evaluate,
         extract_features,
         feature_names,
@@ -33,8 +34,8 @@ __version__ = "0.2.0"
 
 __all__ = [
     "KLDDP", "KPCA", "LDA", "LLDDP", "LPP", "MFA", "PCA", "SVM", "DiffusionMap", "FisherSelector",
-    "Model", "Prediction", "Results", "SerError", "evaluate", "extract_features", "feature_names",
-    "load_model", "load_results", "train",
+    "Model", "Prediction", "Results", "SerError", "Stream", "evaluate", "extract_features",
+    "feature_names", "load_model", "load_results", "train",
 ]  # fmt: skip
 
 

@@ -15,6 +15,7 @@ import soundfile
 from click.testing import CliRunner
 
 from ser.audio import RATE
+from ser.audio.pieces import Lengths
 from ser.audio.synthesis import babble
 from ser.cli import cli
 from ser.commands.demo import MANNERS, VOICES
@@ -32,6 +33,26 @@ QUICK = ("--set", "training.augment=", "--set", "evaluation.compare=")
 
 def speech(emotion="neutral", voice=0, seed=0):
     return babble(VOICES[voice], MANNERS[emotion], np.random.default_rng([voice, seed]))
+
+
+def noise(random, seconds, level, colour=0):
+    size = int(seconds * RATE)
+    hertz = np.maximum(np.fft.rfftfreq(size, 1 / RATE), 20)
+    shaped = np.fft.irfft(np.fft.rfft(random.normal(size=size)) / hertz ** (colour / 2), size)
+    return (level * shaped / shaped.std()).astype(np.float32)
+
+
+def keypad(seconds=3):
+    """Touch tones, as loud as speech."""
+    time, keys = (
+        np.arange(RATE // 8) / RATE,
+        itertools.product((697, 770, 852), (1_209, 1_336, 1_477)),
+    )
+    beeps = [
+        np.pad(np.sin(2 * np.pi * np.outer(key, time)).sum(axis=0) / 5, (0, RATE // 10))
+        for key in keys
+    ]
+    return np.resize(np.concatenate(beeps), seconds * RATE).astype(np.float32)
 
 
 def write_wav(path, signal, rate=RATE, subtype="PCM_16"):
@@ -66,7 +87,7 @@ def encode(path, signal, codec, rate=RATE, video=False):
     return Path(path)
 
 
-def run_ser(*arguments, status=0):
+def run_ser(*arguments, status=0, stdin=None):
     """In this process. An exception that the command lets through fails the test."""
     arguments = [str(argument) for argument in arguments]
     if arguments[0] not in ("init", "download", "cache") and not {
@@ -75,7 +96,7 @@ def run_ser(*arguments, status=0):
         "--version",
     } & set(arguments):
         arguments += ["-j", "1"]
-    result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
+    result = CliRunner().invoke(cli, arguments, stdin, catch_exceptions=False)
     assert result.exit_code == status, result.stderr
     return result
 
@@ -132,4 +153,6 @@ def dataset(random, speakers=6, each=24, columns=50, separation=0.4):
 def fit_model(data, rows, values):
     trainer = Trainer(data, rows, validate(values).recipe)
     weights = ("",) * len(data.extractors)
-    return Recogniser(trainer.fit(), trainer.fit_novelty(), weights, data.digests[rows], values)
+    return Recogniser(
+        trainer.fit(), trainer.fit_novelty(), Lengths(), weights, data.digests[rows], values
+    )

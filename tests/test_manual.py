@@ -30,6 +30,8 @@ def readers_files(corpus, scratch):
     shutil.copytree(corpus, "recordings")
     turns = np.concatenate([np.pad(speech(seed=seed), 16_000) for seed in range(6)])
     write_wav("call.wav", np.c_[turns, np.roll(turns, 24_000)])
+    lines = (f"SPEAKER call 1 {4 * n} 4 <NA> <NA> {'ab'[n % 2]} <NA> <NA>\n" for n in range(5))
+    (scratch / "call.rttm").write_text("".join(lines))
     for n, emotion in enumerate(EMOTIONS * 4):
         write_wav(f"other-recordings/{emotion}/{n}.wav", speech(emotion, 1, n))
     return scratch
@@ -38,6 +40,13 @@ def readers_files(corpus, scratch):
 def test_the_tutorial(readers_files):
     subprocess.run(["sh", "-ec", blocks("tutorial.md", "sh")], env=WITH_SER, check=True)
     for made in ("call.csv", "fusion-run/model.ser", "other-run/evaluation/report.html"):
+        assert (readers_files / made).stat().st_size
+
+
+def test_the_page_on_conversations(readers_files, finished_run):
+    shutil.copytree(finished_run, "ser-run")
+    subprocess.run(["sh", "-ec", blocks("conversations.md", "sh")], env=WITH_SER, check=True)
+    for made in ("rows.csv", "ser-run/predictions/call.png"):
         assert (readers_files / made).stat().st_size
 
 

@@ -2,6 +2,7 @@
 
 from ser.api.features import extract_features, feature_names
 from ser.api.model import Model, load_model
+from ser.api.stream import Stream
 from ser.api.training import evaluate, load_results, train
 from ser.evaluation.results import Results
 from ser.pipeline.prediction import Prediction
@@ -12,6 +13,7 @@ __all__ = [
     "Prediction",
     "Results",
     "SerError",
+    "Stream",
     "evaluate",
     "extract_features",
     "feature_names",

@@ -17,8 +17,8 @@ def extract_features(
     """One utterance's row of `features.npz`.
 
     Args:
-        audio: a path, or samples: floats or integer PCM, shaped (n,), (n, channels) or
-            (channels, n).
+        audio: a path; a file's content, as bytes or an open file; or samples, as floats or
+            integer PCM shaped (n,), (n, channels) or (channels, n).
         rate: the samples' rate in hertz. A file states its own.
         config: a preset or a YAML file, which decides the feature sets.
 

@@ -2,14 +2,21 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ser.api.audio import Audio, StrPath, open_audio
-from ser.audio.segment import PAUSE_SECONDS, segments, unsplit
+from ser.api.stream import Stream
+from ser.audio import RATE
+from ser.audio.live import RawFormat
+from ser.audio.read import stream, utterance
+from ser.audio.rttm import read_rttm, turns_of
+from ser.audio.segment import PAUSE_SECONDS, as_one_utterance
+from ser.audio.turns import make_segmenter
 from ser.pipeline.file import load_recogniser, to_bytes
-from ser.pipeline.prediction import Prediction, extract, predict, worth_reporting
+from ser.pipeline.prediction import Prediction, extract, predict
 from ser.pipeline.recogniser import Recogniser
+from ser.pipeline.timeline import Joiner, pooled
 from ser.runtime.atomic import write_atomically
 from ser.runtime.errors import SerError
 
@@ -23,8 +30,8 @@ def load_model(path: StrPath, *, weights: StrPath | None = None) -> "Model":
 class Model:
     """A trained recogniser, from `train` or `load_model`.
 
-    Its methods take `audio` and `rate` as `extract_features` does: a path, or samples shaped (n,),
-    (n, channels) or (channels, n) with their rate in hertz.
+    Its methods take `audio` and `rate` as `extract_features` does: a path, a file's content, or
+    samples shaped (n,), (n, channels) or (channels, n) with their rate in hertz.
     """
 
     _recogniser: Recogniser
@@ -39,7 +46,7 @@ class Model:
         write_atomically(Path(path), to_bytes(self._recogniser))
 
     def predict(self, audio: Audio, rate: int | None = None) -> Prediction:
-        """One label for one utterance."""
+        """One label for a recording, as `ser predict --whole` gives."""
         if self._recogniser.per_speaker:
             raise SerError("This model normalises each speaker: use predict_speaker or timeline.")
         return self.predict_speaker([audio], rate)[0]
@@ -48,13 +55,20 @@ class Model:
         self, utterances: Sequence[Audio], rate: int | None = None
     ) -> list[Prediction]:
         """A label for each utterance of one speaker. A per-speaker model needs them together."""
-        if isinstance(utterances, str | os.PathLike):
+        if isinstance(utterances, str | os.PathLike | bytes):
             raise SerError("predict_speaker takes a list of utterances.")
-        features = []
+        model, recordings = self._recogniser, []
         for audio in utterances:
             with open_audio(audio, rate) as sound:
-                features.append(extract(self._recogniser, unsplit(sound)))
-        return predict(self._recogniser, features, ["the speaker"] * len(features))
+                signal = utterance(sound)
+            own = [extract(model, one) for one in as_one_utterance(signal, model.lengths)]
+            recordings.append((own, len(signal) / RATE))
+        pieces = [piece for own, _ in recordings for piece in own]
+        predictions = iter(predict(model, pieces, ["the speaker"] * len(pieces)))
+        return [
+            replace(pooled(zip(own, predictions, strict=False)), start=0.0, end=seconds)
+            for own, seconds in recordings
+        ]
 
     def timeline(
         self,
@@ -63,10 +77,42 @@ class Model:
         *,
         per_channel: bool = False,
         pause: float = PAUSE_SECONDS,
+        turns: StrPath | None = None,
     ) -> list[Prediction]:
-        """What `ser predict` gives: any length of audio, split at `pause` seconds of quiet."""
+        """The rows of `ser predict`, for a recording of any length.
+
+        Args:
+            per_channel: whether to take each channel by itself, and not their mix.
+            pause: the seconds without speech that end an utterance.
+            turns: an RTTM file that says who speaks when.
+        """
+        model, path = (
+            self._recogniser,
+            Path(audio) if isinstance(audio, str | os.PathLike) else None,
+        )
+        own = turns_of(path, read_rttm(Path(turns)), alone=True) if turns else None
         with open_audio(audio, rate) as sound:
-            parts = segments(sound, per_channel=per_channel, pause=pause)
-            features = list(worth_reporting(extract(self._recogniser, part) for part in parts))
-        speakers = [f"channel {one.channel or 1}" for one in features]
-        return predict(self._recogniser, features, speakers)
+            channels = sound.channels if per_channel else None
+            segmenter, pieces = make_segmenter(model.lengths, pause, channels, own), []
+            for block in stream(sound, mix=not per_channel):
+                pieces += [extract(model, one) for one in segmenter.push(block)]
+            pieces += [extract(model, one) for one in segmenter.flush()]
+        speakers = [p.segment.speaker or f"channel {p.segment.channel or 1}" for p in pieces]
+        joiner = Joiner(pause)
+        return joiner.join(pieces, predict(model, pieces, speakers)) + joiner.flush()
+
+    def stream(
+        self,
+        rate: int,
+        *,
+        channels: int = 1,
+        encoding: str = "s16le",
+        per_channel: bool = False,
+        pause: float = PAUSE_SECONDS,
+    ) -> Stream:
+        """For live audio at `rate` hertz. The last two arguments are those of `timeline`.
+
+        `encoding` is that of any bytes that are pushed: s16le, f32le, mulaw or alaw.
+        """
+        raw = RawFormat(rate, encoding, channels)
+        return Stream(self._recogniser, raw, per_channel=per_channel, pause=pause)

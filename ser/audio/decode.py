@@ -1,5 +1,6 @@
 """Open any audio or video file as a `Sound`, and notice when it is not all there."""
 
+import io
 import os
 import re
 import struct
@@ -19,15 +20,15 @@ from ser.runtime.errors import AudioError
 _LOSSLESS_MAGIC = (b"fLaC", b"FORM", b".snd", b"NIST")
 _WAV_BYTE_ORDER = {b"RIFF": "<", b"RF64": "<", b"RIFX": ">"}
 # What programs that write to a pipe put in place of a length they cannot know.
-_UNKNOWN_WAV_LENGTHS = {0, 0x7FFFF000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF}
+UNKNOWN_WAV_LENGTHS = {0, 0x7FFFF000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF}
 _UNKNOWN_FRAMES = 2**63 - 1
 
 
 @contextmanager
-def open_sound(path: Path) -> Iterator[Sound]:
-    """Open `path`. Whatever goes wrong, here or while reading blocks, is an `AudioError`."""
+def open_sound(source: Path | bytes) -> Iterator[Sound]:
+    """Open a file, or its content. Whatever goes wrong, now or in reading, is an `AudioError`."""
     try:
-        file = path.open("rb", buffering=0)
+        file: BinaryIO = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb", 0)
     except OSError as error:
         raise AudioError(f"unreadable: {error.strerror}") from error
     with file:
@@ -60,7 +61,7 @@ def _wav_states_its_length(file: BinaryIO, magic: bytes) -> bool:
         if name == b"data":
             length = long_length or length
             present = file.seek(0, 2) - start
-            if length in _UNKNOWN_WAV_LENGTHS:
+            if length in UNKNOWN_WAV_LENGTHS:
                 return present == 0
             if present < length:
                 raise AudioError(f"cut short: {present:,} of {length:,} bytes of sound are there")
@@ -87,7 +88,8 @@ def _with_libsndfile(file: BinaryIO) -> Iterator[Sound]:
             left -= len(block)
             yield block
 
-    with suppress(soundfile.LibsndfileError), soundfile.SoundFile(os.dup(file.fileno())) as source:
+    handle = file if isinstance(file, io.BytesIO) else os.dup(file.fileno())
+    with suppress(soundfile.LibsndfileError), soundfile.SoundFile(handle) as source:
         if source.frames != _UNKNOWN_FRAMES:
             yield Sound(source.samplerate, source.channels, blocks(source))
             return

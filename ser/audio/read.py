@@ -26,26 +26,43 @@ _TOO_LONG = (
 )
 
 
-def stream(sound: Sound, *, mix: bool = True) -> Iterator[Array]:
-    """Blocks of frames x channels at 16 kHz without DC offset; one channel if `mix`."""
-    channels = 1 if mix else sound.channels
-    resampler = None if sound.rate == RATE else soxr.ResampleStream(sound.rate, RATE, channels)
-    covariance = np.zeros((sound.channels, sound.channels))
-    offset = None
-    for block in sound.blocks:
+class Converter:
+    """From blocks of frames x channels to the same at 16 kHz without DC offset, mixed if `mix`."""
+
+    def __init__(self, rate: int, channels: int, *, mix: bool) -> None:
+        self.channels = 1 if mix else channels
+        self._resampler = None if rate == RATE else soxr.ResampleStream(rate, RATE, self.channels)
+        self._covariance = np.zeros((channels, channels))
+        self._offset: Array | None = None
+
+    def push(self, block: Array) -> Array:
+        if not len(block):
+            return np.zeros((0, self.channels), np.float32)
         if not -_LOUDEST_SAMPLE < block.min() <= block.max() < _LOUDEST_SAMPLE:
             raise AudioError("damaged: some samples are NaN, infinite or absurdly large")
-        if offset is None:  # removed before resampling, where its edges would ring
-            offset = np.array([channel.mean() for channel in block.T])
-        block = block - offset
-        if channels < sound.channels:
-            covariance += block.T @ block
-            block = block @ _mixing_weights(covariance)
-        yield resampler.resample_chunk(block) if resampler else block
-    if offset is None:
+        if self._offset is None:  # removed before resampling, where its edges would ring
+            self._offset = np.array([channel.mean() for channel in block.T])
+        block = block - self._offset
+        if self.channels < block.shape[1]:
+            self._covariance += block.T @ block
+            block = block @ _mixing_weights(self._covariance)
+        return self._resampler.resample_chunk(block) if self._resampler else block
+
+    def flush(self) -> Array:
+        nothing = np.zeros((0, self.channels), np.float32)
+        return self._resampler.resample_chunk(nothing, last=True) if self._resampler else nothing
+
+
+def stream(sound: Sound, *, mix: bool = True) -> Iterator[Array]:
+    """All of `sound` through a `Converter`."""
+    converter, empty = Converter(sound.rate, sound.channels, mix=mix), True
+    for block in sound.blocks:
+        empty = False
+        yield converter.push(block)
+    if empty:
         raise AudioError("empty: the file has no samples")
-    if resampler:
-        yield resampler.resample_chunk(np.zeros((0, channels), np.float32), last=True)
+    if len(rest := converter.flush()):
+        yield rest
 
 
 def _mixing_weights(covariance: Array) -> Array:

@@ -1,8 +1,8 @@
-"""Find the speech in an utterance, and bring it to a standard level."""
+"""Trim an utterance to its speech, and bring that to a standard level."""
 
 import numpy as np
 
-from ser.audio import FRAMES_PER_SECOND, HOP, RATE
+from ser.audio import FRAMES_PER_SECOND, HOP
 from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError
 from ser.runtime.jit import kernel
@@ -13,15 +13,11 @@ SILENCE_DB = -90.0  # relative to full scale: one step of 16-bit audio
 _SHORTEST_FRAMES = 10
 _VOWEL_RANGE_DB = 25.0  # below the loudest frame, in the low band
 _CONSONANT_RANGE_DB = 35.0  # below the loudest frame, in the full band
-_TALKER_RANGE_DB = 55.0
 _ABOVE_NOISE_DB = 6.0
 _STEADY_FRAMES = 30
 _STEADY_RANGE_DB = 7.0
 _LONGEST_CONSONANTS = 30  # frames before the first vowel and after the last
 _LONGEST_CLOSURE = 8  # quiet frames inside them, as before the burst of a stop
-
-_SHORTEST_TO_JUDGE_SECONDS = 0.3
-_LEAST_MODULATION_DB = 8.0
 
 
 def prepare(signal: Array) -> Array:
@@ -49,14 +45,6 @@ def find_speech(signal: Array) -> slice:
     if last - first < _SHORTEST_FRAMES or not audible[first:last].any():
         raise AudioError("too short: only a click")
     return slice(first * HOP, last * HOP)
-
-
-def active_frames(level: Array) -> Array:
-    """Which frames of a long stretch stand clear of its noise. Voices may differ much in level."""
-    sounding = level[level > SILENCE_DB]  # a muted stretch says nothing about the noise
-    threshold = _threshold(sounding, _TALKER_RANGE_DB) if len(sounding) else SILENCE_DB
-    loud = (level > max(threshold, SILENCE_DB)) & ~_background(level)
-    return np.convolve(loud, np.ones(5), "same") >= 4  # a click is no speech
 
 
 @kernel
@@ -92,21 +80,6 @@ def _reach(audible: Array) -> int:
             break
         reach = frame + 1
     return reach
-
-
-def could_be_speech(signal: Array) -> bool:
-    """False for silence, steady noise or tones, and clips too short to judge."""
-    try:
-        span = find_speech(signal)
-    except AudioError:
-        return False
-    if span.stop - span.start < _SHORTEST_TO_JUDGE_SECONDS * RATE:
-        return False
-    # Syllables make the level rise and fall. Over 50 ms, noise of any colour barely does.
-    power = 10 ** (levels(signal[span]) / 10)
-    smooth = np.lib.stride_tricks.sliding_window_view(power, 5, axis=1).mean(axis=2)
-    quiet, loud = 10 * np.log10(np.percentile(smooth, [5, 95], axis=1))
-    return bool((loud - quiet).max() >= _LEAST_MODULATION_DB)
 
 
 def levels(signal: Array) -> Array:

@@ -12,6 +12,9 @@ from ser.runtime.errors import SerError
 from ser.runtime.progress import log
 from ser.runtime.text import printable
 
+AFTER_INTERRUPTION = "ser.after_interruption"  # in a context's `meta`: what to say then
+
+_RESUMES = "Finished work is kept: run the command again to resume."
 _INTERRUPTED = 130
 
 
@@ -49,6 +52,6 @@ class ExplainingGroup(click.Group):
         except MemoryError:
             log.error("Out of memory. Try a smaller -j, or a lower training.exact_rows.")
         except KeyboardInterrupt:
-            log.error("Interrupted. Finished work is kept: run the command again to resume.")
+            log.error(f"Interrupted. {ctx.meta.get(AFTER_INTERRUPTION, _RESUMES)}".strip())
             ctx.exit(_INTERRUPTED)
         ctx.exit(1)

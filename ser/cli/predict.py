@@ -1,15 +1,19 @@
 """`ser predict`."""
 
-import sys
-from contextlib import closing
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ser.cli import options
+from ser.cli.console import AFTER_INTERRUPTION
 from ser.runtime.errors import SerError, counted
 from ser.runtime.progress import log
+
+if TYPE_CHECKING:
+    from ser.commands.predict import Segmentation
 
 
 @click.command()
@@ -20,27 +24,41 @@ from ser.runtime.progress import log
 @click.option(
     "--format",
     "form",
-    type=click.Choice(["table", "csv", "json"]),
-    default="table",
-    help="Default: table.",
+    type=click.Choice(["table", "csv", "json", "jsonl"]),
+    help="Default: table; with --output, csv or what its extension says.",
 )
-@click.option("--per-channel", is_flag=True, help="Judge each channel by itself, as for a call.")
+@click.option(
+    "--output",
+    type=options.PATH,
+    metavar="FILE",
+    help="Write the rows there. The same command resumes there after an interruption.",
+)
+@click.option("--per-channel", is_flag=True, help="Take each channel by itself, as for a call.")
+@click.option("--turns", type=options.PATH, metavar="FILE", help="Who speaks when, as RTTM.")
 @click.option(
     "--pause",
     type=float,
-    default=0.5,
     metavar="SECONDS",
-    help="The shortest pause at which to split a long recording. Default: 0.5.",
+    help="How long a pause must be to end an utterance. Default: 0.5.",
 )
 @click.option(
-    "--summary", is_flag=True, help="Print one row for each file in place of its timeline."
+    "--summary",
+    is_flag=True,
+    help="Give one row for each speaker or channel, with time by emotion.",
 )
-@click.option("--whole", is_flag=True, help="Judge each file as one utterance, unsplit.")
+@click.option("--whole", is_flag=True, help="Give each file one row, as one utterance.")
 @click.option(
     "--speakers",
     type=click.Choice(["one", "folder", "file"]),
     help="For a per-speaker model: who is one speaker. Each channel counts apart.",
 )
+@click.option("--rate", type=int, metavar="HZ", help="For -: it is raw samples at this rate.")
+@click.option(
+    "--encoding",
+    type=click.Choice(["s16le", "f32le", "mulaw", "alaw"]),
+    help="Of raw samples. Default: s16le.",
+)
+@click.option("--channels", type=int, metavar="N", help="Of raw samples. Default: 1.")
 @click.option("--textgrid", is_flag=True, help="Also write a Praat TextGrid for each file.")
 @click.option("--audacity", is_flag=True, help="Also write Audacity labels for each file.")
 @click.option("--plot", is_flag=True, help="Also draw each file's timeline over its waveform.")
@@ -51,60 +69,81 @@ from ser.runtime.progress import log
 def predict(
     audio: tuple[Path, ...],
     model: Path | None,
-    form: str,
-    textgrid: bool,
-    audacity: bool,
-    plot: bool,
+    form: str | None,
+    output: Path | None,
+    summary: bool,
     weights: str | None,
     out: Path,
     jobs: int | None,
-    summary: bool,
-    **how: Any,
+    **given: Any,
 ) -> None:
-    """Label files and folders. A long recording gets a timeline.
+    """Label the speech in files and folders, or live from standard input (-).
 
     TextGrids, labels and plots go to predictions/ in the run folder.
 
     \b
     Example:
       ser predict clip.wav
-      ser predict calls/ --per-channel --format csv > calls.csv
+      ser predict calls/ --per-channel --output calls.csv
+      ser predict meeting.wav --turns meeting.rttm --summary
+      arecord -f S16_LE -r 16000 | ser predict -
     """
-    from ser.commands.predict import FileEnd, Segmentation, predict_files
+    from ser.commands.batch import run_batch
+    from ser.commands.predict import STDIN, check, expand
     from ser.pipeline.file import load_recogniser
-    from ser.pipeline.prediction import summarise
-    from ser.report.predictions import WRITERS
 
-    recogniser = load_recogniser(model or out / "model.ser", weights)
-    wanted = {"textgrid": textgrid, "audacity": audacity, "plot": plot}
+    live, kinds = STDIN in audio, [k for k in ("textgrid", "audacity", "plot") if given.pop(k)]
+    if live and (len(audio) > 1 or "plot" in kinds):
+        raise SerError("A live stream (-) goes with no other audio, and cannot be plotted.")
+    if live or not output:
+        advice = "" if live else "Only a batch with --output FILE can resume."
+        click.get_current_context().meta[AFTER_INTERRUPTION] = advice
+
+    how = _segmentation(live, **given)
+    recogniser, files = load_recogniser(model or out / "model.ser", weights), expand(audio)
+    check(recogniser, files, how)
     annotator = None
-    if kinds := [kind for kind, on in wanted.items() if on]:
-        from ser.commands.annotate import PLACE, Annotator, Timeline
+    if kinds:
+        from ser.commands.annotate import PLACE, Annotator
 
-        annotator = Annotator(kinds, recogniser.labels, out)
-
-    events = predict_files(recogniser, audio, Segmentation(**how), options.workers(jobs))
-    timeline, failures = [], 0
-    with closing(WRITERS[form](recogniser.labels, sys.stdout)) as writer:
-        for path, event in events:
-            if not isinstance(event, FileEnd):
-                timeline.append(event)
-                if not summary:
-                    writer.add(str(path), event)
-                continue
-            if event.failure:
-                log.error(f"{path}: {event.failure}")
-                failures += 1
-            else:
-                for overall in summarise(timeline) if summary else ():
-                    writer.add(str(path), overall)
-                if not summary:
-                    writer.end_file(str(path), timeline)
-                if annotator:
-                    annotator.add(Timeline(path, event.duration, timeline))
-            timeline = []
+        annotator = Annotator(kinds, recogniser.labels, out, files)
+    failures = run_batch(
+        *(recogniser, files, how, options.workers(jobs)),
+        form=form,
+        summary=summary,
+        output=output,
+        sink=annotator.add if annotator else None,
+    )
     if annotator:
         annotator.flush()
         log.info(f"Wrote {counted(annotator.written, 'file')} in {out / PLACE}.")
     if failures:
         raise SerError(f"Could not read {counted(failures, 'input')}; see above.")
+
+
+def _segmentation(
+    live: bool,
+    per_channel: bool,
+    turns: Path | None,
+    pause: float | None,
+    whole: bool,
+    speakers: str | None,
+    **raw: Any,
+) -> Segmentation:
+    from ser.audio.live import RawFormat
+    from ser.audio.rttm import read_rttm
+    from ser.audio.segment import PAUSE_SECONDS, check_pause
+    from ser.commands.predict import Segmentation
+
+    if whole and (per_channel or turns or pause is not None):
+        raise SerError("--whole gives one row, so it takes no --per-channel, --turns or --pause.")
+    raw = {name: value for name, value in raw.items() if value is not None}
+    if raw and not live:
+        raise SerError(f"--{min(raw)} is for raw samples on standard input (-).")
+    if raw and "rate" not in raw:
+        raise SerError(f"--{min(raw)} is for raw samples, which need --rate too.")
+    check_pause(pause := PAUSE_SECONDS if pause is None else pause)
+    by_recording = read_rttm(turns) if turns else None
+    return Segmentation(
+        per_channel, pause, whole, by_recording, speakers, RawFormat(**raw) if raw else None
+    )

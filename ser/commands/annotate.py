@@ -1,6 +1,8 @@
 """Keep each predicted timeline as a TextGrid, Audacity labels or a plot, in the run folder."""
 
 import itertools
+import os
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,9 +12,11 @@ import numpy as np
 from ser.audio import HOP
 from ser.audio.decode import open_sound
 from ser.audio.read import stream
+from ser.commands.predict import STDIN
 from ser.pipeline.prediction import Prediction
 from ser.report.annotations import audacity_labels, textgrid
 from ser.runtime.arrays import Array
+from ser.runtime.digests import digest
 from ser.store.folder import Content, RunFolder, Update, open_folder
 
 PLACE = "predictions"
@@ -30,14 +34,16 @@ class Timeline:
 class Annotator:
     """`kinds` are among textgrid, audacity and plot. Files are published in groups."""
 
-    def __init__(self, kinds: Collection[str], labels: Sequence[str], out: Path) -> None:
+    def __init__(
+        self, kinds: Collection[str], labels: Sequence[str], out: Path, files: Sequence[Path]
+    ) -> None:
         self._kinds, self._labels, self._out = kinds, labels, out
+        self._uses = Counter(name.casefold() for path in files for name in _names(path))
         self._waiting: list[Timeline] = []
-        self._taken: set[str] = set()
         self.written = 0
 
-    def add(self, timeline: Timeline) -> None:
-        self._waiting.append(timeline)
+    def add(self, path: Path, duration: float, predictions: list[Prediction]) -> None:
+        self._waiting.append(Timeline(path, duration, predictions))
         if len(self._waiting) >= _FILES_PER_UPDATE:
             self.flush()
 
@@ -48,24 +54,41 @@ class Annotator:
             update = Update(folder)
             for timeline in self._waiting:
                 documents = _documents(timeline, self._kinds, self._labels)
-                stem = _free_stem(timeline.path.stem, documents, self._taken, folder)
+                source = _source(timeline.path)
+                stem = self._free_stem(timeline.path, documents, folder)
                 for suffix, content in documents.items():
-                    name, source = stem + suffix, str(timeline.path.resolve())
-                    update.stage(name, source, {name: content}, precious=True)
+                    update.stage(stem + suffix, source, {stem + suffix: content}, precious=True)
             update.publish()
         self._waiting, self.written = [], self.written + len(update.written)
 
+    def _free_stem(self, path: Path, suffixes: Collection[str], folder: RunFolder) -> str:
+        """With as many of its folders as tell it from the other recordings, now or earlier."""
 
-def _free_stem(stem: str, suffixes: Collection[str], taken: set[str], folder: RunFolder) -> str:
-    """Recordings in different folders often share a name, and so may a file of the user's."""
-    numbered = (f"{PLACE}/{stem}" + f"-{n}" * (n > 1) for n in itertools.count(1))
-    free = next(
-        name
-        for name in numbered
-        if name.casefold() not in taken and not any(folder.foreign(name + end) for end in suffixes)
-    )
-    taken.add(free.casefold())
-    return free
+        def taken(name: str) -> bool:
+            record = folder.state.stages.get(name)
+            return folder.foreign(name) or (record is not None and record.key != _source(path))
+
+        own = [name for name in _names(path) if self._uses[name.casefold()] == 1]
+        # Only names that differ in nothing but case are left for these.
+        last_resorts = (f"{path.stem}-{digest(_source(path), n)[:8]}" for n in itertools.count())
+        stems = (f"{PLACE}/{name}" for name in itertools.chain(own, last_resorts))
+        return next(stem for stem in stems if not any(taken(stem + end) for end in suffixes))
+
+
+def _source(path: Path) -> str:
+    return str(path.resolve())
+
+
+def _names(path: Path) -> list[str]:
+    """`call`, `monday/call`, and so on up; then the same with the extension."""
+    if path == STDIN:
+        return ["stdin"]
+    _, *folders, _ = Path(os.path.normpath(path.absolute())).parts
+    return [
+        "/".join([*folders[len(folders) - depth :], name])
+        for name in (path.stem, path.name)
+        for depth in range(len(folders) + 1)
+    ]
 
 
 def _documents(
@@ -80,7 +103,7 @@ def _documents(
         from ser.report.waveform import timeline_plot
 
         peaks = _peaks(timeline.path, mix=timeline.predictions[0].channel is None)
-        documents[".png"] = timeline_plot(timeline.path.name, peaks, timeline.predictions, labels)
+        documents[".png"] = timeline_plot(str(timeline.path), peaks, timeline.predictions, labels)
     return documents
 
 

@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ser.audio.pieces import Lengths
+from ser.commands.pieces import in_pieces
 from ser.commands.recordings import report_left_out
 from ser.config.schema import Config
 from ser.corpora import Manifest, Utterance
+from ser.evaluation.predictions import Pooling
 from ser.features.extractor import Extractor
 from ser.pipeline.assembly import check_speakers
 from ser.pipeline.dataset import Dataset, View, select
@@ -21,8 +24,10 @@ from ser.store.extraction import Extraction
 
 @dataclass(frozen=True)
 class Examples:
-    utterances: list[Utterance]  # one for each of the dataset's
-    data: Dataset
+    utterances: list[Utterance]
+    data: Dataset  # its rows are those utterances, or pieces of them
+    pooling: Pooling
+    lengths: Lengths
     notes: list[str]  # that go with any result
 
 
@@ -49,12 +54,17 @@ def make_examples(
         if one.name in backgrounds
     }
 
-    views = select(originals, np.array(rows)), *extraction.degraded(utterances, config.augment)
-    digests = np.array([one.sample_digest for one in utterances])
-    data = Dataset(config.extractors, views, task, y, groups, digests, others)
+    pieces = in_pieces(utterances, select(originals, np.array(rows)), extraction)
+    for note in pieces.notes:
+        log.info(note)
+    views = pieces.values, *extraction.degraded(pieces.utterances, config.augment)
+    # A piece takes its recording's digest too, which keeps them in one fold.
+    owner, digests = pieces.pooling.utterance, np.array([one.sample_digest for one in utterances])
+    groups = {name: values[owner] for name, values in groups.items()}
+    data = Dataset(config.extractors, views, task, y[owner], groups, digests[owner], others)
     if config.recipe.landmarks and not config.recipe.approximation(data.size).scalable:
         log.warning("training.landmarks has no effect within training.exact_rows.")
-    return Examples(utterances, data, notes)
+    return Examples(utterances, data, pieces.pooling, pieces.lengths, notes + pieces.notes)
 
 
 def groups_of(utterances: Sequence[Utterance]) -> dict[str, Array]:

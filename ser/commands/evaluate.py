@@ -2,7 +2,6 @@
 
 import importlib
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -14,9 +13,8 @@ from ser.config.schema import Config
 from ser.corpora import Manifest
 from ser.evaluation.nested import FoldResult, FoldTask, Scatter, contenders, run_fold
 from ser.evaluation.papers import departures, paper_table
-from ser.evaluation.protocol import Fold, make_protocol
+from ser.evaluation.protocol import Fold, HeldOut, Protocol, make_protocol
 from ser.evaluation.results import Embedding, Points, Results, StrongFeature
-from ser.pipeline.dataset import Dataset
 from ser.pipeline.inner import NOT_BY_SPEAKER
 from ser.pipeline.recipe import describe_approximation
 from ser.runtime.arrays import Array
@@ -45,23 +43,27 @@ def cross_validate(
             "training.per_speaker needs folds that keep each speaker's recordings together. "
             "Set evaluation.protocol=speakers."
         )
-    notes = [*examples.notes, *_unscored(data, protocol.folds)]
+    notes = [*examples.notes, *_unscored(examples, protocol.folds)]
     if (approximation := recipe.approximation(data.size)).scalable:
         notes.append(describe_approximation(approximation))
         log.info(notes[-1])
 
     log.info(f"{protocol.description}.")
-    tasks = [FoldTask(data, recipe, rivals, f, f is protocol.folds[0]) for f in protocol.folds]
+    tasks = [
+        FoldTask(data, recipe, rivals, f, f is protocol.folds[0], examples.pooling)
+        for f in protocol.folds
+    ]
     folds = _run_folds(tasks, finished, key, workers)
 
     if protocol.speakers_held_out and not all(fold.tuned_by_speaker for fold in folds):
         notes.append(NOT_BY_SPEAKER)
     if paper := config.evaluation.paper:
-        size = len(data.y), len(data.task.labels)
+        size = len(examples.utterances), len(data.task.labels)
         notes += departures(paper, manifest.known_as, *size, data.extractors)
-    nested = replace(
-        protocol, details=f"{protocol.details}; settings chosen inside the training folds"
-    )
+    details = f"{protocol.details}; settings chosen inside the training folds"
+    owner = examples.pooling.utterance
+    tests = tuple(HeldOut(f.repeat, f.name, np.unique(owner[f.test])) for f in protocol.folds)
+    nested = Protocol(protocol.name, protocol.kind, details, protocol.speakers_held_out, tests)
     outcomes = {name: [fold.outcomes[name] for fold in folds] for name in rivals}
     evaluation = Evaluation(examples.utterances, nested, rivals, outcomes, notes)
 
@@ -98,17 +100,18 @@ def _import_solvers() -> None:
     importlib.import_module("sklearn.svm")
 
 
-def _unscored(data: Dataset, folds: Sequence[Fold]) -> Iterator[str]:
+def _unscored(examples: Examples, folds: Sequence[Fold]) -> Iterator[str]:
     """Labels that a fold cannot have learnt."""
+    data = examples.data
 
     def names(classes: Array) -> str:
         return some_of(data.task.decode(np.unique(classes)), 12)
 
-    untested = np.delete(data.y, np.concatenate([fold.test for fold in folds]))
-    if len(untested):
+    untested = np.delete(np.arange(len(data.y)), np.concatenate([fold.test for fold in folds]))
+    if count := len(np.unique(examples.pooling.utterance[untested])):
         yield (
             f"Not scored, since no other corpus has their label: "
-            f"{counted(len(untested), 'recording')} of {names(untested)}."
+            f"{counted(count, 'recording')} of {names(data.y[untested])}."
         )
     confined = np.concatenate([np.setdiff1d(data.y[f.test], data.y[f.train]) for f in folds])
     if len(confined):

@@ -9,8 +9,10 @@ import numpy as np
 
 from ser.audio import RATE
 from ser.audio.decode import open_sound
+from ser.audio.pieces import Lengths
 from ser.audio.read import read, read_spans, sample_digest
-from ser.audio.speech import could_be_speech, find_speech
+from ser.audio.segment import as_one_utterance
+from ser.audio.speech import find_speech
 from ser.commands.memory import resolve
 from ser.commands.recordings import read_corpus
 from ser.commands.request import Request
@@ -99,14 +101,15 @@ def _look(files: Sequence[list[Utterance]]) -> list[_Look]:
                 looks.append(_Look(replace(one, left_out=str(error))))
                 continue
             one = replace(one, duration=len(signal) / RATE, sample_digest=sample_digest(signal))
-            looks.append(_Look(one, sound.rate, sound.channels, clipped, could_be_speech(signal)))
+            speech = as_one_utterance(signal, Lengths())[0].speech is not None
+            looks.append(_Look(one, sound.rate, sound.channels, clipped, speech))
     return looks
 
 
 def _file_problems(manifest: Manifest, looks: list[_Look]) -> Iterator[str]:
     groups = {f"left out ({reason})": files for reason, files in manifest.left_out.items()}
     groups["clipped"] = [look.utterance.file for look in looks if look.clipped]
-    groups["too short or steady to be speech"] = [k.utterance.file for k in looks if not k.speech]
+    groups["in which no speech is heard"] = [k.utterance.file for k in looks if not k.speech]
     for problem, files in groups.items():
         if files:
             yield f"{counted(len(files), 'recording')} {problem}: {some_of(files)}"

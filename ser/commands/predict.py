@@ -1,31 +1,38 @@
-"""`ser predict`: files and folders to a stream of predictions, going on past a bad file."""
+"""`ser predict`: files and streams to predictions, going on past a bad file."""
 
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from io import BufferedIOBase
 from pathlib import Path
+from typing import TypeAlias, cast
 
+from ser.audio import RATE
 from ser.audio.decode import open_sound
-from ser.audio.segment import PAUSE_SECONDS, Segment, segments, unsplit
+from ser.audio.live import RawFormat, open_stream
+from ser.audio.read import stream, utterance
+from ser.audio.rttm import turns_of
+from ser.audio.segment import PAUSE_SECONDS, Segment, as_one_utterance
+from ser.audio.turns import Turn, make_segmenter
 from ser.corpora import find_audio, speaker_from_name
-from ser.pipeline.prediction import (
-    Prediction,
-    SegmentFeatures,
-    extract,
-    predict,
-    worth_reporting,
-)
+from ser.pipeline.prediction import Piece, Prediction, extract, predict
 from ser.pipeline.recogniser import Recogniser
+from ser.pipeline.timeline import Joiner, pooled
 from ser.runtime.errors import AudioError, SerError
 from ser.runtime.workers import Workers
+
+STDIN = Path("-")
 
 
 @dataclass(frozen=True)
 class Segmentation:
-    per_channel: bool
-    pause: float
-    whole: bool
-    speakers: str | None  # who is one speaker: "one", "folder" or "file"
+    per_channel: bool = False
+    pause: float = PAUSE_SECONDS
+    whole: bool = False
+    turns: Mapping[str, list[Turn]] | None = None  # by recording
+    speakers: str | None = None  # for a per-speaker model, who is one: "one", "folder" or "file"
+    raw: RawFormat | None = None  # of standard input
 
 
 @dataclass(frozen=True)
@@ -36,88 +43,113 @@ class FileEnd:
     failure: str | None = None
 
 
-def predict_files(
-    model: Recogniser, inputs: Sequence[Path], how: Segmentation, workers: Workers
-) -> Iterator[tuple[Path, Prediction | FileEnd]]:
-    """Each prediction as soon as it is known."""
-    files, failures = _expand(inputs)
-    _check(model, files, how)
-    yield from failures
-
-    def extracted(item: tuple[Path, Segment | FileEnd]) -> tuple[Path, SegmentFeatures | FileEnd]:
-        path, part = item
-        return path, part if isinstance(part, FileEnd) else extract(model, part)
-
-    parts = _reportable(workers.in_order(extracted, _segments(files, how)))
-    if model.per_speaker:
-        yield from _by_speaker(model, list(parts), how)
-    else:
-        for path, part in parts:
-            yield path, part if isinstance(part, FileEnd) else predict(model, [part])[0]
+Event: TypeAlias = tuple[Path, Prediction | FileEnd]
 
 
-def _expand(inputs: Sequence[Path]) -> tuple[list[Path], list[tuple[Path, FileEnd]]]:
+def expand(inputs: Sequence[Path]) -> list[Path]:
+    """The files, each once. A folder without audio stands for itself, and will fail."""
     files: list[Path] = []
-    failures = []
     for given in inputs:
-        try:
-            if not (found := find_audio(given) if given.is_dir() else [given]):
-                raise SerError("no audio files in this folder")
-            files += found
-        except SerError as error:
-            failures.append((given, FileEnd(failure=str(error))))
-    return list(dict.fromkeys(files)), failures
+        files += (find_audio(given) if given != STDIN and given.is_dir() else []) or [given]
+    return list(dict.fromkeys(files))
 
 
-def _check(model: Recogniser, files: Sequence[Path], how: Segmentation) -> None:
-    if how.whole and (how.per_channel or how.pause != PAUSE_SECONDS):
-        raise SerError("--whole does no splitting, so it takes no --per-channel or --pause.")
+def check(model: Recogniser, files: Sequence[Path], how: Segmentation) -> None:
+    """Refuse what cannot be done, before anything is read."""
     if how.speakers and not model.per_speaker:
         raise SerError("--speakers is for a model trained with training.per_speaker: true.")
-    if model.per_speaker and not how.speakers and not all(map(speaker_from_name, files)):
+    if how.speakers and how.turns:
+        raise SerError("--turns says who the speakers are. Leave out --speakers.")
+    if model.per_speaker and not (how.speakers or how.turns or all(map(speaker_from_name, files))):
         raise SerError(
             "This model normalises each speaker by their own recordings. Say who is one "
-            "speaker: --speakers one (all inputs), folder, or file (for long recordings)."
+            "speaker: --speakers one (all inputs), folder, or file (for long recordings), "
+            "or --turns."
+        )
+    if model.per_speaker and STDIN in files:
+        raise SerError(
+            "This model needs all of a speaker's speech first, so it cannot answer live."
         )
 
 
-def _segments(files: Sequence[Path], how: Segmentation) -> Iterator[tuple[Path, Segment | FileEnd]]:
-    for path in files:
-        try:
-            with open_sound(path) as sound:
-                split = segments(sound, per_channel=how.per_channel, pause=how.pause)
-                for segment in [unsplit(sound)] if how.whole else split:
-                    yield path, segment
-            yield path, FileEnd(segment.end)  # the last one spans the file
-        except AudioError as error:
-            yield path, FileEnd(failure=str(error))
+def predict_files(
+    model: Recogniser, files: Sequence[Path], how: Segmentation, workers: Workers, *, alone: bool
+) -> Iterator[Event]:
+    """Each row as soon as it is known. `alone` says that the command has no other recording."""
+
+    def extracted(item: tuple[Path, Segment | FileEnd]) -> tuple[Path, Piece | FileEnd]:
+        path, part = item
+        return path, part if isinstance(part, FileEnd) else extract(model, part)
+
+    segments = ((path, part) for path in files for part in _segments(model, path, how, alone))
+    # Threads read ahead, which on a live stream would mean waiting.
+    parts = (Workers() if STDIN in files else workers).in_order(extracted, segments)
+    predicted = (
+        _by_speaker(model, list(parts), how) if model.per_speaker else _at_once(model, parts)
+    )
+
+    joiner = Joiner(how.pause)
+    held: list[tuple[Piece, Prediction]] = []  # of a file that is to get one row
+    for path, part, prediction in predicted:
+        if isinstance(part, FileEnd):
+            rows = [replace(pooled(held), start=0.0, end=part.duration)] if held else joiner.flush()
+            yield from ((path, row) for row in rows)
+            yield path, part
+            held = []
+        elif prediction and how.whole:
+            held.append((part, prediction))
+        elif prediction:
+            yield from ((path, row) for row in joiner.push(part, prediction))
 
 
-def _reportable(
-    parts: Iterable[tuple[Path, SegmentFeatures | FileEnd]],
-) -> Iterator[tuple[Path, SegmentFeatures | FileEnd]]:
-    for (path, ended), group in itertools.groupby(
-        parts, lambda p: (p[0], isinstance(p[1], FileEnd))
-    ):
-        if ended:
-            yield from group
-        else:
-            own = (part for _, part in group if isinstance(part, SegmentFeatures))
-            yield from ((path, part) for part in worth_reporting(own))
+def _segments(
+    model: Recogniser, path: Path, how: Segmentation, alone: bool
+) -> Iterator[Segment | FileEnd]:
+    try:
+        if path.is_dir() and path != STDIN:
+            raise AudioError("no audio files in this folder")
+        live = path == STDIN
+        turns = how.turns and turns_of(None if live else path, how.turns, alone=alone)
+        pipe = cast(BufferedIOBase, sys.stdin.buffer) if live else None
+        with nullcontext(open_stream(pipe, how.raw)) if pipe else open_sound(path) as sound:
+            if how.whole:
+                signal = utterance(sound)
+                yield from as_one_utterance(signal, model.lengths)
+                samples = len(signal)
+            else:
+                channels, samples = sound.channels if how.per_channel else None, 0
+                segmenter = make_segmenter(model.lengths, how.pause, channels, turns or None)
+                for block in stream(sound, mix=not how.per_channel):
+                    yield from segmenter.push(block)
+                    samples += len(block)
+                yield from segmenter.flush()
+        yield FileEnd(samples / RATE)
+    except AudioError as error:
+        yield FileEnd(failure=str(error))
+
+
+Predicted: TypeAlias = Iterator[tuple[Path, Piece | FileEnd, Prediction | None]]
+
+
+def _at_once(model: Recogniser, parts: Iterable[tuple[Path, Piece | FileEnd]]) -> Predicted:
+    for path, part in parts:
+        yield path, part, predict(model, [part])[0] if isinstance(part, Piece) else None
 
 
 def _by_speaker(
-    model: Recogniser, parts: list[tuple[Path, SegmentFeatures | FileEnd]], how: Segmentation
-) -> Iterator[tuple[Path, Prediction | FileEnd]]:
+    model: Recogniser, parts: list[tuple[Path, Piece | FileEnd]], how: Segmentation
+) -> Predicted:
     """Nothing can be said of a speaker until all of their recordings have been read."""
-    spoken = [(path, part) for path, part in parts if isinstance(part, SegmentFeatures)]
-    speakers = [_speaker(path, part.channel, how.speakers) for path, part in spoken]
-    predictions = iter(predict(model, [part for _, part in spoken], speakers))
+    pieces = [(path, part) for path, part in parts if isinstance(part, Piece)]
+    speakers = [_speaker(path, piece.segment, how.speakers) for path, piece in pieces]
+    predictions = iter(predict(model, [piece for _, piece in pieces], speakers))
     for path, part in parts:
-        yield path, part if isinstance(part, FileEnd) else next(predictions)
+        yield path, part, next(predictions) if isinstance(part, Piece) else None
 
 
-def _speaker(path: Path, channel: int | None, rule: str | None) -> str:
+def _speaker(path: Path, segment: Segment, rule: str | None) -> str:
+    if segment.speaker:  # a diariser's names mean nothing outside their file
+        return f"{segment.speaker} in {path}"
     names = {"one": "all inputs", "folder": path.resolve().parent, "file": path}
     name = names[rule] if rule else speaker_from_name(path)
-    return f"{name}, channel {channel}" if channel else str(name)
+    return f"{name}, channel {segment.channel}" if segment.channel else str(name)

@@ -82,7 +82,7 @@ def run_command(
         if "select" in stale:
             update.deliver("select", train.selection_files(examples.data, config.recipe))
         if "reduce" in stale:
-            model = train.fit_recogniser(examples.data, config)
+            model = train.fit_recogniser(examples, config)
             update.deliver("reduce", train.reduction_files(examples, model))
         if "train" in stale:
             content = update.locate(train.FITTED).read_bytes()

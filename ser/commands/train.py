@@ -30,7 +30,8 @@ def selection_files(data: Dataset, recipe: Recipe) -> dict[str, Content]:
     return {SELECTION: csv_text([("feature", "score", "kept", "rank"), *rows])}
 
 
-def fit_recogniser(data: Dataset, config: Config) -> Recogniser:
+def fit_recogniser(examples: Examples, config: Config) -> Recogniser:
+    data = examples.data
     if (approximation := config.recipe.approximation(data.size)).scalable:
         log.warning(describe_approximation(approximation))
     log.info(f"Choosing the settings of {config.recipe.method.reducer} by cross-validation.")
@@ -40,16 +41,24 @@ def fit_recogniser(data: Dataset, config: Config) -> Recogniser:
     pipeline = trainer.fit()
     chosen = ", ".join(f"{name} {value}" for name, value in pipeline.settings.items())
     log.info(f"Chose: {chosen or 'nothing, as there are no settings'}.")
-    log.info(f"Trained on {len(data.y):,} recordings of {len(data.task.labels)} labels.")
+    log.info(
+        f"Trained on {len(examples.utterances):,} recordings of {len(data.task.labels)} labels."
+    )
     weights = tuple(extractor.weights_digest for extractor in data.extractors)
     return Recogniser(
-        pipeline, trainer.fit_novelty(), weights, np.unique(data.digests), model_values(config)
+        pipeline,
+        trainer.fit_novelty(),
+        examples.lengths,
+        weights,
+        np.unique(data.digests),
+        model_values(config),
     )
 
 
 def reduction_files(examples: Examples, model: Recogniser) -> dict[str, Content]:
     data, pipeline = examples.data, model.pipeline
-    Z = pipeline.embed(pipeline.frontend(data.views[0], data.speakers)).astype(np.float32)
+    X = pipeline.frontend(data.views[0], data.speakers)
+    Z = examples.pooling(pipeline.embed(X)).astype(np.float32)
     optional = columns_in_use(examples.utterances, "start", "end", "channel")
     first = ["file", "label", "speaker", *optional]
     header = [*first, *(f"z{n + 1}" for n in range(Z.shape[1]))]

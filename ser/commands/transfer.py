@@ -10,6 +10,7 @@ import numpy as np
 from ser.commands.dataset import groups_of
 from ser.commands.keys import data_key
 from ser.commands.memory import resolve
+from ser.commands.pieces import in_pieces
 from ser.commands.recordings import find_recordings, keep_listings, report_left_out
 from ser.commands.request import Request
 from ser.commands.results import EVALUATION, Evaluation, describe, result_files
@@ -52,7 +53,9 @@ def transfer(
         extraction = Extraction(model.extractors, feature_store(), folder.scratch, request.workers)
         manifest, values = extraction.originals(corpus)
         report_left_out(manifest)
-        evaluation, unfamiliar = _score(model, model_file.name, manifest.usable, values, theirs)
+        evaluation, unfamiliar = _score(
+            model, model_file.name, manifest.usable, values, theirs, extraction
+        )
 
         settings = config.section("corpus.") | model.config
         results = describe(evaluation, manifest, settings, config.recipe.seed)
@@ -106,17 +109,20 @@ def _score(
     usable: Sequence[Utterance],
     values: View,
     theirs: Mapping[str, str],
+    extraction: Extraction,
 ) -> tuple[Evaluation, float]:
     """On those of `usable` that it can be tested on. Also the share that is unfamiliar to it."""
     rows, notes = _testable(usable, theirs, model)
     utterances = [usable[row] for row in rows]
-    speakers = groups_of(utterances).get("speaker")
+    pieces = in_pieces(utterances, select(values, rows), extraction, model.lengths)
+    notes += pieces.notes
+    speakers = groups_of(pieces.utterances).get("speaker")
     if model.per_speaker:
         check_speakers(speakers)
-    X = model.pipeline.frontend(select(values, rows), speakers)
+    X = model.pipeline.frontend(pieces.values, speakers)
     ours = {theirs[one.label]: one.label for one in utterances if one.label}
-    outcome = predict_held_out(model.pipeline, X, list(ours))
-    unfamiliar = float(model.novelty(X).mean())
+    outcome = predict_held_out(model.pipeline, X, pieces.pooling, list(ours))
+    unfamiliar = float((pieces.pooling(model.novelty(X)[:, None]) > 0.5).mean())
 
     notes.append(f"{unfamiliar:.0%} of the recordings are unfamiliar to the model.")
     if outcome.among_all:

@@ -18,7 +18,7 @@ from ser.runtime.digests import digest
 from ser.runtime.errors import SerError
 from ser.runtime.text import unguard_cell
 from ser.store.database import Database
-from ser.store.entries import Facts, Product, facts_key
+from ser.store.entries import Product
 from ser.store.folder import RunFolder
 from ser.store.state import FORMAT_1_KEY
 
@@ -88,7 +88,7 @@ def _checked_features(
             return (database.execute(query, [f"{_content(one)} {what}"]).fetchone() or [b""])[0]
 
         for part in chunks(len(utterances), 128):
-            entries = {}
+            entries: dict[str, bytes] = {}
             for one in (one for one in utterances[part] if not one.channel):
                 values = [read(one, f"original {product.identity}") for product in products]
                 if not all(values):
@@ -98,6 +98,5 @@ def _checked_features(
                     for extractor, content in zip(extractors, values, strict=True)
                 ]
                 if hashlib.sha256(np.concatenate(summaries).data).digest() in confirmed:
-                    entries[facts_key(one)] = Facts.from_bytes(read(one, "facts")).to_bytes()
                     entries |= {p.key(one): v for p, v in zip(products, values, strict=True)}
             yield entries

@@ -30,6 +30,7 @@ class Utterance:
     file_digest: str | None = None  # of its bytes
     sample_digest: int | None = None  # of the decoded span: equal for identical recordings
     duration: float | None = None  # seconds
+    speech_seconds: float | None = None  # once it is trimmed
 
     @property
     def id(self) -> str:

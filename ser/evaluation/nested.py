@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ser.config.schema import Config
-from ser.evaluation.predictions import Outcome, predict_held_out
+from ser.evaluation.predictions import Outcome, Pooling, predict_held_out
 from ser.evaluation.protocol import Fold
 from ser.evaluation.results import Ablation
 from ser.learning.fitting import Method
@@ -71,6 +71,7 @@ class FoldTask:
     contenders: Mapping[str, Contender]  # the first is the recipe's own
     fold: Fold
     illustrated: bool = False
+    pooling: Pooling | None = None  # if rows are pieces of utterances
 
 
 def run_fold(task: FoldTask) -> FoldResult:
@@ -83,19 +84,20 @@ def run_fold(task: FoldTask) -> FoldResult:
     trainer = Trainer(data, fold.train, task.recipe)
     model = trainer.fit()
     X = _through_frontend(model, data, fold.test)
+    pooling = task.pooling[fold.test] if task.pooling else Pooling(fold.test, np.ones(len(X)))
     among = None if fold.classes is None else data.task.decode(fold.classes).tolist()
 
     outcomes: dict[str, Outcome] = {}
     for name, contender in task.contenders.items():
         method = contender.method(task.recipe.method)
         pipeline = trainer.fit_rival(method) if outcomes else model
-        outcome = predict_held_out(pipeline, X, among)
+        outcome = predict_held_out(pipeline, X, pooling, among)
         solution = trainer.fitter.solution(method, pipeline.settings)
         if solution and not contender.ablation:
             resized = (trainer.refit(method, pipeline, dimension=d) for d in method.sweep)
             outcome = replace(
                 outcome,
-                sweep=tuple(predict_held_out(one, X, among) for one in resized),
+                sweep=tuple(predict_held_out(one, X, pooling, among) for one in resized),
                 contribution=None if method.components else solution.contribution().tolist(),
             )
         outcomes[name] = outcome

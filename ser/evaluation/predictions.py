@@ -24,17 +24,37 @@ class Outcome:
     contribution: list[float] | None = None  # cumulative shares of all the eigenvalues
 
 
-def predict_held_out(pipeline: Pipeline, X: Array, among: Sequence[str] | None = None) -> Outcome:
+@dataclass(frozen=True)
+class Pooling:
+    """For each row of a dataset: the utterance that it is, or is a piece of, and its seconds."""
+
+    utterance: Array  # in ascending order
+    seconds: Array
+
+    def __getitem__(self, rows: Array) -> "Pooling":
+        return Pooling(self.utterance[rows], self.seconds[rows])
+
+    def __call__(self, values: Array) -> Array:
+        """Rows x columns to utterances x columns: the mean of each one's pieces, by time."""
+        _, starts, owner = np.unique(self.utterance, return_index=True, return_inverse=True)
+        shares = self.seconds / np.add.reduceat(self.seconds, starts)[owner]
+        return np.add.reduceat(values * shares[:, None], starts)
+
+
+def predict_held_out(
+    pipeline: Pipeline, X: Array, pooling: Pooling, among: Sequence[str] | None = None
+) -> Outcome:
     """`X` is the test set through the pipeline's front end. `among` limits the labels."""
     labels = np.array(pipeline.task.labels)
     allowed = np.isin(labels, labels if among is None else among)
-    probabilities = pipeline.probabilities(X, allowed)
+    probabilities = pooling(pipeline.probabilities(X, allowed))
+    unlimited = None if allowed.all() else pooling(pipeline.probabilities(X))
     return Outcome(
         labels[allowed][probabilities.argmax(axis=1)].tolist(),
         probabilities.max(axis=1).tolist(),
         pipeline.dimension,
         pipeline.settings,
-        None if allowed.all() else labels[pipeline.probabilities(X).argmax(axis=1)].tolist(),
+        None if unlimited is None else labels[unlimited.argmax(axis=1)].tolist(),
     )
 
 

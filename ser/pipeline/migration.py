@@ -27,6 +27,7 @@ def from_format_1(root: Tree, arrays: Mapping[str, Array]) -> Tree:
     return {
         "task": {"kind": "classification", "labels": model["labels"]},
         "features": [_features(model, identity) for identity in model["analysis"]["identities"]],
+        "pieces": {"shortest": 1.3, "longest": 4.0},  # not recorded: those of acted sentences
         "per_speaker": frontend["assembler"]["per_speaker"],
         "selection": {key: frontend[key] for key in ("scores", "kept")},
         "scaling": {key: frontend[key] for key in ("mean", "deviation", "weights")},

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ser.audio.pieces import Lengths
 from ser.features.extractor import Extractor
 from ser.learning.novelty import NoveltyDetector
 from ser.pipeline.dataset import View
@@ -15,6 +16,7 @@ from ser.runtime.errors import SerError
 class Recogniser:
     pipeline: Pipeline
     novelty: NoveltyDetector
+    lengths: Lengths  # of the speech that it was trained on
     weights: tuple[str, ...]  # for each extractor, the digest of the weights that it had
     digests: Array  # of the training recordings' samples, to tell when one is being tested
     config: dict[str, Any]  # the settings that it was trained with, by dotted key

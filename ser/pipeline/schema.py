@@ -6,6 +6,7 @@ describes the tree. Changing it takes a new `FORMAT` and a migration.
 
 from typing import Any, TypeAlias
 
+from ser.audio.pieces import Lengths
 from ser.features.extractor import Extractor
 from ser.features.table import EXTRACTORS
 from ser.learning.classifiers import NaiveBayes, Neighbours, PairwiseMargins, Scorer
@@ -31,6 +32,7 @@ def to_tree(model: Recogniser) -> Tree:
             _extractor_tree(extractor) | {"weights_digest": weights, "parameters": dict(learnt)}
             for extractor, learnt, weights in parts
         ],
+        "pieces": {"shortest": model.lengths.shortest, "longest": model.lengths.longest},
         "per_speaker": model.per_speaker,
         "selection": {"scores": frontend.scores, "kept": frontend.kept},
         "scaling": {
@@ -87,6 +89,7 @@ def from_tree(tree: Tree) -> Recogniser:
     return Recogniser(
         pipeline,
         NoveltyDetector(density, novelty["threshold"]),
+        Lengths(tree["pieces"]["shortest"], tree["pieces"]["longest"]),
         tuple(one["weights_digest"] for one in features),
         training["digests"],
         training["config"],

@@ -6,27 +6,28 @@ from ser.pipeline.prediction import Prediction
 from ser.runtime.text import printable
 
 
-def by_channel(predictions: Sequence[Prediction]) -> dict[int | None, list[Prediction]]:
-    """Channels in order, and each one's predictions in order of time."""
-    channels: dict[int | None, list[Prediction]] = {}
-    for prediction in sorted(predictions, key=lambda p: (p.channel or 0, p.start)):
-        channels.setdefault(prediction.channel, []).append(prediction)
-    return channels
+def by_voice(predictions: Sequence[Prediction]) -> dict[tuple[int, str], list[Prediction]]:
+    """Channels and speakers in order, and each one's predictions in order of time."""
+    voices: dict[tuple[int, str], list[Prediction]] = {}
+    for prediction in sorted(predictions, key=lambda p: (p.voice, p.start)):
+        voices.setdefault(prediction.voice, []).append(prediction)
+    return voices
 
 
 def textgrid(predictions: Sequence[Prediction], duration: float) -> str:
-    """Praat's long text format, with an interval tier for each channel."""
+    """Praat's long text format, with an interval tier for each channel or speaker."""
     duration = round(duration, 6)
-    tiers = by_channel(predictions) or {None: []}
+    tiers = by_voice(predictions) or {(0, ""): []}
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', ""]
     lines += ["xmin = 0", f"xmax = {duration}", "tiers? <exists>", f"size = {len(tiers)}"]
     lines += ["item []:"]
-    for number, (channel, parts) in enumerate(tiers.items(), 1):
+    for number, (voice, parts) in enumerate(tiers.items(), 1):
+        name = "-".join(str(part) for part in ("emotion", *voice) if part)
         intervals = list(_intervals(parts, duration))
         lines += [
             f"    item [{number}]:",
             '        class = "IntervalTier"',
-            f"        name = {_quoted(f'emotion-{channel}' if channel else 'emotion')}",
+            f"        name = {_quoted(name)}",
             "        xmin = 0",
             f"        xmax = {duration}",
             f"        intervals: size = {len(intervals)}",
@@ -56,9 +57,14 @@ def _quoted(text: str) -> str:
 
 
 def audacity_labels(predictions: Sequence[Prediction]) -> str:
-    """Start, end and text between tabs. There is one track, so the text names the channel."""
+    """Start, end and text between tabs. There is one track, so the text says whose it is."""
     return "".join(
         f"{p.start:.6f}\t{p.end:.6f}\t{printable(p.label)}"
-        + (f" (channel {p.channel})\n" if p.channel else "\n")
-        for p in sorted(predictions, key=lambda p: (p.start, p.channel or 0))
+        + (f" ({printable(whose)})\n" if (whose := voice_name(p.voice)) else "\n")
+        for p in sorted(predictions, key=lambda p: (p.start, p.voice))
     )
+
+
+def voice_name(voice: tuple[int, str]) -> str:
+    channel, speaker = voice
+    return ", ".join(filter(None, [speaker, f"channel {channel}" if channel else ""]))

@@ -1,4 +1,4 @@
-"""Predictions as a table, CSV or JSON, each row written as soon as it is known.
+"""Predictions as a table, CSV, JSON or JSON Lines, each row written as soon as it is known.
 
 `ser predict` loads this before its first result, so it imports nothing heavy.
 """
@@ -7,52 +7,93 @@ import json
 import textwrap
 import unicodedata
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import TextIO
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TextIO, TypeAlias
 
-from ser.pipeline.prediction import Prediction, summarise
+from ser.pipeline.prediction import Prediction
 from ser.pipeline.task import NO_SPEECH
+from ser.pipeline.timeline import Summary
 from ser.runtime.progress import log
 from ser.runtime.text import csv_text, printable
 
+UNREADABLE = "unreadable"
+
 _WIDTH = 80
+
+Record: TypeAlias = dict[str, str | float | None]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the rows hold beyond a prediction."""
+
+    labels: Sequence[str]
+    speakers: Sequence[str] = ()  # their names, if the turns are known
+    summary: bool = False  # whether a row is a whole speaker or channel
+    errors: bool = False  # whether a file that cannot be read gets a row
+
+    def record(
+        self, file: str, row: Prediction, summary: Summary | None = None, error: str | None = None
+    ) -> Record:
+        chances = {"confidence": row.confidence}
+        chances |= {f"p_{label}": row.probabilities.get(label) for label in self.labels}
+        record: Record = {
+            "file": file,
+            "channel": row.channel or "mix",
+            "start": None if error else round(row.start, 3),
+            "end": None if error else round(row.end, 3),
+            "label": row.label,
+            **{key: None if p is None else round(p, 6) for key, p in chances.items()},
+            "unfamiliar": row.unfamiliar,
+        }
+        if self.speakers:
+            record["speaker"] = row.speaker
+        if self.summary:
+            spent = summary or Summary()
+            seconds = {f"seconds_{label}": spent.seconds.get(label, 0.0) for label in self.labels}
+            seconds["unfamiliar_seconds"] = spent.unfamiliar_seconds
+            record |= {key: round(value, 2) for key, value in seconds.items()}
+        if self.errors:
+            record["error"] = error
+        return record
 
 
 class Writer(ABC):
     """Nothing is written before the first row, so a command that fails early prints nothing."""
 
-    def __init__(self, labels: Sequence[str], stream: TextIO) -> None:
-        self._labels, self._stream, self._started = labels, stream, False
+    def __init__(self, columns: Columns, stream: TextIO) -> None:
+        self.columns, self._stream, self._started = columns, stream, False
 
-    @abstractmethod
-    def add(self, file: str, prediction: Prediction) -> None: ...
+    def add(self, file: str, row: Prediction) -> None:
+        if not self.columns.summary:
+            self._row(self.columns.record(file, row))
 
-    def end_file(self, file: str, timeline: list[Prediction]) -> None:
-        for summary in _summaries(timeline):
-            log.info(f"{file}: {summary}")
+    def end_file(self, file: str, summaries: Sequence[Summary]) -> None:
+        for summary in summaries:
+            if self.columns.summary:
+                self._row(self.columns.record(file, summary.overall, summary))
+            if summary.rows > 1:
+                self._remark(f"{file}: {_in_words(summary)}")
+
+    def fail(self, file: str, reason: str) -> None:
+        if self.columns.errors:
+            self._row(self.columns.record(file, Prediction(None, 0, 0, UNREADABLE), error=reason))
 
     def close(self) -> None:
         self._stream.flush()
+
+    @abstractmethod
+    def _row(self, record: Record) -> None: ...
+
+    def _remark(self, text: str) -> None:
+        if not self.columns.summary:
+            log.info(text)
 
     def _write(self, text: str) -> None:
         self._started = True
         self._stream.write(text)
         self._stream.flush()
-
-    def _record(self, file: str, prediction: Prediction) -> dict[str, str | float | None]:
-        chances = {"confidence": prediction.confidence} | {
-            f"p_{label}": prediction.probabilities.get(label) for label in self._labels
-        }
-        return {
-            "file": file,
-            "channel": prediction.channel or "mix",
-            "start": round(prediction.start, 3),
-            "end": round(prediction.end, 3),
-            "label": prediction.label,
-            **{key: None if p is None else round(p, 6) for key, p in chances.items()},
-            "unfamiliar": prediction.unfamiliar,
-        }
 
 
 class TableWriter(Writer):
@@ -60,88 +101,98 @@ class TableWriter(Writer):
 
     _named = ""
 
-    def add(self, file: str, prediction: Prediction) -> None:
+    def _row(self, record: Record) -> None:
         if not self._started:
-            self._line(self._cells("ch.", "start", "end", "label", "conf") + "file")
+            self._line(self._cells("ch.", "speaker", "start", "end", "label", "conf") + "file")
         cells = self._cells(
-            str(prediction.channel or "mix"),
-            f"{prediction.start:.2f}",
-            f"{prediction.end:.2f}",
-            prediction.label,
-            "" if prediction.confidence is None else f"{prediction.confidence:.0%}",
+            str(record["channel"]),
+            str(record.get("speaker") or ""),
+            *("" if record[key] is None else f"{record[key]:.2f}" for key in ("start", "end")),
+            str(record["label"]),
+            "" if record["confidence"] is None else f"{record['confidence']:.0%}",
         )
-        doubt = " (unfamiliar)" * prediction.unfamiliar
-        if _width(cells + file + doubt) <= _WIDTH:
-            self._line(cells + file + doubt)
+        file, remark = (
+            record["file"],
+            record.get("error") or "unfamiliar" * bool(record["unfamiliar"]),
+        )
+        doubt = f" ({remark})" if remark else ""
+        if _width(f"{cells}{file}{doubt}") <= _WIDTH:
+            self._line(f"{cells}{file}{doubt}")
             return
         if self._named != file:
             self._line(f"{file}:")
-            self._named = file
+            self._named = str(file)
         self._line((cells + doubt.strip()).rstrip())
 
-    def end_file(self, file: str, timeline: list[Prediction]) -> None:
-        for summary in _summaries(timeline):
-            for line in textwrap.wrap(
-                printable(f"{file}: {summary}"), _WIDTH, subsequent_indent="  "
-            ):
-                self._line(line)
+    def _remark(self, text: str) -> None:
+        for line in textwrap.wrap(printable(text), _WIDTH, subsequent_indent="  "):
+            self._line(line)
 
-    def _cells(self, channel: str, start: str, end: str, label: str, sure: str) -> str:
-        widest = max(_width(name) for name in (*self._labels, NO_SPEECH))
-        return (
-            f"{channel:3} {start:>8} {end:>8}  {label}{' ' * (widest - _width(label))} {sure:>4}  "
-        )
+    def _cells(self, *cells: str) -> str:
+        channel, speaker, start, end, label, sure = cells
+        speakers = self.columns.speakers
+        who = f" {_padded(speaker, ['speaker', *speakers])}" if speakers else ""
+        what = _padded(label, [*self.columns.labels, NO_SPEECH])
+        return f"{channel:3}{who} {start:>8} {end:>8}  {what} {sure:>4}  "
 
     def _line(self, text: str) -> None:
         self._write(printable(text) + "\n")
 
 
 class CsvWriter(Writer):
-    def add(self, file: str, prediction: Prediction) -> None:
-        record = self._record(file, prediction)
-        if not self._started:
-            self._row(list(record))
-        _, channel, start, end, label, *chances, unfamiliar = record.values()
-        decimals = (None if p is None else f"{p:.6f}" for p in chances)
-        self._row([file, channel, start, end, label, *decimals, json.dumps(unfamiliar)])
-
     def close(self) -> None:
         if not self._started:
-            self._row(list(self._record("", Prediction(None, 0, 0))))
+            self._line(list(self.columns.record("", Prediction(None, 0, 0))))
 
-    def _row(self, cells: Sequence[object]) -> None:
+    def _row(self, record: Record) -> None:
+        if not self._started:
+            self._line(list(record))
+        chances = ("confidence", *(f"p_{label}" for label in self.columns.labels))
+        decimals = {key: f"{record[key]:.6f}" for key in chances if record[key] is not None}
+        cells = record | decimals | {"unfamiliar": json.dumps(record["unfamiliar"])}
+        self._line(list(cells.values()))
+
+    def _line(self, cells: Sequence[object]) -> None:
         # A file must read back intact; a terminal must not be steered.
-        row = csv_text([cells]).removesuffix("\n")
-        self._write((printable(row) if self._stream.isatty() else row) + "\n")
+        line = csv_text([cells]).removesuffix("\n")
+        self._write((printable(line) if self._stream.isatty() else line) + "\n")
 
 
 class JsonWriter(Writer):
-    def add(self, file: str, prediction: Prediction) -> None:
-        self._write(
-            (",\n" if self._started else "[\n") + json.dumps(self._record(file, prediction))
-        )
+    def _row(self, record: Record) -> None:
+        self._write((",\n" if self._started else "[\n") + json.dumps(record))
 
     def close(self) -> None:
         self._write("\n]\n" if self._started else "[]\n")
 
 
-WRITERS: dict[str, type[Writer]] = {"table": TableWriter, "csv": CsvWriter, "json": JsonWriter}
+class JsonLinesWriter(Writer):
+    def _row(self, record: Record) -> None:
+        self._write(json.dumps(record) + "\n")
 
 
-def _summaries(timeline: Sequence[Prediction]) -> Iterator[str]:
-    """A line for each channel that has several segments."""
-    for overall in summarise(timeline):
-        parts = [part for part in timeline if part.channel == overall.channel]
-        if len(parts) < 2:
-            continue
-        seconds: dict[str, float] = defaultdict(float)
-        for part in parts:
-            seconds[part.label] += part.end - part.start
-        total, ranked = sum(seconds.values()), sorted(seconds, key=lambda label: -seconds[label])
-        shares = ", ".join(f"{label} {seconds[label] / total:.0%}" for label in ranked)
-        where = f" on channel {overall.channel}" if overall.channel else ""
-        doubt = " (unfamiliar)" * overall.unfamiliar
-        yield f"{overall.label} overall{where}{doubt}; {total:.1f} s of speech: {shares}"
+WRITERS: dict[str, type[Writer]] = {
+    "table": TableWriter,
+    "csv": CsvWriter,
+    "json": JsonWriter,
+    "jsonl": JsonLinesWriter,
+}
+
+
+def _in_words(summary: Summary) -> str:
+    overall, total = summary.overall, sum(summary.seconds.values())
+    ranked = sorted(summary.seconds.items(), key=lambda pair: -pair[1])
+    shares = ", ".join(f"{label} {seconds / total:.0%}" for label, seconds in ranked)
+    if summary.unfamiliar_seconds:
+        shares += f"; {summary.unfamiliar_seconds / total:.0%} of it unfamiliar"
+    who = f" for {overall.speaker}" if overall.speaker else ""
+    where = f" on channel {overall.channel}" if overall.channel else ""
+    doubt = " (unfamiliar)" * overall.unfamiliar
+    return f"{overall.label} overall{who}{where}{doubt}; {total:.1f} s of speech: {shares}"
+
+
+def _padded(text: str, fellows: Sequence[str]) -> str:
+    return text + " " * (max(map(_width, fellows)) - _width(text))
 
 
 def _width(text: str) -> int:

@@ -1,5 +1,6 @@
 """Pictures of one recording: its predicted timeline, and the tracks behind its features."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from matplotlib.collections import PolyCollection
 from ser.audio import FRAMES_PER_SECOND, RATE
 from ser.pipeline.prediction import Prediction
 from ser.report import canvas
-from ser.report.annotations import by_channel
+from ser.report.annotations import by_voice, voice_name
 from ser.report.canvas import colour, legible, marker
 from ser.runtime.arrays import Array
 
@@ -29,26 +30,25 @@ def timeline_plot(
     title: str, peaks: Array, predictions: Sequence[Prediction], labels: Sequence[str]
 ) -> bytes:
     """`peaks` is frames x channels. Each emotion has a lane, so colour is not the only cue."""
-    channels, duration = by_channel(predictions), max(len(peaks), 1) / FRAMES_PER_SECOND
+    voices, duration = by_voice(predictions), max(len(peaks), 1) / FRAMES_PER_SECOND
     unit, seconds = ("s", 1) if duration <= _LONGEST_IN_SECONDS else ("min", 60)
-    heights = [1.1, 0.24 * len(labels)] * len(channels)
-    key = "A bar's height in its lane is the confidence."
-    figure = canvas.figure(_WIDTH, 1 + sum(heights) + 0.3 * len(channels), title, key)
+    heights = [1.1, 0.24 * len(labels)] * len(voices)
+    key = "A bar's height in its lane is the confidence. Hatched bars are unfamiliar speech."
+    figure = canvas.figure(_WIDTH, 1 + sum(heights) + 0.3 * len(voices), title, key)
     grid = figure.subplots(len(heights), sharex=True, height_ratios=heights)
-    for wave, lanes, (channel, parts) in zip(grid[::2], grid[1::2], channels.items(), strict=True):
+    for wave, lanes, (voice, parts) in zip(grid[::2], grid[1::2], voices.items(), strict=True):
         spoken = [part for part in parts if part.confidence is not None]
-        _waveform(wave, peaks[:, (channel or 1) - 1], seconds)
-        wave.set_title(
-            (f"Channel {channel}" if channel else "Waveform") + ": no speech" * (not spoken)
-        )
-        for i, label in enumerate(labels):
+        _waveform(wave, peaks[:, (voice[0] or 1) - 1], seconds)
+        wave.set_title(legible(voice_name(voice) or "Waveform", 60) + ": no speech" * (not spoken))
+        for (i, label), unfamiliar in itertools.product(enumerate(labels), (False, True)):
             own = [
                 (p.start / seconds, p.end / seconds, p.confidence or 0)
                 for p in spoken
-                if p.label == label
+                if (p.label, p.unfamiliar) == (label, unfamiliar)
             ]
             _boxes(wave, [(start, end, -1.1, 1.1) for start, end, _ in own], colour(i), 0.25)
-            _boxes(lanes, [(a, b, i + 0.45, i + 0.45 - 0.9 * p) for a, b, p in own], colour(i), 1)
+            bars = [(a, b, i + 0.45, i + 0.45 - 0.9 * p) for a, b, p in own]
+            _boxes(lanes, bars, colour(i), 1, hatched=unfamiliar)
         lanes.set_yticks(range(len(labels)), [legible(label) for label in labels])
         lanes.set_ylim(len(labels) - 0.5, -0.5)
         lanes.tick_params(axis="y", length=0)
@@ -65,10 +65,15 @@ def _waveform(axes: Axes, peaks: Array, seconds: int) -> None:
     axes.set(ylim=(-1.1, 1.1), yticks=[])
 
 
-def _boxes(axes: Axes, edges: Sequence[Sequence[float]], fill: str, alpha: float) -> None:
+def _boxes(
+    axes: Axes, edges: Sequence[Sequence[float]], fill: str, alpha: float, *, hatched: bool = False
+) -> None:
     """As one artist, since an hour has a thousand; their outline keeps the narrowest visible."""
     corners = [[(x0, y0), (x1, y0), (x1, y1), (x0, y1)] for x0, x1, y0, y1 in edges]
-    axes.add_collection(PolyCollection(corners, color=fill, alpha=alpha, lw=0.4, snap=False))
+    face, hatch = ("white", "/////") if hatched else (fill, None)
+    axes.add_collection(
+        PolyCollection(corners, fc=face, ec=fill, hatch=hatch, alpha=alpha, lw=0.4, snap=False)
+    )
 
 
 @canvas.look()

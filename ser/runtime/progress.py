@@ -30,6 +30,16 @@ def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
 
 
 @contextmanager
+def silenced() -> Iterator[None]:
+    """For going over again what has been said once."""
+    disabled, log.disabled = log.disabled, True
+    try:
+        yield
+    finally:
+        log.disabled = disabled
+
+
+@contextmanager
 def _lines(title: str, total: int) -> Iterator[Callable[[int], None]]:
     yield lambda done: log.info(f"{title}: {done:,} of {total:,}")
 

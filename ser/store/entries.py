@@ -31,6 +31,7 @@ class Facts:
     duration: float | None = None
     sample_digest: int | None = None
     failure: str | None = None  # why it has no features
+    speech_seconds: float | None = None
 
     def to_bytes(self) -> bytes:
         return json.dumps(astuple(self)).encode()
@@ -60,6 +61,10 @@ class Product:
 
 def facts_key(utterance: Utterance) -> str:
     return f"{_content(utterance)} {_decoding()} {_FACTS}"
+
+
+def pieces_key(utterance: Utterance, recipe: str) -> str:
+    return f"{_content(utterance)} {_decoding()} pieces {recipe}"
 
 
 def holds_facts(key: str) -> bool:
@@ -139,7 +144,8 @@ def _decode(files: list[list[Utterance]]) -> Iterator[tuple[Utterance, Facts, _D
             except AudioError as error:
                 yield utterance, Facts(duration, failure=str(error)), None
             else:
-                yield utterance, Facts(duration, sample_digest(signal)), decoded
+                seconds = len(decoded.speech) / audio.RATE
+                yield utterance, Facts(duration, sample_digest(signal), None, seconds), decoded
 
 
 def _extract(products: Sequence[Product], batch: list[_Decoded]) -> dict[str, bytes]:

@@ -91,11 +91,7 @@ class Extraction:
         self, missing: Mapping[tuple[Product, ...], list[Utterance]], kind: str
     ) -> Iterator[dict[str, bytes]]:
         utterances = [one for own in missing.values() for one in own]
-        if gone := sorted({one.file for one in utterances if not one.path.exists()}):
-            raise SerError(
-                f"The feature store lacks what this needs of {counted(len(gone), 'file')}, and "
-                f"the audio is not in {utterances[0].root}: {some_of(gone, 3)}."
-            )
+        require_audio(utterances)
         tasks = []
         for products, own in missing.items():
             files = by_source(own)
@@ -103,13 +99,22 @@ class Extraction:
             tasks += [Task(products, files[part]) for part in chunks(len(files), size)]
         if not tasks:
             return
-        names = " and ".join(extractor.name for extractor in self.extractors)
-        log.info(f"Extracting {names} from {kind}{counted(len(utterances), 'recording')}.")
+        if count := sum(len(own) for products, own in missing.items() if products):
+            names = " and ".join(extractor.name for extractor in self.extractors)
+            log.info(f"Extracting {names} from {kind}{counted(count, 'recording')}.")
         with progress("Extracting", len(utterances)) as advance:
             warm_up = functools.partial(_warm_up, self.extractors)
             for task, entries in self.workers.each(compute, tasks, warm_up):
                 yield entries
                 advance(sum(map(len, task.files)))
+
+
+def require_audio(utterances: Sequence[Utterance]) -> None:
+    if gone := sorted({one.file for one in utterances if not one.path.exists()}):
+        raise SerError(
+            f"The feature store lacks what this needs of {counted(len(gone), 'file')}, and "
+            f"the audio is not in {utterances[0].root}: {some_of(gone, 3)}."
+        )
 
 
 def _keys(utterance: Utterance, products: Sequence[Product]) -> list[str]:
@@ -126,6 +131,7 @@ def _described(utterance: Utterance, facts: Facts) -> Utterance:
         utterance,
         duration=facts.duration,
         sample_digest=facts.sample_digest,
+        speech_seconds=facts.speech_seconds,
         left_out=facts.failure,
     )
 

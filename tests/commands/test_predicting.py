@@ -12,15 +12,6 @@ import ser
 from ser.audio import RATE
 
 
-@pytest.fixture
-def predict(finished_run):
-    def predict(*arguments, status=0):
-        model = ("--model", finished_run / "model.ser")
-        return run_ser("predict", *model, "--format", "csv", *arguments, status=status)
-
-    return predict
-
-
 def call(emotions, voice, first):
     """One utterance every four seconds, from `first`."""
     signal = np.zeros(4 * RATE * len(emotions) + 2 * RATE)

@@ -18,7 +18,9 @@ def test_a_released_model_predicts_as_it_did(model, released_audio, request):
     if model.stem == "whisper":
         request.getfixturevalue("tiny_whisper")
     speakers = ("--speakers", "one") * (model.stem == "per-speaker")
-    printed = run_ser("predict", "new", "--model", model, "--format", "csv", *speakers).stdout
+    printed = run_ser(
+        "predict", "new", "--model", model, "--format", "csv", "--whole", *speakers
+    ).stdout
     assert_same_predictions(printed, model.with_suffix(".csv"))
 
 

@@ -29,7 +29,7 @@ def contents(folder):
 
 def test_it_predicts_and_takes_annotations(run):
     before = contents(run)
-    printed = run_ser("predict", "new", "--format", "csv", "--audacity").stdout
+    printed = run_ser("predict", "new", "--whole", "--format", "csv", "--audacity").stdout
     assert_same_predictions(printed, RELEASE / "run.csv")
     assert contents(run).items() > before.items()
 
@@ -45,12 +45,14 @@ def test_its_results_open_whole(run):
     assert again == stored
 
 
-def test_its_features_are_used_and_its_model_stays(run, decoded):
+def test_its_features_are_used_and_its_model_stays(run, empty_cache):
     before = contents(run)
-    run_ser("predict", "new", "--textgrid")  # which saves the state in today's format
-    run_ser("evaluate", *AUDIO, "--set", "training.augment=telephone,noise")
-    assert sorted(set(decoded)) == ["0.flac", "1.flac", "2.flac", "silent.flac"]
-    assert len(decoded) == 1 + 27  # the silent file, and the copies, which cannot be checked
+    run_ser("predict", "new", "--audacity")  # which saves the state in today's format
+    messages = run_ser("evaluate", *AUDIO).stderr.splitlines()
+    assert [line for line in messages if line.startswith("Extracting prosodic")] == [
+        "Extracting prosodic from 1 recording.",  # the silent one
+        "Extracting prosodic from degraded copies of 27 recordings.",  # which cannot be checked
+    ]
     after = contents(run)
     for name in ("manifest.csv", "features.npz", "selection.csv", "embedding.csv", "model.ser"):
         assert after[name] == before[name]
@@ -71,7 +73,7 @@ def test_it_carries_on_to_the_same_results_and_keeps_every_file(run, empty_cache
         for key in method.keys() - {"calibration_error"}:
             assert ours[key] == method[key], (name, key)
     assert_same_predictions(
-        run_ser("predict", "new", "--format", "csv").stdout, RELEASE / "run.csv"
+        run_ser("predict", "new", "--whole", "--format", "csv").stdout, RELEASE / "run.csv"
     )
     assert "up to date" in run_ser("run").stderr
 
@@ -84,12 +86,12 @@ def test_results_of_other_audio_are_not_taken_for_current(run, empty_cache):
     assert (run / "previous/2/model.ser").read_bytes() == model
 
 
-def test_damage_to_its_cache_stays_out_of_the_feature_store(run, decoded):
+def test_damage_to_its_cache_stays_out_of_the_feature_store(run, empty_cache):
     with np.load(run / "features.npz") as stored:
         X = stored["X"]
     cache = run / ".ser/cache.sqlite"
     cache.write_bytes(cache.read_bytes().replace(X[1].tobytes()[100:612], bytes(512)))
-    run_ser("extract", *AUDIO, "--format", "csv")
-    assert sorted(decoded) == ["1.flac", "silent.flac"]
+    messages = run_ser("extract", *AUDIO, "--format", "csv").stderr
+    assert "prosodic from 2 recordings" in messages  # with the silent one
     with np.load(run / "features.npz") as stored:
         np.testing.assert_allclose(stored["X"], X, rtol=1e-3, atol=1e-3)

@@ -80,6 +80,15 @@ def test_three_hours_of_timeline_put_each_emotion_at_its_time():
     assert columns_of(png, canvas.colour(1)).min() > 0.85
 
 
+def test_unfamiliar_speech_is_hatched():
+    def ink(unfamiliar):
+        parts = [Prediction(None, 0, 10, "a", 1.0, unfamiliar=unfamiliar)]
+        pixels = imread(io.BytesIO(timeline_plot("a", np.ones((1_000, 1)), parts, ["a"])))[..., :3]
+        return (np.abs(pixels - to_rgb(canvas.colour(0))).max(axis=2) < 0.2).sum()
+
+    assert 0.1 < ink(True) / ink(False) < 0.7
+
+
 def test_tracks_are_drawn_on_the_recordings_own_time_axis():
     flat = np.ones(100)
     tracks = Tracks(4.0, 3.0, np.zeros((100, 257)), 200 * flat, np.full((3, 100), np.nan), flat)

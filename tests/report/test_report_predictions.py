@@ -1,14 +1,17 @@
 import io
 import json
 import logging
+import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from ser.pipeline.prediction import Prediction
+from ser.pipeline.timeline import Summary
 from ser.report.annotations import audacity_labels, textgrid
-from ser.report.predictions import WRITERS
+from ser.report.predictions import WRITERS, Columns
 
 LABELS = ["=1+1", '愤"怒']
 
@@ -19,16 +22,18 @@ def said(start, end, p, channel=None, unfamiliar=False):
 
 
 TIMELINE = [said(0.5, 3.5, 0.9), said(4.0, 5.0, 1 / 3, unfamiliar=True)]
-SUMMARY = 'a.wav: =1+1 overall; 4.0 s of speech: =1+1 75%, 愤"怒 25%'
+SUMMARY = 'a.wav: =1+1 overall; 4.0 s of speech: =1+1 75%, 愤"怒 25%; 25% of it unfamiliar'
 
 
 def written(form, files):
     stream = io.StringIO()
-    writer = WRITERS[form](LABELS, stream)
+    writer = WRITERS[form](Columns(LABELS), stream)
     for file, timeline in files.items():
+        summary = Summary()
         for prediction in timeline:
             writer.add(file, prediction)
-        writer.end_file(file, timeline)
+            summary.add(prediction)
+        writer.end_file(file, [summary])
     writer.close()
     return stream.getvalue()
 
@@ -79,7 +84,7 @@ def test_no_predictions_are_still_a_valid_document():
 def test_each_row_is_flushed_and_nothing_comes_before_it(form):
     received = io.BytesIO()
     stream = io.TextIOWrapper(received, "utf-8")
-    writer = WRITERS[form](LABELS, stream)
+    writer = WRITERS[form](Columns(LABELS), stream)
     stream.flush()
     assert received.getvalue() == b""
     writer.add("a.wav", TIMELINE[0])
@@ -115,3 +120,9 @@ def test_audacity_labels():
     assert audacity_labels(parts) == (
         "0.500000\t1.000000\t=1+1 (channel 2)\n2.000000\t3.000000\ta\\tb\n"
     )
+
+
+def test_speakers_get_their_own_tiers_and_labels():
+    parts = [replace(said(0, 2, 0.9), speaker="bob"), replace(said(1, 3, 0.1), speaker="ann")]
+    assert re.findall('name = "(.*)"', textgrid(parts, 3)) == ["emotion-ann", "emotion-bob"]
+    assert audacity_labels(parts).endswith('愤"怒 (ann)\n')

@@ -1,0 +1,150 @@
+"""Length, padding, quick turns, babble and rooms: each fold's model on its held-out speakers.
+
+EMO-DB in five speaker-disjoint folds. A clip's label in a conversation is the one that covers
+most of it. The babble is read speech, and the rooms are measured impulse responses.
+"""
+
+import os
+import tempfile
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from common import ONE_THREAD, arguments, table_head, table_row
+
+os.environ.update(ONE_THREAD)
+
+import numpy as np
+import scipy.signal
+
+import ser
+from ser.audio import RATE
+from ser.audio.read import read
+from ser.corpora import find_audio, read_manifest
+from ser.runtime.workers import Workers, usable_cores
+
+FOLDS, TALKERS = 5, 6
+
+
+def repeated(signal: np.ndarray) -> np.ndarray:
+    return np.resize(signal, 14 * RATE)
+
+
+def padded(signal: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    before, after = (random.normal(0, 1e-3, round(seconds * RATE)) for seconds in (0.6, 1.9))
+    return np.r_[before, signal, after]
+
+
+def conversation(clips: list[np.ndarray], random: np.random.Generator) -> tuple[np.ndarray, list]:
+    parts, spans, length = [], [], 0
+    for clip in clips:
+        parts += [clip, random.normal(0, 1e-3, round(random.uniform(0.15, 0.35) * RATE))]
+        spans.append((length / RATE, (length + len(clip)) / RATE))
+        length += len(clip) + len(parts[-1])
+    return np.concatenate(parts), spans
+
+
+def with_babble(
+    signal: np.ndarray, voices: list[np.ndarray], random: np.random.Generator
+) -> np.ndarray:
+    talkers = (
+        np.concatenate([voices[n] for n in random.permutation(len(voices))]) for _ in range(TALKERS)
+    )
+    babble = sum(np.resize(talker, len(signal)) for talker in talkers)
+    return signal + babble * signal.std() / babble.std() * 10 ** (-15 / 20)
+
+
+def in_room(signal: np.ndarray, response: np.ndarray) -> np.ndarray:
+    wet = scipy.signal.fftconvolve(signal, response[np.abs(response).argmax() :])[: len(signal)]
+    return 0.5 * wet / np.abs(wet).max()
+
+
+def covering(rows: list[ser.Prediction], start: float, end: float) -> str | None:
+    seconds = Counter()
+    for row in rows:
+        seconds[row.label] += max(0, min(end, row.end) - max(start, row.start))
+    return seconds.most_common(1)[0][0] if seconds.total() else None
+
+
+def measure(task: tuple[Path, Path, int]) -> dict[str, list[bool]]:
+    data, model_file, fold = task
+    model, random, scores = (
+        ser.load_model(model_file),
+        np.random.default_rng(fold),
+        defaultdict(list),
+    )
+    utterances = [held_out(data, fold)[n] for n in random.permutation(len(held_out(data, fold)))]
+    clips = [read(one.path) for one in utterances]
+    voices = [(voice := read(path)) / voice.std() for path in find_audio(data / "read-speech")]
+    rooms = [read(path) for path in find_audio(data / "rooms")]
+
+    def label(signal: np.ndarray) -> str:
+        return covering(model.timeline(signal, RATE), 0, np.inf)
+
+    for clip in clips:
+        own = label(clip)
+        scores["repeated"].append(label(repeated(clip)) == own)
+        scores["padded"].append(label(padded(clip, random)) == own)
+    for first in range(0, len(clips), 18):  # a conversation, and a room, for every 18 clips
+        clean, spans = conversation(clips[first : first + 18], random)
+        truth = [one.label for one in utterances[first : first + 18]]
+        settings = {
+            "as recorded": clean,
+            "babble at 15 dB": with_babble(clean, voices, random),
+            "rooms": in_room(clean, rooms[(6 * fold + first // 18) % len(rooms)]),
+        }
+        with tempfile.TemporaryDirectory() as folder:
+            lines = (
+                f"SPEAKER a 1 {a:.3f} {b - a:.3f} <NA> <NA> {one.speaker} <NA> <NA>\n"
+                for (a, b), one in zip(spans, utterances[first:], strict=False)
+            )
+            (rttm := Path(folder, "a.rttm")).write_text("".join(lines))
+            for name, signal in settings.items():
+                plain, given = (model.timeline(signal, RATE, turns=turns) for turns in (None, rttm))
+                for (start, end), right in zip(spans, truth, strict=True):
+                    alone = model.predict(signal[round(start * RATE) : round(end * RATE)], RATE)
+                    scores[name, "one by one"].append(alone.label == right)
+                    scores[name, "in quick turns"].append(covering(plain, start, end) == right)
+                    scores[name, "with `--turns`"].append(covering(given, start, end) == right)
+    return scores
+
+
+def held_out(data: Path, fold: int) -> list:
+    utterances = read_manifest(data / "emodb" / "wav").utterances
+    speakers = sorted({one.speaker for one in utterances})[fold::FOLDS]
+    return [one for one in utterances if one.speaker in speakers]
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--presets", nargs="+", default=["default", "whisper-base"])
+    parser.add_argument("--work", type=Path, default=Path("ser-run/conversations"))
+    given, columns = parser.parse_args(), {}
+    for preset in given.presets:
+        tasks, scores = [], defaultdict(list)
+        for fold in range(FOLDS):
+            settings = {"corpus.exclude": [one.file for one in held_out(given.data, fold)]}
+            out = given.work / f"{preset}-{fold}"
+            ser.train(
+                given.data / "emodb" / "wav",
+                config=preset,
+                settings=settings,
+                out=out,
+                jobs=usable_cores(),
+            )
+            tasks.append((given.data, out / "model.ser", fold))
+        for _, own in Workers(usable_cores()).each(measure, tasks):
+            for name, values in own.items():
+                scores[name] += values
+        columns[f"`{preset}`"] = scores
+    table_head("% of clips", *columns)
+    for name in scores:
+        title = (
+            f"keep their label when {name}"
+            if isinstance(name, str)
+            else "right: {}, {}".format(*name)
+        )
+        table_row(title, *(f"{100 * np.mean(own[name]):.1f}" for own in columns.values()))
+
+
+if __name__ == "__main__":
+    main()

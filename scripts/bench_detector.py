@@ -1,0 +1,156 @@
+"""The speech detector beside Silero VAD, on the same audio. Needs the peers extra.
+
+DATA holds a folder for each set, under `sounds/` (not speech) and `speech/`, and under
+`conversations/` recordings with RTTM files. docs/speech.md says which were used.
+"""
+
+import argparse
+import itertools
+import os
+import time
+from pathlib import Path
+
+from common import ONE_THREAD, table_head, table_row
+
+os.environ.update(ONE_THREAD)
+
+import numpy as np
+from silero_vad import get_speech_timestamps_sequence, load_silero_vad
+
+from ser.audio import RATE
+from ser.audio.decode import open_sound
+from ser.audio.detector import Detector
+from ser.audio.pieces import Lengths
+from ser.audio.read import stream
+from ser.audio.rttm import read_rttm
+from ser.audio.segment import Segmenter
+from ser.corpora import find_audio
+from ser.runtime.errors import AudioError
+
+MOST_CLIPS, EXCERPT = 600, 5 * RATE
+SILERO = load_silero_vad(sequence=True)  # its fastest form
+
+
+def ours(signal: np.ndarray) -> list[tuple[float, float]]:
+    segmenter = Segmenter(Lengths())
+    pieces = segmenter.push(signal[:, None]) + segmenter.flush()
+    return [(one.start, one.end) for one in pieces if one.speech is not None]
+
+
+def silero(signal: np.ndarray) -> list[tuple[float, float]]:
+    """With its default settings."""
+    found = get_speech_timestamps_sequence(signal, SILERO)
+    return [(one["start"] / RATE, one["end"] / RATE) for one in found]
+
+
+DETECTORS = (ours, silero)
+
+
+def opening(path: Path, blocks: int = 8) -> np.ndarray:
+    """Each block lasts up to 30 s."""
+    with open_sound(path) as sound:
+        return np.concatenate(list(itertools.islice(stream(sound), blocks)))[:, 0]
+
+
+def clips(folder: Path) -> list[np.ndarray]:
+    """At most `MOST_CLIPS`, evenly spaced. What lasts over 20 s gives clips of 5 s."""
+    files, found = find_audio(folder), []
+    for path in files[:: -(-len(files) // MOST_CLIPS)]:
+        try:
+            signal = opening(path, 8 if len(files) < 20 else 3)
+        except AudioError:
+            continue
+        starts = range(0, len(signal) - EXCERPT, EXCERPT)
+        found += (
+            [signal[at : at + EXCERPT] for at in starts] if len(signal) > 4 * EXCERPT else [signal]
+        )
+    return found[:: -(-len(found) // MOST_CLIPS)]
+
+
+def loudest(signal: np.ndarray, length: int = 6 * RATE // 10) -> np.ndarray:
+    energy = np.cumsum(np.r_[0, signal.astype(float) ** 2])
+    start = int((energy[length:] - energy[:-length]).argmax()) if len(signal) > length else 0
+    return signal[start : start + length]
+
+
+def heard(signals: list[np.ndarray]) -> list[float]:
+    return [100 * np.mean([bool(detect(signal)) for signal in signals]) for detect in DETECTORS]
+
+
+def mask(spans: list[tuple[float, float]], seconds: float, bridged: float = 0.5) -> np.ndarray:
+    """Every 10 ms. A turn includes its short pauses, so both detectors' are filled in alike."""
+    speech = np.zeros(round(100 * seconds), bool)
+    for (start, end), (following, _) in itertools.pairwise([*sorted(spans), (np.inf, 0)]):
+        stop = max(end, following) if following - end < bridged else end
+        speech[round(100 * start) : round(100 * stop)] = True
+    return speech
+
+
+def conversations(folder: Path) -> None:
+    turns = {name: own for path in folder.rglob("*.rttm") for name, own in read_rttm(path).items()}
+    signals = {path.stem: opening(path) for path in find_audio(folder) if path.stem in turns}
+    spans = {name: [(turn.start, turn.end) for turn in turns[name]] for name in signals}
+    truth = np.concatenate([mask(spans[name], len(x) / RATE, 0) for name, x in signals.items()])
+    count = sum(map(len, spans.values()))
+    table_head(
+        f"{len(signals)} conversations, {count} turns",
+        "Turns heard",
+        "Speech missed",
+        "False alarm",
+        "Both",
+    )
+    for name, detect in zip(("ser", "Silero VAD"), DETECTORS, strict=True):
+        masks = {name: mask(detect(x), len(x) / RATE) for name, x in signals.items()}
+        found = np.concatenate(list(masks.values()))
+        hits = sum(
+            masks[n][round(100 * a) : round(100 * b)].any() for n in spans for a, b in spans[n]
+        )
+        missed, false = (truth & ~found).sum() / truth.sum(), (found & ~truth).sum() / truth.sum()
+        table_row(
+            name, *(f"{100 * share:.1f}" for share in (hits / count, missed, false, missed + false))
+        )
+
+    signal = np.concatenate(list(signals.values()))
+    blocks = np.array_split(signal, len(signal) // (30 * RATE))
+
+    def detecting() -> None:
+        detector = Detector()
+        for block in blocks:
+            detector.push(block)
+
+    print()
+    table_head("One core", "Times real time")
+    for name, work in {
+        "ser's detector": detecting,
+        "ser's whole segmenter": lambda: [ours(block) for block in blocks],
+        "Silero VAD, a block at a time": lambda: SILERO.audio_forward(signal),
+    }.items():
+        table_row(name, f"{len(signal) / RATE / min(seconds_of(work) for _ in range(7)):,.0f}")
+
+
+def seconds_of(work) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    data = parser.parse_args().data
+    table_head("Not speech: % refused", "Clips", "ser", "Silero VAD")
+    for folder in sorted((data / "sounds").iterdir()):
+        signals = clips(folder)
+        table_row(folder.name, len(signals), *(f"{100 - share:.1f}" for share in heard(signals)))
+    print()
+    table_head("Speech: % heard", "Clips", "ser", "Silero VAD", "Loudest 0.6 s: ser", "Silero VAD")
+    for folder in sorted((data / "speech").iterdir()):
+        signals = clips(folder)
+        shares = *heard(signals), *heard([loudest(signal) for signal in signals])
+        table_row(folder.name, len(signals), *(f"{share:.1f}" for share in shares))
+    print()
+    conversations(data / "conversations")
+
+
+if __name__ == "__main__":
+    main()

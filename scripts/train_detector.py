@@ -1,0 +1,178 @@
+"""Train the speech detector, and write ser/audio/detector.npz. docs/speech.md lists the data.
+
+It needs the peers extra, espeak-ng and fluidsynth. Each folder that is named is drawn from equally
+often. A tenth of the files are kept out, and the loss on them is printed.
+"""
+
+import argparse
+import dataclasses
+import os
+import pickle
+import zlib
+from pathlib import Path
+
+from common import ONE_THREAD
+
+os.environ.update(ONE_THREAD)
+
+import numpy as np
+import torch
+from detector import clips, synthetic
+from detector.scenes import Bank, scene
+from torch import nn
+
+from ser.audio.detector import BANDS, DILATIONS, WEIGHTS
+from ser.corpora import find_audio
+from ser.runtime.errors import AudioError
+from ser.runtime.workers import Workers, usable_cores
+
+WIDTH, FILTERS, BATCH = 64, 8, 24
+CLIPS_PER_GROUP = {"speech": 3_000, "sounds": 1_500, "noise": 400}
+
+
+class Network(nn.Module):
+    """As `ser.audio.detector` runs it, but with batch normalisation and shared front weights."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.front = nn.Conv2d(1, FILTERS, (7, 3), stride=(2, 1), padding=(3, 0))
+        self.mix = nn.Linear(FILTERS * BANDS // 2, WIDTH)
+        self.wide = nn.ModuleList(nn.Linear(3 * WIDTH, WIDTH, bias=False) for _ in DILATIONS)
+        self.norms = nn.ModuleList(nn.BatchNorm1d(WIDTH) for _ in DILATIONS)
+        self.mixes = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in DILATIONS)
+        self.out = nn.Linear(WIDTH, 2)
+
+    def front_as_dense(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """The convolution over bands, as one matrix of 3 frames' bands x outputs, and its bias."""
+        impulses = torch.eye(3 * BANDS).reshape(-1, 1, 3, BANDS).transpose(2, 3)
+        bias = self.front.bias.repeat_interleave(BANDS // 2)
+        return self.front(impulses).flatten(1) - bias, bias
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        weight, bias = self.front_as_dense()
+        x = self.mix(torch.relu(taps(x, 1) @ weight + bias))
+        for dilation, wide, norm, mix in zip(
+            DILATIONS, self.wide, self.norms, self.mixes, strict=True
+        ):
+            x = x + mix(torch.relu(norm(wide(taps(x, dilation)).flatten(0, 1)))).view_as(x)
+        return self.out(x)
+
+    @torch.no_grad()
+    def arrays(self) -> dict[str, np.ndarray]:
+        layers = {"front": self.front_as_dense()}
+        plain = {"mix": self.mix, "out": self.out} | {
+            f"mix{n}": m for n, m in enumerate(self.mixes)
+        }
+        layers |= {name: (layer.weight.T, layer.bias) for name, layer in plain.items()}
+        for n, (wide, norm) in enumerate(zip(self.wide, self.norms, strict=True)):
+            scale = norm.weight / (norm.running_var + norm.eps).sqrt()
+            layers[f"wide{n}"] = wide.weight.T * scale, norm.bias - norm.running_mean * scale
+        return {
+            f"{name}.{part}": np.ascontiguousarray(tensor.numpy(), np.float16)
+            for name, pair in layers.items()
+            for part, tensor in zip(("weight", "bias"), pair, strict=True)
+        }
+
+
+def taps(x: torch.Tensor, dilation: int) -> torch.Tensor:
+    padded = nn.functional.pad(x, (0, 0, 2 * dilation, 0))
+    return torch.cat([padded[:, n * dilation :][:, : x.shape[1]] for n in range(3)], dim=2)
+
+
+def make_clips(job: tuple) -> list[clips.Clip]:
+    _, _, seed, make, source, count, rooms = job
+    try:
+        return make(np.random.default_rng(seed), source, count, rooms)
+    except AudioError as error:
+        print(f"Skipped {source}: {error}", flush=True)
+        return []
+
+
+def make_banks(given: argparse.Namespace) -> list[Bank]:
+    """One to train on and one to check with."""
+    rooms, random = find_audio(given.rooms), np.random.default_rng(0)
+    groups = [("speech", clips.speech_clips, find_audio(folder)) for folder in given.speech]
+    groups += [("sounds", clips.sound_clips, find_audio(folder)) for folder in given.sounds]
+    groups += [
+        ("speech", clips.speech_clips, [None] * 50),
+        ("sounds", clips.music_clips, [given.soundfont] * 40),
+        ("sounds", clips.synthetic_clips, list(synthetic.NON_SPEECH) * 20),
+        ("noise", clips.synthetic_clips, [synthetic.noise] * 20),
+    ]
+    jobs = []
+    for group, (kind, make, sources) in enumerate(groups):
+        total = CLIPS_PER_GROUP[kind] // (3 if sources[0] is None else 1)
+        for n in random.permutation(len(sources))[:total]:
+            name = f"{getattr(sources[n], 'name', '')} {n}"
+            place = kind, group, zlib.crc32(name.encode()) % 10 == 0
+            jobs.append((place, n, (group, n), make, sources[n], -(-total // len(sources)), rooms))
+    made = {job[2]: own for job, own in Workers(usable_cores()).each(make_clips, jobs)}
+    banks: list[dict] = [{kind: {} for kind in CLIPS_PER_GROUP} for _ in range(2)]
+    for (kind, group, held_out), _, seed, *_ in jobs:
+        banks[held_out][kind].setdefault(group, []).extend(made[seed])
+    return [Bank(**{kind: list(own.values()) for kind, own in bank.items()}) for bank in banks]
+
+
+def loss_on(network: Network, random: np.random.Generator, bank: Bank, size: int) -> torch.Tensor:
+    scenes = zip(*(scene(random, bank) for _ in range(size)), strict=True)
+    x, y = (torch.from_numpy(np.stack(part)).float() for part in scenes)
+    weights = (y != clips.UNSURE) * torch.tensor([1, 0.3])
+    return nn.functional.binary_cross_entropy_with_logits(
+        network(x), 0.005 + 0.99 * y.relu(), weights
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--speech", type=Path, nargs="+", required=True, help="folders of clean speech"
+    )
+    parser.add_argument(
+        "--sounds", type=Path, nargs="+", required=True, help="folders of music and other sounds"
+    )
+    parser.add_argument("--rooms", type=Path, required=True, help="a folder of impulse responses")
+    parser.add_argument("--soundfont", type=Path, required=True, help="a General MIDI one")
+    parser.add_argument("--clips", type=Path, help="a file in which to keep the clips between runs")
+    parser.add_argument("--steps", type=int, default=12_000)
+    parser.add_argument("--out", type=Path, default=WEIGHTS)
+    given = parser.parse_args()
+
+    if given.clips and given.clips.exists():
+        training, held_out = pickle.loads(given.clips.read_bytes())
+    else:
+        training, held_out = make_banks(given)
+        if given.clips:
+            given.clips.write_bytes(pickle.dumps((training, held_out)))
+
+    held_out = dataclasses.replace(held_out, noise=training.noise)  # synthetic, and of one kind
+    torch.manual_seed(0)
+    torch.set_flush_denormal(True)
+    network, random = Network(), np.random.default_rng(0)
+    matrices = [layer.weight for layer in (network.mix, *network.wide, *network.mixes)]
+    others = [p for p in network.parameters() if not any(p is matrix for matrix in matrices)]
+    optimisers = (
+        torch.optim.Muon(matrices, 0.008, weight_decay=0.02),
+        torch.optim.AdamW(others, 0.005, weight_decay=0),
+    )
+    schedules = [
+        torch.optim.lr_scheduler.LambdaLR(one, lambda n: min((n + 1) / 100, 1 - n / given.steps))
+        for one in optimisers
+    ]
+    for step in range(1, given.steps + 1):
+        network.zero_grad()
+        loss_on(network.train(), random, training, BATCH).backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1)
+        for stepping in (*optimisers, *schedules):
+            stepping.step()
+        if step % 500 == 0 or step == given.steps:
+            with torch.no_grad():
+                losses = (
+                    loss_on(network.eval(), np.random.default_rng(1), bank, 400)
+                    for bank in (training, held_out)
+                )
+                print(step, *(f"{loss:.4f}" for loss in losses), flush=True)
+            np.savez_compressed(given.out, **network.arrays())
+
+
+if __name__ == "__main__":
+    main()

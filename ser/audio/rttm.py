@@ -1,0 +1,61 @@
+"""Who speaks when, from an RTTM file as diarisers write it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+from ser.audio.turns import Turn
+from ser.runtime import limits
+from ser.runtime.errors import AudioError, SerError, some_of
+
+_EXAMPLE = "SPEAKER call 1 6.69 0.43 <NA> <NA> ann <NA> <NA>"
+
+
+def read_rttm(path: Path) -> dict[str, list[Turn]]:
+    """The turns of each recording that it names. Lines of other types than SPEAKER are skipped."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.TABLE_BYTES + 1)
+        if len(content) > limits.TABLE_BYTES:
+            raise SerError(f"{path} is over the limit of {limits.TABLE_BYTES:,} bytes for a table.")
+        lines = content.decode("utf-8-sig").splitlines()
+    except OSError as error:
+        raise SerError(f"Cannot read the turns in {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SerError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    turns = defaultdict(set)
+    for number, line in enumerate(lines, 1):
+        if line.strip().upper().startswith("SPEAKER"):
+            try:
+                name, turn = _parse(line.split()[1:])
+            except ValueError:
+                raise SerError(
+                    f"{path}, line {number}: '{line[:80]}' is not a turn like '{_EXAMPLE}'."
+                ) from None
+            turns[name].add(turn)
+    if not turns:
+        raise SerError(f"{path} has no turns. RTTM has lines like '{_EXAMPLE}'.")
+    return {name: sorted(own) for name, own in turns.items()}
+
+
+def _parse(fields: list[str]) -> tuple[str, Turn]:
+    """Names should have no spaces, but do. The first two empty fields tell where they lie."""
+    empty = fields.index("<NA>", 4) if "<NA>" in fields[4:] else 4
+    (*name, channel, onset, duration), rest = fields[:empty], fields[empty + 2 :]
+    speaker = " ".join(rest[: max(1, len(rest) - 2)])
+    start, seconds = float(onset), float(duration)
+    if not speaker or not (0 <= start <= start + seconds < math.inf):
+        raise ValueError
+    number = max(1, int(channel)) if channel.isdecimal() else 1
+    return " ".join(name), Turn(start, start + seconds, speaker, number)
+
+
+def turns_of(recording: Path | None, turns: Mapping[str, list[Turn]], *, alone: bool) -> list[Turn]:
+    """By its name. If it is the only recording and they are the only turns, any name will do."""
+    for name in (recording.name, recording.stem) if recording else ():
+        if own := turns.get(name) or turns.get(name.replace(" ", "_")):
+            return own
+    if alone and len(turns) == 1:
+        return next(iter(turns.values()))
+    raise AudioError(f"no turns: the RTTM file names only {some_of(turns, 3)}")

@@ -1,0 +1,87 @@
+"""Segment a recording whose turns are known: each one is a recording of its own."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ser.audio import RATE
+from ser.audio.pieces import Lengths
+from ser.audio.segment import Segment, Segmenter, check_pause
+from ser.runtime.arrays import Array
+from ser.runtime.errors import AudioError
+
+_END_SLACK = 0.5  # seconds by which a diariser may overshoot
+
+
+@dataclass(frozen=True, order=True)
+class Turn:
+    start: float  # seconds
+    end: float
+    speaker: str
+    channel: int = 1
+
+
+class TurnSegmenter:
+    """Like `Segmenter`, but each piece has its speaker. Turns may overlap."""
+
+    def __init__(
+        self, turns: Sequence[Turn], lengths: Lengths, pause: float, channels: int | None
+    ) -> None:
+        check_pause(pause)
+        named = {turn.channel for turn in turns}
+        if channels and (max(named, default=1) > channels or len(named) == 1 < channels):
+            raise AudioError(
+                f"channels don't match: it has {channels}, and its turns name "
+                f"{', '.join(map(str, sorted(named)))}. Leave out --per-channel"
+            )
+        self._waiting, self._lengths, self._pause = deque(sorted(turns)), lengths, pause
+        self._numbered, self._position, self._spoke = bool(channels), 0, False
+        self._open: dict[Turn, Segmenter] = {}
+
+    def push(self, block: Array) -> list[Segment]:
+        origin, self._position = self._position, self._position + len(block)
+        while self._waiting and self._waiting[0].start * RATE < self._position:
+            self._open[self._waiting.popleft()] = Segmenter(self._lengths, self._pause)
+        found = []
+        for turn, segmenter in list(self._open.items()):
+            first, stop = (max(0, round(time * RATE) - origin) for time in (turn.start, turn.end))
+            column = turn.channel - 1 if self._numbered else 0
+            pieces = segmenter.push(block[first:stop, column : column + 1])
+            if stop <= len(block):
+                pieces += self._open.pop(turn).flush()
+            found += self._placed(pieces, turn)
+        return found
+
+    def flush(self) -> list[Segment]:
+        seconds = self._position / RATE
+        if self._waiting and self._waiting[-1].start > seconds + _END_SLACK:
+            raise AudioError(
+                f"past the end: a turn starts at {self._waiting[-1].start:.2f} s, "
+                f"but the file lasts {seconds:.2f} s"
+            )
+        found = [one for turn, own in self._open.items() for one in self._placed(own.flush(), turn)]
+        return found if self._spoke else [Segment(None, 0.0, seconds)]
+
+    def _placed(self, pieces: list[Segment], turn: Turn) -> list[Segment]:
+        channel = turn.channel if self._numbered else None
+        placed = [
+            replace(
+                one,
+                channel=channel,
+                start=turn.start + one.start,
+                end=turn.start + one.end,
+                speaker=turn.speaker,
+            )
+            for one in pieces
+            if one.speech is not None
+        ]
+        self._spoke |= bool(placed)
+        return placed
+
+
+def make_segmenter(
+    lengths: Lengths, pause: float, channels: int | None, turns: Sequence[Turn] | None
+) -> Segmenter | TurnSegmenter:
+    if turns is None:
+        return Segmenter(lengths, pause, channels)
+    return TurnSegmenter(turns, lengths, pause, channels)

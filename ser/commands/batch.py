@@ -1,0 +1,69 @@
+"""`ser predict` from its inputs to where its rows go: standard output, or a file that resumes."""
+
+import functools
+import hashlib
+import io
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import TextIO
+
+from ser.commands.predict import STDIN, Event, Segmentation, predict_files
+from ser.commands.present import TimelineSink, present
+from ser.pipeline.file import to_bytes
+from ser.pipeline.recogniser import Recogniser
+from ser.report.predictions import WRITERS, Columns
+from ser.runtime.digests import digest
+from ser.runtime.errors import SerError
+from ser.runtime.progress import silenced
+from ser.runtime.workers import Workers
+
+_FORMS = {".json": "json", ".jsonl": "jsonl", ".txt": "table"}  # by the output's extension
+
+
+def run_batch(
+    model: Recogniser,
+    files: Sequence[Path],
+    how: Segmentation,
+    workers: Workers,
+    *,
+    form: str | None,
+    summary: bool,
+    output: Path | None,
+    sink: TimelineSink | None,
+) -> int:
+    """Returns how many of the files could not be read."""
+    speakers = sorted({turn.speaker for own in (how.turns or {}).values() for turn in own})
+    columns = Columns(model.labels, speakers, summary, errors=output is not None)
+    form = form or (_FORMS.get(output.suffix.lower(), "csv") if output else "table")
+    predict = functools.partial(
+        predict_files, model, how=how, workers=workers, alone=len(files) == 1
+    )
+
+    def write(events: Iterable[Event], stream: TextIO, sink: TimelineSink | None) -> int:
+        with closing(WRITERS[form](columns, stream)) as writer:
+            return present(events, writer, sink)
+
+    if output is None:
+        return write(predict(files), sys.stdout, sink)
+    if STDIN in files:  # a stream cannot be read again, so there is nothing to resume
+        if output.exists():
+            raise SerError(f"{output} exists, and ser will not overwrite it. Name another.")
+        with _create(output) as stream:
+            return write(predict(files), stream, sink)
+
+    from ser.commands.resume import open_journal, refuse_edits
+
+    weights = hashlib.sha256(to_bytes(model)).hexdigest()
+    with open_journal(output, digest(weights, repr(how), form, summary)) as journal:
+        with silenced():
+            write(journal.history, expected := io.StringIO(), None)
+        refuse_edits(output, expected.getvalue().encode(errors="backslashreplace").decode())
+        with _create(output) as stream:
+            events = journal.resumed(files, predict, separable=not model.per_speaker)
+            return write(events, stream, sink)
+
+
+def _create(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")

@@ -1,0 +1,92 @@
+"""`ser predict --output`."""
+
+import shutil
+
+import pytest
+from support import rows_of, run_ser, speech, write_wav
+
+from ser.commands import predict as predicting
+
+
+@pytest.fixture
+def batch(corpus, finished_run, scratch):
+    shutil.copytree(corpus / "speaker0", "in")
+    (scratch / "in/anger/broken.wav").write_text("RIFF")
+
+    def batch(output, *more, status=1):
+        return run_ser(
+            "predict", "in", "-o", finished_run, "--output", output, *more, status=status
+        )
+
+    return batch
+
+
+@pytest.fixture
+def opened(monkeypatch):
+    """The files that are read. A number in it is a count of them after which Ctrl-C comes."""
+    names, open_sound = [], predicting.open_sound
+
+    def counting(path):
+        if len(names) - 1 in names:
+            raise KeyboardInterrupt
+        names.append(path.name)
+        return open_sound(path)
+
+    monkeypatch.setattr(predicting, "open_sound", counting)
+    return names
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "jsonl", "txt"])
+def test_an_interrupted_batch_ends_as_an_undisturbed_one(batch, opened, scratch, suffix):
+    batch(f"whole.{suffix}")
+    opened[:] = [8]
+    assert "again to resume" in batch(f"out.{suffix}", status=130).stderr
+    out, journal = scratch / f"out.{suffix}", scratch / f".out.{suffix}.ser-journal"
+    out.write_bytes(out.read_bytes()[:-40])  # as a kill leaves them
+    journal.write_bytes(journal.read_bytes() + b'{"path": "in/s')
+    opened.clear()
+    batch(out)
+    assert out.read_bytes() == (scratch / f"whole.{suffix}").read_bytes()
+    assert len(opened) == 1 + 5  # the unreadable file is tried again
+
+
+def test_an_unreadable_file_gets_a_row(batch, scratch):
+    assert batch("out.csv").stdout == ""
+    rows = rows_of(scratch / "out.csv")
+    (row,) = [row for row in rows if row["error"]]
+    assert (len(rows), row["file"], row["label"]) == (13, "in/anger/broken.wav", "unreadable")
+
+
+def test_changed_and_new_files_are_done_and_those_no_longer_named_keep_their_rows(
+    batch, opened, scratch
+):
+    batch("out.csv")
+    write_wav("in/anger/broken.wav", speech("anger"))
+    write_wav("in/anger/0.wav", speech("sadness"))
+    (scratch / "in/sadness/3.wav").rename("in/sadness/new.wav")
+    opened.clear()
+    batch("out.csv", status=0)
+    assert opened == ["0.wav", "broken.wav", "new.wav"]
+    labels = {row["file"]: row["label"] for row in rows_of(scratch / "out.csv")}
+    assert (len(labels), labels["in/anger/0.wav"], labels["in/sadness/3.wav"]) == (
+        14,
+        "sadness",
+        "sadness",
+    )
+    batch("out.csv", status=0)
+
+
+def test_nothing_of_the_users_is_overwritten(batch, scratch):
+    (scratch / "mine.csv").write_text("notes")
+    assert "mine.csv exists" in batch("mine.csv").stderr
+    batch("out.csv")
+    assert "other options" in batch("out.csv", "--summary").stderr
+    edited = (scratch / "out.csv").read_text().replace(",sadness,", ",bored,", 1)
+    (scratch / "out.csv").write_text(edited)
+    assert "has been edited" in batch("out.csv").stderr
+    assert [(scratch / name).read_text() for name in ("mine.csv", "out.csv")] == ["notes", edited]
+
+
+def test_without_an_output_no_resuming_is_promised(predict, corpus, opened):
+    opened.append(2)
+    assert "Only a batch with --output" in predict(corpus, status=130).stderr

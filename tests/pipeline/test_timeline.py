@@ -1,0 +1,58 @@
+import pytest
+
+from ser.audio.segment import Segment
+from ser.pipeline.prediction import Piece, Prediction
+from ser.pipeline.timeline import Joiner, Summary
+
+
+def said(start, end, anger, unfamiliar=False, channel=None):
+    return Prediction(channel, start, end).decided({"anger": anger, "calm": 1 - anger}, unfamiliar)
+
+
+def joined(*predictions):
+    pieces = [
+        Piece(Segment(p.channel, p.start, p.end, last=False), p.end - p.start, {})
+        for p in predictions
+    ]
+    joiner = Joiner(0.5)
+    return joiner.join(pieces, predictions) + joiner.flush()
+
+
+def test_neighbours_that_agree_are_joined_by_time():
+    first, second = joined(said(0, 3, 0.9), said(3, 4, 0.5), said(4, 6, 0.2))
+    assert (first.start, first.end, first.confidence) == (0, 4, pytest.approx(0.8))
+    assert (second.start, second.label) == (4, "calm")
+
+
+@pytest.mark.parametrize(
+    "later", [said(3.5, 5, 0.9), said(3, 5, 0.9, unfamiliar=True), said(3, 5, 0.9, channel=2)]
+)
+def test_a_pause_unfamiliar_speech_and_another_channel_stay_apart(later):
+    assert len(joined(said(0, 3, 0.9), later)) == 2
+
+
+def test_a_row_ends_after_a_quarter_of_a_minute():
+    assert [row.end for row in joined(*(said(n, n + 4, 0.9) for n in range(0, 40, 4)))] == [
+        16,
+        32,
+        40,
+    ]
+
+
+def summed(*rows):
+    summary = Summary()
+    for row in rows:
+        summary.add(row)
+    return summary
+
+
+def test_a_summary_worked_by_hand():
+    summary = summed(said(0, 3, 0.9), said(5, 6, 0.3, unfamiliar=True))
+    assert (summary.seconds, summary.unfamiliar_seconds) == ({"anger": 3, "calm": 1}, 1)
+    overall = summary.overall
+    assert (overall.end, overall.confidence, overall.unfamiliar) == (6, pytest.approx(0.75), False)
+
+
+def test_unfamiliar_speech_cannot_decide_a_summary_unflagged():
+    overall = summed(said(0, 6, 0.45), said(7, 8, 0.99, unfamiliar=True)).overall
+    assert (overall.label, overall.unfamiliar) == ("anger", True)
