@@ -10,7 +10,7 @@ from ser.api.stream import Stream
 from ser.audio import RATE
 from ser.audio.live import RawFormat
 from ser.audio.read import stream, utterance
-from ser.audio.rttm import read_rttm, turns_of
+from ser.audio.rttm import assign_turns
 from ser.audio.segment import PAUSE_SECONDS, as_one_utterance
 from ser.audio.turns import make_segmenter
 from ser.pipeline.file import load_recogniser, to_bytes
@@ -66,7 +66,7 @@ class Model:
         pieces = [piece for own, _ in recordings for piece in own]
         predictions = iter(predict(model, pieces, ["the speaker"] * len(pieces)))
         return [
-            replace(pooled(zip(own, predictions, strict=False)), start=0.0, end=seconds)
+            replace(pooled(next(predictions) for _ in own), start=0.0, end=seconds)
             for own, seconds in recordings
         ]
 
@@ -86,11 +86,9 @@ class Model:
             pause: the seconds without speech that end an utterance.
             turns: an RTTM file that says who speaks when.
         """
-        model, path = (
-            self._recogniser,
-            Path(audio) if isinstance(audio, str | os.PathLike) else None,
-        )
-        own = turns_of(path, read_rttm(Path(turns)), alone=True) if turns else None
+        model = self._recogniser
+        path = Path(audio if isinstance(audio, str | os.PathLike) else "the audio")
+        own = assign_turns([path], Path(turns))[path] if turns else None
         with open_audio(audio, rate) as sound:
             channels = sound.channels if per_channel else None
             segmenter, pieces = make_segmenter(model.lengths, pause, channels, own), []
@@ -98,8 +96,7 @@ class Model:
                 pieces += [extract(model, one) for one in segmenter.push(block)]
             pieces += [extract(model, one) for one in segmenter.flush()]
         speakers = [p.segment.speaker or f"channel {p.segment.channel or 1}" for p in pieces]
-        joiner = Joiner(pause)
-        return joiner.join(pieces, predict(model, pieces, speakers)) + joiner.flush()
+        return Joiner().join(pieces, predict(model, pieces, speakers))
 
     def stream(
         self,

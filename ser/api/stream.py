@@ -23,7 +23,7 @@ class Stream:
         self._model, self._channels, self._decoder = model, raw.channels, raw.decoder()
         self._converter = Converter(raw.rate, raw.channels, mix=not per_channel)
         self._segmenter = Segmenter(model.lengths, pause, raw.channels if per_channel else None)
-        self._joiner, self._ended = Joiner(pause), False
+        self._joiner, self._ended = Joiner(), False
 
     def push(self, samples: bytes | Array) -> list[Prediction]:
         """Add any amount of audio, and get the utterances that have ended.
@@ -41,7 +41,7 @@ class Stream:
         self._refuse_if_ended()
         self._ended = True
         segments = self._segmenter.push(self._converter.flush()) + self._segmenter.flush()
-        return self._rows(segments) + self._joiner.flush()
+        return self._rows(segments)
 
     def _rows(self, segments: list[Segment]) -> list[Prediction]:
         pieces = [extract(self._model, segment) for segment in segments]

@@ -17,7 +17,7 @@ _CLEAR_PAUSE_DB = 40  # below the loudest moment
 
 @dataclass(frozen=True)
 class Lengths:
-    """In seconds. No cut leaves less than `shortest`, and no piece lasts longer than `longest`."""
+    """In seconds. No cut leaves less than `shortest`, and none leaves more than `longest`."""
 
     shortest: float = 1.3
     longest: float = 4.0
@@ -28,6 +28,11 @@ class Lengths:
         low, high = np.quantile(seconds, [0.05, 0.95])
         shortest = min(max(low, 0.4), 2)
         return cls(round(float(shortest), 2), round(float(max(high, 2.5 * shortest)), 2))
+
+    @property
+    def longest_whole(self) -> float:
+        """Of an utterance that stands alone: a little too long is better than cut in half."""
+        return 1.25 * self.longest
 
     @property
     def steps(self) -> tuple[int, int]:

@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 from ser.audio.turns import Turn
 from ser.runtime import limits
-from ser.runtime.errors import AudioError, SerError, some_of
+from ser.runtime.errors import SerError, some_of
+from ser.runtime.progress import log
 
 _EXAMPLE = "SPEAKER call 1 6.69 0.43 <NA> <NA> ann <NA> <NA>"
 
@@ -51,11 +52,22 @@ def _parse(fields: list[str]) -> tuple[str, Turn]:
     return " ".join(name), Turn(start, start + seconds, speaker, number)
 
 
-def turns_of(recording: Path | None, turns: Mapping[str, list[Turn]], *, alone: bool) -> list[Turn]:
-    """By its name. If it is the only recording and they are the only turns, any name will do."""
-    for name in (recording.name, recording.stem) if recording else ():
-        if own := turns.get(name) or turns.get(name.replace(" ", "_")):
-            return own
-    if alone and len(turns) == 1:
-        return next(iter(turns.values()))
-    raise AudioError(f"no turns: the RTTM file names only {some_of(turns, 3)}")
+def assign_turns(recordings: Sequence[Path], path: Path) -> dict[Path, list[Turn]]:
+    """The turns in an RTTM file, for each of the recordings that it names."""
+    turns = read_rttm(path)
+    owners: dict[str, Path] = {}
+    for recording in recordings:
+        names = (
+            n for own in (recording.name, recording.stem) for n in (own, own.replace(" ", "_"))
+        )
+        if (name := next((n for n in names if n in turns), None)) is None:
+            continue
+        if owners.setdefault(name, recording) != recording:
+            raise SerError(f"{path}: '{name}' could be {owners[name]} or {recording}. Give one.")
+    if not owners and len(recordings) == len(turns) == 1:  # such as pyannote's `waveform`
+        owners = dict(zip(turns, recordings, strict=True))
+        if recordings[0].suffix:
+            log.warning(f"{path} names '{min(turns)}', which is taken to be {recordings[0]}.")
+    if not owners:
+        raise SerError(f"{path} has no turns for {recordings[0]}. It names {some_of(turns, 3)}.")
+    return {recording: turns[name] for name, recording in owners.items()}

@@ -37,7 +37,7 @@ _CROSSTALK_RATIO = 30  # in power: 15 dB
 
 @dataclass(frozen=True)
 class Segment:
-    """A piece of speech or, without `speech`, a whole channel that has none."""
+    """A piece of speech. Without `speech`: all of a voice that has none, or an utterance's end."""
 
     channel: int | None  # from 1; None for the mix
     start: float  # seconds
@@ -136,7 +136,6 @@ class _Channel:
                 if self._end - self._start > 2 * self._lengths.steps[1]:
                     *complete, (self._start, _) = self._spans(self._start)
                     yield from self._segments(complete, self._start, last=False)
-                    self._continuing = True
             elif self._start is not None:
                 # Where the detector hears nothing ahead, the pause need not be waited out.
                 quiet = self._now - self._end
@@ -146,8 +145,11 @@ class _Channel:
     def _close(self) -> Iterator[tuple[int, Segment]]:
         if self._start is not None:
             spans = self._spans(self._start)
-            self._start, self._peak, self._continuing = None, -np.inf, False
+            self._start, self._peak = None, -np.inf
             yield from self._segments(spans, self._end + min(_CONTEXT, self._pause), last=True)
+        if self._continuing:  # its closing pieces were refused, but its row must not wait for more
+            self._continuing, end = False, self._end / STEPS_PER_SECOND
+            yield self._now, Segment(self._name, end, end)
 
     def _spans(self, start: int) -> list[tuple[int, int]]:
         """The held speech in pieces, each from its first frame of speech to its last."""
@@ -159,8 +161,10 @@ class _Channel:
             level = self._levels(first, stop) - _NON_SPEECH_DB * expit(
                 -odds[first - start : stop - start]
             )
-            # An utterance that stands alone and is short enough is just what the model learnt from.
-            whole = not self._continuing and len(level) <= self._lengths.steps[1]
+            whole = (
+                not self._continuing
+                and (stop - first) / STEPS_PER_SECOND <= self._lengths.longest_whole
+            )
             at = first + np.array([] if whole else cuts(level, self._lengths), int)
             parts = np.split(run, np.searchsorted(run, at))
             spans += [(int(part[0]), int(part[-1]) + 1) for part in parts if len(part)]
@@ -178,7 +182,8 @@ class _Channel:
         kept = [segment for segment in made if segment]
         self._spoke |= bool(kept)
         for n, segment in enumerate(kept, 1):
-            yield self._now, replace(segment, last=last and n == len(kept))
+            self._continuing = not (last and n == len(kept))
+            yield self._now, replace(segment, last=not self._continuing)
 
     def _segment(self, start: int, end: int, following: int) -> Segment | None:
         quiet = self._levels(start, end).max() - _QUIET_DB
@@ -236,9 +241,10 @@ def as_one_utterance(signal: Array, lengths: Lengths) -> list[Segment]:
     """A mono signal's speech: in one piece, pauses and all, if that is not too long for it."""
     segmenter = Segmenter(lengths)
     pieces = segmenter.push(signal[:, None]) + segmenter.flush()
+    pieces = [one for one in pieces if one.speech is not None] or pieces
     (start, _), (_, end) = pieces[0].source, pieces[-1].source
     if len(pieces) > 1:
         speech = prepare(signal[round(start * RATE) : round(end * RATE)])
-        if len(speech) <= lengths.longest * RATE:
+        if len(speech) <= lengths.longest_whole * RATE:
             return [replace(pieces[0], end=pieces[-1].end, speech=speech, source=(start, end))]
     return pieces

@@ -35,7 +35,8 @@ class TurnSegmenter:
                 f"{', '.join(map(str, sorted(named)))}. Leave out --per-channel"
             )
         self._waiting, self._lengths, self._pause = deque(sorted(turns)), lengths, pause
-        self._numbered, self._position, self._spoke = bool(channels), 0, False
+        self._numbered, self._position = bool(channels), 0
+        self._silent = {self._voice(turn) for turn in turns}
         self._open: dict[Turn, Segmenter] = {}
 
     def push(self, block: Array) -> list[Segment]:
@@ -60,23 +61,30 @@ class TurnSegmenter:
                 f"but the file lasts {seconds:.2f} s"
             )
         found = [one for turn, own in self._open.items() for one in self._placed(own.flush(), turn)]
-        return found if self._spoke else [Segment(None, 0.0, seconds)]
+        return found + [
+            Segment(channel, 0.0, seconds, speaker=speaker)
+            for speaker, channel in sorted(self._silent)
+        ]
+
+    def _voice(self, turn: Turn) -> tuple[str, int | None]:
+        return turn.speaker, turn.channel if self._numbered else None
 
     def _placed(self, pieces: list[Segment], turn: Turn) -> list[Segment]:
-        channel = turn.channel if self._numbered else None
-        placed = [
+        speaker, channel = voice = self._voice(turn)
+        # What says that one turn has no speech is dropped; what ends an utterance is not.
+        kept = [one for one in pieces if one.speech is not None or one.start > 0]
+        if kept:
+            self._silent.discard(voice)
+        return [
             replace(
                 one,
                 channel=channel,
                 start=turn.start + one.start,
                 end=turn.start + one.end,
-                speaker=turn.speaker,
+                speaker=speaker,
             )
-            for one in pieces
-            if one.speech is not None
+            for one in kept
         ]
-        self._spoke |= bool(placed)
-        return placed
 
 
 def make_segmenter(

@@ -1,9 +1,13 @@
 """Messages and errors on standard error, with users' text kept as text."""
 
 import logging
+import os
 import shutil
+import signal
 import sys
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -28,6 +32,24 @@ class _Messages(logging.Handler):
                 text, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
             )
         print(text, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def interruption_ends_input() -> Iterator[None]:
+    """The first Ctrl-C makes standard input end, so that the work on it is finished and kept."""
+
+    def end_input(*_: object) -> None:
+        signal.signal(signal.SIGINT, usual)
+        with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+            os.dup2(nothing.fileno(), sys.stdin.fileno())
+
+    usual = signal.signal(signal.SIGINT, end_input)
+    try:
+        yield
+    finally:
+        interrupted = signal.signal(signal.SIGINT, usual) is not end_input
+    if interrupted:
+        raise KeyboardInterrupt
 
 
 class ExplainingGroup(click.Group):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ser.cli import options
-from ser.cli.console import AFTER_INTERRUPTION
+from ser.cli.console import AFTER_INTERRUPTION, interruption_ends_input
 from ser.runtime.errors import SerError, counted
 from ser.runtime.progress import log
 
@@ -99,30 +100,35 @@ def predict(
         advice = "" if live else "Only a batch with --output FILE can resume."
         click.get_current_context().meta[AFTER_INTERRUPTION] = advice
 
-    how = _segmentation(live, **given)
-    recogniser, files = load_recogniser(model or out / "model.ser", weights), expand(audio)
+    files = expand(audio)
+    how = _segmentation(files, **given)
+    recogniser = load_recogniser(model or out / "model.ser", weights)
     check(recogniser, files, how)
     annotator = None
     if kinds:
         from ser.commands.annotate import PLACE, Annotator
 
         annotator = Annotator(kinds, recogniser.labels, out, files)
-    failures = run_batch(
-        *(recogniser, files, how, options.workers(jobs)),
-        form=form,
-        summary=summary,
-        output=output,
-        sink=annotator.add if annotator else None,
-    )
+    with ExitStack() as stack:
+        if live:
+            stack.enter_context(interruption_ends_input())
+        if annotator:
+            stack.callback(annotator.flush)
+        failures = run_batch(
+            *(recogniser, files, how, options.workers(jobs)),
+            form=form,
+            summary=summary,
+            output=output,
+            sink=annotator.add if annotator else None,
+        )
     if annotator:
-        annotator.flush()
         log.info(f"Wrote {counted(annotator.written, 'file')} in {out / PLACE}.")
     if failures:
         raise SerError(f"Could not read {counted(failures, 'input')}; see above.")
 
 
 def _segmentation(
-    live: bool,
+    files: list[Path],
     per_channel: bool,
     turns: Path | None,
     pause: float | None,
@@ -131,19 +137,19 @@ def _segmentation(
     **raw: Any,
 ) -> Segmentation:
     from ser.audio.live import RawFormat
-    from ser.audio.rttm import read_rttm
+    from ser.audio.rttm import assign_turns
     from ser.audio.segment import PAUSE_SECONDS, check_pause
-    from ser.commands.predict import Segmentation
+    from ser.commands.predict import STDIN, Segmentation
 
     if whole and (per_channel or turns or pause is not None):
         raise SerError("--whole gives one row, so it takes no --per-channel, --turns or --pause.")
     raw = {name: value for name, value in raw.items() if value is not None}
-    if raw and not live:
+    if raw and files != [STDIN]:
         raise SerError(f"--{min(raw)} is for raw samples on standard input (-).")
     if raw and "rate" not in raw:
         raise SerError(f"--{min(raw)} is for raw samples, which need --rate too.")
     check_pause(pause := PAUSE_SECONDS if pause is None else pause)
-    by_recording = read_rttm(turns) if turns else None
+    by_recording = assign_turns(files, turns) if turns else None
     return Segmentation(
         per_channel, pause, whole, by_recording, speakers, RawFormat(**raw) if raw else None
     )

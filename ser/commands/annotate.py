@@ -38,28 +38,31 @@ class Annotator:
         self, kinds: Collection[str], labels: Sequence[str], out: Path, files: Sequence[Path]
     ) -> None:
         self._kinds, self._labels, self._out = kinds, labels, out
+        self._files = set(files)
         self._uses = Counter(name.casefold() for path in files for name in _names(path))
         self._waiting: list[Timeline] = []
         self.written = 0
 
     def add(self, path: Path, duration: float, predictions: list[Prediction]) -> None:
-        self._waiting.append(Timeline(path, duration, predictions))
+        if path in self._files:  # and not a recording that only an earlier batch named
+            self._waiting.append(Timeline(path, duration, predictions))
         if len(self._waiting) >= _FILES_PER_UPDATE:
             self.flush()
 
     def flush(self) -> None:
-        if not self._waiting:
+        waiting, self._waiting = self._waiting, []
+        if not waiting:
             return
         with open_folder(self._out) as folder:
             update = Update(folder)
-            for timeline in self._waiting:
+            for timeline in waiting:
                 documents = _documents(timeline, self._kinds, self._labels)
                 source = _source(timeline.path)
                 stem = self._free_stem(timeline.path, documents, folder)
                 for suffix, content in documents.items():
                     update.stage(stem + suffix, source, {stem + suffix: content}, precious=True)
             update.publish()
-        self._waiting, self.written = [], self.written + len(update.written)
+        self.written += len(update.written)
 
     def _free_stem(self, path: Path, suffixes: Collection[str], folder: RunFolder) -> str:
         """With as many of its folders as tell it from the other recordings, now or earlier."""

@@ -6,6 +6,7 @@ import io
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
@@ -37,9 +38,7 @@ def run_batch(
     speakers = sorted({turn.speaker for own in (how.turns or {}).values() for turn in own})
     columns = Columns(model.labels, speakers, summary, errors=output is not None)
     form = form or (_FORMS.get(output.suffix.lower(), "csv") if output else "table")
-    predict = functools.partial(
-        predict_files, model, how=how, workers=workers, alone=len(files) == 1
-    )
+    predict = functools.partial(predict_files, model, how=how, workers=workers)
 
     def write(events: Iterable[Event], stream: TextIO, sink: TimelineSink | None) -> int:
         with closing(WRITERS[form](columns, stream)) as writer:
@@ -56,13 +55,24 @@ def run_batch(
     from ser.commands.resume import open_journal, refuse_edits
 
     weights = hashlib.sha256(to_bytes(model)).hexdigest()
-    with open_journal(output, digest(weights, repr(how), form, summary)) as journal:
+    options = repr(replace(how, turns=None)), bool(how.turns), form, summary
+    with open_journal(output, digest(weights, *options)) as journal:
         with silenced():
             write(journal.history, expected := io.StringIO(), None)
         refuse_edits(output, expected.getvalue().encode(errors="backslashreplace").decode())
         with _create(output) as stream:
-            events = journal.resumed(files, predict, separable=not model.per_speaker)
+            stamps = {path: _stamp(path, how) for path in files}
+            events = journal.resumed(stamps, predict, separable=not model.per_speaker)
             return write(events, stream, sink)
+
+
+def _stamp(path: Path, how: Segmentation) -> str:
+    """It changes when the file's predictions may."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ""
+    return digest(status.st_size, status.st_mtime_ns, repr(how.turns and how.turns.get(path)))
 
 
 def _create(path: Path) -> TextIO:

@@ -16,7 +16,7 @@ from ser.store.extraction import Extraction
 from ser.store.pieces import cut_into_pieces
 
 # In seconds of speech:
-_LONGEST_SENTENCE = 10  # what is longer is always cut
+_LONGEST_SENTENCE = 10  # in training, what is longer is always cut
 _LONGEST_TYPICAL = 5  # a corpus whose median is longer is cut throughout
 
 
@@ -37,7 +37,7 @@ def in_pieces(
 ) -> Pieces:
     """`values` are those of the whole utterances. `lengths` are a model's, if it is given."""
     seconds = [one.speech_seconds or 0 for one in utterances]
-    limit = max(_LONGEST_SENTENCE, lengths.longest if lengths else 0)
+    limit = lengths.longest_whole if lengths else _LONGEST_SENTENCE
     if statistics.median(seconds) > _LONGEST_TYPICAL:
         limit = 0
     whole = [length for length in seconds if length <= limit]

@@ -12,7 +12,6 @@ from ser.audio import RATE
 from ser.audio.decode import open_sound
 from ser.audio.live import RawFormat, open_stream
 from ser.audio.read import stream, utterance
-from ser.audio.rttm import turns_of
 from ser.audio.segment import PAUSE_SECONDS, Segment, as_one_utterance
 from ser.audio.turns import Turn, make_segmenter
 from ser.corpora import find_audio, speaker_from_name
@@ -30,7 +29,7 @@ class Segmentation:
     per_channel: bool = False
     pause: float = PAUSE_SECONDS
     whole: bool = False
-    turns: Mapping[str, list[Turn]] | None = None  # by recording
+    turns: Mapping[Path, list[Turn]] | None = None
     speakers: str | None = None  # for a per-speaker model, who is one: "one", "folder" or "file"
     raw: RawFormat | None = None  # of standard input
 
@@ -73,23 +72,23 @@ def check(model: Recogniser, files: Sequence[Path], how: Segmentation) -> None:
 
 
 def predict_files(
-    model: Recogniser, files: Sequence[Path], how: Segmentation, workers: Workers, *, alone: bool
+    model: Recogniser, files: Sequence[Path], how: Segmentation, workers: Workers
 ) -> Iterator[Event]:
-    """Each row as soon as it is known. `alone` says that the command has no other recording."""
+    """Each row as soon as it is known."""
 
     def extracted(item: tuple[Path, Segment | FileEnd]) -> tuple[Path, Piece | FileEnd]:
         path, part = item
         return path, part if isinstance(part, FileEnd) else extract(model, part)
 
-    segments = ((path, part) for path in files for part in _segments(model, path, how, alone))
+    segments = ((path, part) for path in files for part in _segments(model, path, how))
     # Threads read ahead, which on a live stream would mean waiting.
     parts = (Workers() if STDIN in files else workers).in_order(extracted, segments)
     predicted = (
         _by_speaker(model, list(parts), how) if model.per_speaker else _at_once(model, parts)
     )
 
-    joiner = Joiner(how.pause)
-    held: list[tuple[Piece, Prediction]] = []  # of a file that is to get one row
+    joiner = Joiner()
+    held: list[Prediction] = []  # of a file that is to get one row
     for path, part, prediction in predicted:
         if isinstance(part, FileEnd):
             rows = [replace(pooled(held), start=0.0, end=part.duration)] if held else joiner.flush()
@@ -97,19 +96,19 @@ def predict_files(
             yield path, part
             held = []
         elif prediction and how.whole:
-            held.append((part, prediction))
+            held.append(prediction)
         elif prediction:
-            yield from ((path, row) for row in joiner.push(part, prediction))
+            yield from ((path, row) for row in joiner.push(prediction, last=part.segment.last))
 
 
-def _segments(
-    model: Recogniser, path: Path, how: Segmentation, alone: bool
-) -> Iterator[Segment | FileEnd]:
+def _segments(model: Recogniser, path: Path, how: Segmentation) -> Iterator[Segment | FileEnd]:
     try:
         if path.is_dir() and path != STDIN:
             raise AudioError("no audio files in this folder")
         live = path == STDIN
-        turns = how.turns and turns_of(None if live else path, how.turns, alone=alone)
+        if how.turns and path not in how.turns:
+            raise AudioError("no turns: the RTTM file does not name it")
+        turns = how.turns[path] if how.turns else None
         pipe = cast(BufferedIOBase, sys.stdin.buffer) if live else None
         with nullcontext(open_stream(pipe, how.raw)) if pipe else open_sound(path) as sound:
             if how.whole:
@@ -118,7 +117,7 @@ def _segments(
                 samples = len(signal)
             else:
                 channels, samples = sound.channels if how.per_channel else None, 0
-                segmenter = make_segmenter(model.lengths, how.pause, channels, turns or None)
+                segmenter = make_segmenter(model.lengths, how.pause, channels, turns)
                 for block in stream(sound, mix=not how.per_channel):
                     yield from segmenter.push(block)
                     samples += len(block)

@@ -6,7 +6,7 @@ is always written from the start, from the journal first, so it ends as an undis
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -24,8 +24,8 @@ FORMAT = 1
 @dataclass(frozen=True)
 class _Entry:
     path: Path  # as it was named
-    place: str  # where that was
-    stamp: list[int]  # its size and time
+    place: str  # from the output's folder, so that both can move
+    stamp: str
     rows: list[Prediction]
     end: FileEnd
 
@@ -56,38 +56,39 @@ class Journal:
 
     def resumed(
         self,
-        files: Sequence[Path],
+        stamps: Mapping[Path, str],
         predict: Callable[[Sequence[Path]], Iterable[Event]],
         *,
         separable: bool,
     ) -> Iterator[Event]:
-        """The events of `files`, after those of earlier batches' files that are not named again.
+        """The events of the files in `stamps`, after those of files that are not named again.
 
         Unless they are `separable`, a file's predictions depend on the others, so all are redone.
         """
-        done = {entry.place: entry for entry in self._entries}
-        done = {place: entry for place, entry in done.items() if not entry.end.failure}
-        named = {str(path.absolute()): (path, _stamp(path)) for path in files}
-        kept = {
-            place: entry
-            for place, (path, stamp) in named.items()
-            if separable
-            and (entry := done.get(place))
-            and (entry.path, entry.stamp) == (path, stamp)
-        }
+        latest = {entry.place: entry for entry in self._entries}
+        done = {place: entry for place, entry in latest.items() if not entry.end.failure}
+        places = {path: self._place(path) for path in stamps}
+        unchanged = {(entry.path, entry.stamp): entry for entry in done.values()}
+        kept = {path: unchanged[path, s] for path, s in stamps.items() if (path, s) in unchanged}
+        named = {*places.values(), *(entry.place for entry in kept.values())}
+        kept = kept if separable else {}
         if kept:
-            log.info(f"Resuming: {len(kept):,} of {counted(len(named), 'file')} are done.")
+            log.info(f"Resuming: {len(kept):,} of {counted(len(stamps), 'file')} are done.")
         for place in (place for place in done if place not in named):
             yield from done[place].events
 
-        fresh = iter(predict([path for place, (path, _) in named.items() if place not in kept]))
+        fresh = iter(predict([path for path in stamps if path not in kept]))
         with self._path.open("ab") as journal:
-            for place, (path, stamp) in named.items():
-                if (entry := kept.get(place)) is None:
-                    entry = _Entry(path, place, stamp, *_next_file(fresh))
+            for path, stamp in stamps.items():
+                if (entry := kept.get(path)) is None:
+                    entry = _Entry(path, places[path], stamp, *_next_file(fresh))
                     journal.write(entry.to_line())
                     journal.flush()
                 yield from entry.events
+
+    def _place(self, path: Path) -> str:
+        whole, home = path.parent.resolve() / path.name, self._path.parent.resolve()
+        return str(whole.relative_to(home) if whole.is_relative_to(home) else whole)
 
 
 def _next_file(events: Iterator[Event]) -> tuple[list[Prediction], FileEnd]:
@@ -95,13 +96,6 @@ def _next_file(events: Iterator[Event]) -> tuple[list[Prediction], FileEnd]:
     while not isinstance(event := next(events)[1], FileEnd):
         rows.append(event)
     return rows, event
-
-
-def _stamp(path: Path) -> list[int]:
-    try:
-        return [(status := path.stat()).st_size, status.st_mtime_ns]
-    except OSError:
-        return []
 
 
 @contextmanager
@@ -137,13 +131,16 @@ def _read(lines: Sequence[bytes], path: Path) -> list[_Entry]:
 
 
 def refuse_edits(output: Path, expected: str) -> None:
-    """Writing it again must lose nothing: each of its whole lines has to be in `expected`."""
-    ours = {line.removesuffix(",") for line in expected.split("\n")} | {"]", "[]"}
-    *lines, _ = (
-        output.read_bytes().decode(errors="replace").split("\n") if output.exists() else [""]
-    )
+    """Writing it again must lose nothing: each of its lines has to be in `expected`."""
+
+    def plain(text: str) -> list[str]:  # a table's columns widen for a new speaker
+        return [" ".join(line.removesuffix(",").split()) for line in text.split("\n")]
+
+    ours = {*plain(expected), "]", "[]"}
+    lines = plain(output.read_bytes().decode(errors="ignore") if output.exists() else "")
     for number, line in enumerate(lines, 1):
-        if line.removesuffix(",") not in ours:
+        torn = number == len(lines) and any(whole.startswith(line) for whole in ours)
+        if line not in ours and not torn:
             raise SerError(
                 f"{output} has been edited (line {number}), and ser will not overwrite it. "
                 "Move it, or name another."

@@ -25,6 +25,7 @@ class Prediction:
         probabilities: those of all the model's labels, which sum to 1.
         unfamiliar: whether the speech is unlike what the model was trained on.
         speaker: who spoke, if the turns were given.
+        speech_seconds: how much of the time from `start` to `end` was taken for speech.
     """
 
     channel: int | None
@@ -35,6 +36,7 @@ class Prediction:
     probabilities: dict[str, float] = field(default_factory=dict)
     unfamiliar: bool = False
     speaker: str | None = None
+    speech_seconds: float = 0.0
 
     @property
     def voice(self) -> tuple[int, str]:
@@ -72,8 +74,10 @@ def predict(
     model: Recogniser, pieces: Sequence[Piece], speakers: Sequence[str] | None = None
 ) -> list[Prediction]:
     """A per-speaker model needs `speakers`, and all of a speaker's pieces in one call."""
-    segments = (piece.segment for piece in pieces)
-    predictions = [Prediction(s.channel, s.start, s.end, speaker=s.speaker) for s in segments]
+    predictions = [
+        Prediction(s.channel, s.start, s.end, speaker=s.speaker, speech_seconds=seconds)
+        for s, seconds in ((piece.segment, piece.seconds) for piece in pieces)
+    ]
     spoken = {i: piece.values for i, piece in enumerate(pieces) if piece.values is not None}
     if not spoken:
         return predictions

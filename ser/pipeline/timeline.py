@@ -19,13 +19,12 @@ class Summary:
         self._all: dict[str, float] = defaultdict(float)  # probabilities times seconds
         self._familiar: dict[str, float] = defaultdict(float)
 
-    def add(self, row: Prediction, seconds: float | None = None) -> None:
-        """It weighs as much as its `seconds` of speech; by default, as its duration."""
+    def add(self, row: Prediction) -> None:
         span = self._span or row
         self._span = replace(span, start=min(span.start, row.start), end=max(span.end, row.end))
         if row.confidence is None:
             return
-        seconds = row.end - row.start if seconds is None else seconds
+        seconds = row.speech_seconds
         self.rows += 1
         self.seconds[row.label] += seconds
         self.unfamiliar_seconds += seconds * row.unfamiliar
@@ -41,45 +40,43 @@ class Summary:
             return self._span
         overall = self._span.decided({name: p / total for name, p in self._all.items()}, False)
         decisive = self._familiar[overall.label] < max(self._familiar.values())
-        return replace(overall, unfamiliar=decisive or self.unfamiliar_seconds > total / 2)
+        unfamiliar = decisive or self.unfamiliar_seconds > total / 2
+        return replace(overall, unfamiliar=unfamiliar, speech_seconds=total)
 
 
-def pooled(parts: Iterable[tuple[Piece, Prediction]]) -> Prediction:
-    """One prediction for several pieces, each weighing as much as it has speech."""
+def pooled(parts: Iterable[Prediction]) -> Prediction:
+    """One prediction for several, each weighing as much as it has speech."""
     summary = Summary()
-    for piece, prediction in parts:
-        summary.add(prediction, piece.seconds)
+    for part in parts:
+        summary.add(part)
     return summary.overall
 
 
 class Joiner:
-    """Joins neighbouring pieces that agree, unless a `pause` of that many seconds parts them."""
+    """Joins the neighbouring pieces of an utterance that agree."""
 
-    def __init__(self, pause: float) -> None:
-        self._pause = pause
-        self._held: dict[tuple[int, str], list[tuple[Piece, Prediction]]] = {}
+    def __init__(self) -> None:
+        self._held: dict[tuple[int, str], list[Prediction]] = {}
 
-    def push(self, piece: Piece, prediction: Prediction) -> list[Prediction]:
-        """The rows that are complete now."""
-        held = self._held.pop(prediction.voice, [])
-        rows = []
-        if held and not self._agree(held[-1][1], prediction):
+    def push(self, piece: Prediction, *, last: bool) -> list[Prediction]:
+        """The rows that are complete now. `last` says that the piece ends its utterance."""
+        held, rows = self._held.pop(piece.voice, []), []
+        if held and (held[-1].label, held[-1].unfamiliar) != (piece.label, piece.unfamiliar):
             rows, held = [pooled(held)], []
-        held.append((piece, prediction))
-        if piece.segment.last or prediction.end - held[0][1].start >= _LONGEST_ROW:
+        if piece.confidence is None and piece.start > 0:  # it only marks the end
+            return rows
+        held.append(piece)
+        if last or piece.end - held[0].start >= _LONGEST_ROW:
             return [*rows, pooled(held)]
-        self._held[prediction.voice] = held
+        self._held[piece.voice] = held
         return rows
 
+    def join(self, pieces: Sequence[Piece], predictions: Sequence[Prediction]) -> list[Prediction]:
+        """`push` for each."""
+        pairs = zip(pieces, predictions, strict=True)
+        return [row for piece, one in pairs for row in self.push(one, last=piece.segment.last)]
+
     def flush(self) -> list[Prediction]:
+        """What is held when a recording breaks off."""
         held, self._held = self._held, {}
         return [pooled(parts) for parts in held.values()]
-
-    def join(self, pieces: Sequence[Piece], predictions: Sequence[Prediction]) -> list[Prediction]:
-        """The rows that these complete."""
-        pairs = zip(pieces, predictions, strict=True)
-        return [row for piece, prediction in pairs for row in self.push(piece, prediction)]
-
-    def _agree(self, earlier: Prediction, later: Prediction) -> bool:
-        alike = (earlier.label, earlier.unfamiliar) == (later.label, later.unfamiliar)
-        return alike and later.start - earlier.end < self._pause

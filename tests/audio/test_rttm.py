@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ser.audio.rttm import read_rttm, turns_of
+from ser.audio.rttm import assign_turns, read_rttm
 from ser.audio.turns import Turn
-from ser.runtime.errors import AudioError, SerError
+from ser.runtime.errors import SerError
 
 PLAIN = "SPEAKER call 1 0.500 1.250 <NA> <NA> ann <NA> <NA>\n"
 
@@ -66,9 +66,13 @@ def test_any_text_gives_valid_turns_or_a_message(read, words):
         assert all(0 <= turn.start <= turn.end < 1e300 for own in turns.values() for turn in own)
 
 
-def test_a_recording_gets_the_turns_of_its_own_name():
-    turns = {"a": [Turn(0, 1, "x")], "my_call": [Turn(0, 1, "y")]}
-    assert turns_of(Path("calls/my call.wav"), turns, alone=False) == turns["my_call"]
-    assert turns_of(Path("b.wav"), {"waveform": turns["a"]}, alone=True) == turns["a"]
-    with pytest.raises(AudioError, match="names only a, my_call"):
-        turns_of(Path("b.wav"), turns, alone=True)
+def test_a_recording_gets_the_turns_of_its_own_name_and_no_others(tmp_path):
+    (one := tmp_path / "one.rttm").write_text(PLAIN)
+    (two := tmp_path / "two.rttm").write_text(PLAIN + PLAIN.replace("call", "my_call"))
+    spaced, other = Path("calls/my call.wav"), Path("b.wav")
+    assert list(assign_turns([spaced, other], two)) == [spaced]
+    assert list(assign_turns([other], one)) == [other]
+    with pytest.raises(SerError, match="It names call, my_call"):
+        assign_turns([other], two)
+    with pytest.raises(SerError, match=r"could be mon/call\.wav or tue/call\.wav"):
+        assign_turns([Path("mon/call.wav"), Path("tue/call.wav")], one)

@@ -135,7 +135,7 @@ def test_crosstalk_is_dropped_but_a_quiet_interruption_is_not():
 def test_one_short_utterance_stays_whole_across_its_pause():
     signal, _ = strung([speech("anger", seed=seed)[:16_000] for seed in range(2)], [0.8, 0])
     assert (len(pieces(signal)), len(as_one_utterance(signal, Lengths()))) == (2, 1)
-    assert len(as_one_utterance(signal, Lengths(0.5, 2))) == 2
+    assert len(as_one_utterance(signal, Lengths(0.5, 1.5))) == 2
 
 
 def test_cuts_worked_by_hand():

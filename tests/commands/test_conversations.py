@@ -63,7 +63,7 @@ def test_rows_summaries_and_annotations_go_by_speaker(predict, model, scratch):
     printed = predict("call.wav", "--turns", "call.rttm", "--summary", "--format", "jsonl").stdout
     bob, ann = map(json.loads, printed.splitlines())
     assert (ann["label"], ann["seconds_sadness"], bob["seconds_anger"]) == ("anger", 0, 0)
-    assert ann["seconds_anger"] + bob["seconds_sadness"] == pytest.approx(start, abs=0.3)
+    assert ann["seconds_anger"] + bob["seconds_sadness"] == pytest.approx(start, rel=0.1)  # trimmed
 
     write_wav("other.wav", clips[0])
     messages = predict("call.wav", "other.wav", "--turns", "call.rttm", status=1).stderr

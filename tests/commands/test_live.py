@@ -2,6 +2,7 @@
 
 import io
 import json
+import signal
 import subprocess
 
 import numpy as np
@@ -16,8 +17,8 @@ from ser.audio import RATE
 CALL = np.concatenate([np.pad(speech(e, 1, n), 8_000) for n, e in enumerate(EMOTIONS * 2)])
 
 
-def encoded(signal, rate, subtype, form="WAV"):
-    soundfile.write(content := io.BytesIO(), signal, rate, subtype, format=form)
+def encoded(samples, rate, subtype, form="WAV"):
+    soundfile.write(content := io.BytesIO(), samples, rate, subtype, format=form)
     return content.getvalue()
 
 
@@ -32,11 +33,11 @@ def from_file(predict, content, *options):
     [("s16le", "PCM_16"), ("f32le", "FLOAT"), ("mulaw", "ULAW"), ("alaw", "ALAW")],
 )
 def test_raw_samples_and_wav_give_the_files_rows(predict, scratch, encoding, subtype):
-    signal = soxr.resample(CALL, RATE, 8_000)
-    expected = from_file(predict, wav := encoded(signal, 8_000, subtype))
+    narrow = soxr.resample(CALL, RATE, 8_000)
+    expected = from_file(predict, wav := encoded(narrow, 8_000, subtype))
     assert expected.count("\n") == 7
     assert_same_predictions(predict("-", stdin=wav).stdout, expected)
-    raw = encoded(signal, 8_000, subtype, "RAW")
+    raw = encoded(narrow, 8_000, subtype, "RAW")
     assert_same_predictions(
         predict("-", "--rate", 8_000, "--encoding", encoding, stdin=raw).stdout, expected
     )
@@ -90,6 +91,19 @@ def test_an_utterance_is_printed_while_the_pipe_is_still_open(finished_run):
             assert json.loads(live.stdout.readline())["label"] == emotion
         live.stdin.close()
     assert live.returncode == 0
+
+
+def test_ctrl_c_ends_a_stream_with_its_results_kept(finished_run, scratch):
+    model = ("--model", finished_run / "model.ser")
+    command = [*SER, "predict", "-", "--rate", "16000", *model, "--textgrid"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as live:
+        live.stdin.write(encoded(CALL, RATE, "PCM_16", "RAW"))
+        live.stdin.flush()
+        live.stdout.readline()
+        live.send_signal(signal.SIGINT)
+        printed = live.stdout.read()
+    assert (live.returncode, b"overall" in printed) == (130, True)
+    assert "anger" in (scratch / "ser-run/predictions/stdin.TextGrid").read_text()
 
 
 @pytest.mark.parametrize("kind", ["floats", "integers", "bytes"])

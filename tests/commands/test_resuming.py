@@ -15,7 +15,14 @@ def batch(corpus, finished_run, scratch):
 
     def batch(output, *more, status=1):
         return run_ser(
-            "predict", "in", "-o", finished_run, "--output", output, *more, status=status
+            "predict",
+            "in",
+            "--model",
+            finished_run / "model.ser",
+            "--output",
+            output,
+            *more,
+            status=status,
         )
 
     return batch
@@ -73,12 +80,39 @@ def test_changed_and_new_files_are_done_and_those_no_longer_named_keep_their_row
         "sadness",
         "sadness",
     )
-    batch("out.csv", status=0)
+    batch("out.csv", "--plot", status=0)
+
+
+def test_moving_the_folder_or_naming_it_otherwise_doubles_no_row(
+    batch, finished_run, scratch, monkeypatch
+):
+    batch("out.csv")
+    expected = (scratch / "out.csv").read_text()
+    monkeypatch.chdir(moved := shutil.copytree(scratch, scratch.with_name(f"{scratch.name}-moved")))
+    batch("out.csv")
+    assert (moved / "out.csv").read_text() == expected
+    run_ser("predict", moved / "in", "-o", finished_run, "--output", "out.csv", status=1)
+    assert len(rows_of(moved / "out.csv")) == 13
+
+
+def test_new_turns_are_read_for_their_own_recordings_alone(predict, opened, scratch):
+    lines = []
+    for name in ("a", "b"):
+        write_wav(f"calls/{name}.wav", speech())
+        lines.append(f"SPEAKER {name} 1 0 9 <NA> <NA> {name}-speaks <NA> <NA>")
+        (scratch / "t.rttm").write_text("\n".join([*lines, "SPEAKER a 1 0 .05 <NA> <NA> mute"]))
+        predict("calls", "--turns", "t.rttm", "--output", "out.csv")
+    found = [(row["speaker"], row["label"] == "no-speech") for row in rows_of(scratch / "out.csv")]
+    assert found == [("a-speaks", False), ("mute", True), ("b-speaks", False)]
+    assert opened == ["a.wav", "b.wav"]
 
 
 def test_nothing_of_the_users_is_overwritten(batch, scratch):
     (scratch / "mine.csv").write_text("notes")
     assert "mine.csv exists" in batch("mine.csv").stderr
+    batch("noted.csv")
+    (scratch / "noted.csv").write_text((scratch / "noted.csv").read_text() + "a note")
+    assert "has been edited (line 15)" in batch("noted.csv").stderr
     batch("out.csv")
     assert "other options" in batch("out.csv", "--summary").stderr
     edited = (scratch / "out.csv").read_text().replace(",sadness,", ",bored,", 1)

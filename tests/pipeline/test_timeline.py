@@ -1,21 +1,17 @@
 import pytest
 
-from ser.audio.segment import Segment
-from ser.pipeline.prediction import Piece, Prediction
+from ser.pipeline.prediction import Prediction
 from ser.pipeline.timeline import Joiner, Summary
 
 
 def said(start, end, anger, unfamiliar=False, channel=None):
-    return Prediction(channel, start, end).decided({"anger": anger, "calm": 1 - anger}, unfamiliar)
+    span = Prediction(channel, start, end, speech_seconds=end - start)
+    return span.decided({"anger": anger, "calm": 1 - anger}, unfamiliar)
 
 
 def joined(*predictions):
-    pieces = [
-        Piece(Segment(p.channel, p.start, p.end, last=False), p.end - p.start, {})
-        for p in predictions
-    ]
-    joiner = Joiner(0.5)
-    return joiner.join(pieces, predictions) + joiner.flush()
+    joiner = Joiner()
+    return [row for one in predictions for row in joiner.push(one, last=False)] + joiner.flush()
 
 
 def test_neighbours_that_agree_are_joined_by_time():
@@ -24,11 +20,20 @@ def test_neighbours_that_agree_are_joined_by_time():
     assert (second.start, second.label) == (4, "calm")
 
 
-@pytest.mark.parametrize(
-    "later", [said(3.5, 5, 0.9), said(3, 5, 0.9, unfamiliar=True), said(3, 5, 0.9, channel=2)]
-)
-def test_a_pause_unfamiliar_speech_and_another_channel_stay_apart(later):
+@pytest.mark.parametrize("later", [said(3, 5, 0.9, unfamiliar=True), said(3, 5, 0.9, channel=2)])
+def test_unfamiliar_speech_and_another_channel_stay_apart(later):
     assert len(joined(said(0, 3, 0.9), later)) == 2
+
+
+def test_the_end_of_an_utterance_lets_its_row_go():
+    joiner = Joiner()
+    assert joiner.push(said(0, 3, 0.9), last=False) == []
+    assert [row.end for row in joiner.push(Prediction(None, 5, 5), last=True)] == [3]
+
+
+def test_a_pause_inside_a_row_is_no_speech():
+    (row,) = joined(said(0, 2, 0.9), said(9, 11, 0.9))
+    assert (row.end, summed(row).seconds) == (11, {"anger": 4})
 
 
 def test_a_row_ends_after_a_quarter_of_a_minute():

@@ -18,7 +18,9 @@ LABELS = ["=1+1", '愤"怒']
 
 def said(start, end, p, channel=None, unfamiliar=False):
     chances = dict(zip(LABELS, (p, 1 - p), strict=True))
-    return Prediction(channel, start, end, LABELS[p < 0.5], max(p, 1 - p), chances, unfamiliar)
+    return Prediction(
+        channel, start, end, LABELS[p < 0.5], max(p, 1 - p), chances, unfamiliar, None, end - start
+    )
 
 
 TIMELINE = [said(0.5, 3.5, 0.9), said(4.0, 5.0, 1 / 3, unfamiliar=True)]
