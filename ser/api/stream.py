@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ser.audio.channel import Segment
 from ser.audio.live import RawFormat
 from ser.audio.read import Converter
-from ser.audio.segment import Segment, Segmenter
+from ser.audio.segment import Segmenter
 from ser.pipeline.prediction import Prediction, extract, predict
 from ser.pipeline.recogniser import Recogniser
 from ser.pipeline.timeline import Joiner

@@ -4,48 +4,18 @@ It holds only the speech that it has not yet cut, and its answers do not depend 
 are divided up.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-
-import numpy as np
-from scipy.special import expit
+from dataclasses import replace
 
 from ser.audio import RATE
-from ser.audio.detector import HORIZON, STEP, STEPS_PER_SECOND, Detector
-from ser.audio.pieces import Lengths, cuts
-from ser.audio.speech import levels, prepare
+from ser.audio.channel import Channel, Segment
+from ser.audio.detector import STEPS_PER_SECOND
+from ser.audio.pieces import Lengths
+from ser.audio.speech import prepare
 from ser.runtime.arrays import Array
-from ser.runtime.errors import AudioError, SerError
+from ser.runtime.errors import SerError
 
 VERSION = 1  # raise it when the same audio is cut elsewhere, so that no stored cut is served
 PAUSE_SECONDS = 0.5
-
-# In the detector's frames of 20 ms:
-_GAP = 25  # no piece spans a longer stretch without speech, whatever the pause
-_CONTEXT = 15  # of quiet at each end, where weak consonants may lie
-_LEEWAY = 2  # of any sound at each end
-_MARGIN = 3  # at each end of the times that are given
-_FEWEST_SURE = 8
-
-_SURE = 1.5  # log odds
-_QUIET_DB = 25  # below a piece's peak
-_SILENCE_DB = 40  # below the recent peak
-_PEAK_DECAY_DB = 0.1  # for each frame of speech
-_NON_SPEECH_DB = 15  # by which a frame counts as quieter, for cutting, if it is surely no speech
-_CROSSTALK_RATIO = 30  # in power: 15 dB
-
-
-@dataclass(frozen=True)
-class Segment:
-    """A piece of speech. Without `speech`: all of a voice that has none, or an utterance's end."""
-
-    channel: int | None  # from 1; None for the mix
-    start: float  # seconds
-    end: float
-    speech: Array | None = None  # prepared
-    source: tuple[float, float] = (0, 0)  # the seconds that it was prepared from
-    last: bool = True  # whether a pause follows
-    speaker: str | None = None
 
 
 class Segmenter:
@@ -56,9 +26,7 @@ class Segmenter:
     ) -> None:
         check_pause(pause)
         names = range(1, channels + 1) if channels else [None]
-        self._channels = [
-            _Channel(name, lengths, round(pause * STEPS_PER_SECOND)) for name in names
-        ]
+        self._channels = [Channel(name, lengths, round(pause * STEPS_PER_SECOND)) for name in names]
 
     def push(self, block: Array) -> list[Segment]:
         """The pieces that these samples complete, in the order in which they became known."""
@@ -82,159 +50,6 @@ def check_pause(seconds: float) -> None:
 
 def _in_order(found: list[tuple[int, Segment]]) -> list[Segment]:
     return [segment for _, segment in sorted(found, key=lambda pair: pair[0])]
-
-
-class _Channel:
-    """Positions are frames from the start of the recording. It yields each piece with its time."""
-
-    def __init__(self, name: int | None, lengths: Lengths, pause: int) -> None:
-        self._name, self._lengths, self._pause = name, lengths, pause
-        self._detector = Detector()
-        self._samples = self._others = self._level = self._odds = np.zeros(0, np.float32)
-        self._origin = 0  # of those four
-        self._now = 0  # the next frame to be looked at
-        self._used = 0  # where the last piece's samples end
-        self._start: int | None = None  # of the speech that is held
-        self._end = 0  # of that speech, so far
-        self._peak = -np.inf  # its level
-        self._continuing = False  # whether its beginning has been given out
-        self._spoke = False
-
-    def push(self, samples: Array, others: Array | None) -> list[tuple[int, Segment]]:
-        self._samples = np.concatenate([self._samples, samples])
-        if others is not None:
-            self._others = np.concatenate([self._others, others])
-        self._measure(self._samples[len(self._level) * STEP :])
-        found = list(self._advance(self._detector.push(samples)))
-        self._forget((self._now if self._start is None else self._start) - _CONTEXT)
-        return found
-
-    def flush(self) -> list[tuple[int, Segment]]:
-        self._measure(np.pad(self._samples[len(self._level) * STEP :], (0, (_CONTEXT + 1) * STEP)))
-        found = [*self._advance(self._detector.flush()), *self._close()]
-        return found if self._spoke else [(self._now + 1, Segment(self._name, 0.0, self._seconds))]
-
-    @property
-    def _seconds(self) -> float:
-        return (self._origin * STEP + len(self._samples)) / RATE
-
-    def _measure(self, samples: Array) -> None:
-        level = levels(samples[: len(samples) // STEP * STEP])[0].reshape(-1, 2).max(axis=1)
-        self._level = np.concatenate([self._level, level])
-
-    def _advance(self, odds: Array) -> Iterator[tuple[int, Segment]]:
-        self._odds = np.concatenate([self._odds, odds[:, 0]])
-        heard = self._levels(self._now, self._now + len(odds)).tolist()
-        for (speech, coming), level in zip((odds > 0).tolist(), heard, strict=True):
-            if speech and level < self._peak - _SILENCE_DB:  # the detector bridges short pauses
-                self._odds[self._now - self._origin], speech = -np.inf, False
-            self._now += 1
-            if speech:
-                self._start = self._now - 1 if self._start is None else self._start
-                self._peak = max(level, self._peak - _PEAK_DECAY_DB)
-                self._end = self._now
-                if self._end - self._start > 2 * self._lengths.steps[1]:
-                    *complete, (self._start, _) = self._spans(self._start)
-                    yield from self._segments(complete, self._start, last=False)
-            elif self._start is not None:
-                # Where the detector hears nothing ahead, the pause need not be waited out.
-                quiet = self._now - self._end
-                if quiet + (0 if coming else HORIZON) >= self._pause and quiet >= _MARGIN:
-                    yield from self._close()
-
-    def _close(self) -> Iterator[tuple[int, Segment]]:
-        if self._start is not None:
-            spans = self._spans(self._start)
-            self._start, self._peak = None, -np.inf
-            yield from self._segments(spans, self._end + min(_CONTEXT, self._pause), last=True)
-        if self._continuing:  # its closing pieces were refused, but its row must not wait for more
-            self._continuing, end = False, self._end / STEPS_PER_SECOND
-            yield self._now, Segment(self._name, end, end)
-
-    def _spans(self, start: int) -> list[tuple[int, int]]:
-        """The held speech in pieces, each from its first frame of speech to its last."""
-        odds = self._odds[start - self._origin : self._end - self._origin]
-        spoken = start + np.flatnonzero(odds > 0)
-        spans = []
-        for run in np.split(spoken, np.flatnonzero(np.diff(spoken) > _GAP) + 1):
-            first, stop = int(run[0]), int(run[-1]) + 1
-            level = self._levels(first, stop) - _NON_SPEECH_DB * expit(
-                -odds[first - start : stop - start]
-            )
-            whole = (
-                not self._continuing
-                and (stop - first) / STEPS_PER_SECOND <= self._lengths.longest_whole
-            )
-            at = first + np.array([] if whole else cuts(level, self._lengths), int)
-            parts = np.split(run, np.searchsorted(run, at))
-            spans += [(int(part[0]), int(part[-1]) + 1) for part in parts if len(part)]
-        return spans
-
-    def _segments(
-        self, spans: list[tuple[int, int]], limit: int, *, last: bool
-    ) -> Iterator[tuple[int, Segment]]:
-        """`limit` is where whatever follows them starts."""
-        followers = [*(start for start, _ in spans[1:]), limit]
-        made = [
-            self._segment(*span, following)
-            for span, following in zip(spans, followers, strict=False)
-        ]
-        kept = [segment for segment in made if segment]
-        self._spoke |= bool(kept)
-        for n, segment in enumerate(kept, 1):
-            self._continuing = not (last and n == len(kept))
-            yield self._now, replace(segment, last=not self._continuing)
-
-    def _segment(self, start: int, end: int, following: int) -> Segment | None:
-        quiet = self._levels(start, end).max() - _QUIET_DB
-        before = self._levels(max(start - _CONTEXT, self._used, self._origin), start)[::-1]
-        after = self._levels(end, min(end + _CONTEXT, following))
-        first, stop = start - _quiet_for(before, quiet), end + _quiet_for(after, quiet)
-        times = self._times(
-            start - min(_MARGIN, len(before) // 2), end + min(_MARGIN, len(after) // 2)
-        )
-        self._used = end
-
-        samples = slice((first - self._origin) * STEP, (stop - self._origin) * STEP)
-        sure = (self._odds[start - self._origin : end - self._origin] > _SURE).sum()
-        if sure < _FEWEST_SURE or self._is_crosstalk(samples):
-            return None
-        try:
-            speech = prepare(self._samples[samples])
-        except AudioError:
-            return None
-        source = first / STEPS_PER_SECOND, min(stop / STEPS_PER_SECOND, self._seconds)
-        return Segment(self._name, *times, speech, source)
-
-    def _times(self, start: int, end: int) -> tuple[float, float]:
-        """Speech that all but reaches an end of the recording is said to reach it."""
-        seconds = end / STEPS_PER_SECOND
-        ends = self._seconds - seconds < _CONTEXT / STEPS_PER_SECOND
-        return start / STEPS_PER_SECOND * (start >= _CONTEXT), self._seconds if ends else seconds
-
-    def _levels(self, start: int, stop: int) -> Array:
-        """In decibels."""
-        return self._level[start - self._origin : stop - self._origin]
-
-    def _is_crosstalk(self, samples: slice) -> bool:
-        """Whether this is only a faint copy of the other channels, rising and falling with them."""
-        own, others = self._samples[samples], self._others[samples]
-        if others @ others <= _CROSSTALK_RATIO * (own @ own):
-            return False
-        ours, theirs = (10 ** (levels(signal)[0] / 20) for signal in (own, others))
-        return bool(ours @ theirs > 0.9 * np.linalg.norm(ours) * np.linalg.norm(theirs))
-
-    def _forget(self, before: int) -> None:
-        drop = max(0, before - self._origin)
-        self._samples, self._others = self._samples[drop * STEP :], self._others[drop * STEP :]
-        self._level, self._odds = self._level[drop:], self._odds[drop:]
-        self._origin += drop
-
-
-def _quiet_for(level: Array, quiet: float) -> int:
-    """How many frames pass before another sound starts."""
-    loud = _LEEWAY + np.flatnonzero(level[_LEEWAY:] > quiet)
-    return int(loud[0]) if len(loud) else len(level)
 
 
 def as_one_utterance(signal: Array, lengths: Lengths) -> list[Segment]:

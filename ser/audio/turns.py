@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ser.audio import RATE
+from ser.audio.channel import Segment
 from ser.audio.pieces import Lengths
-from ser.audio.segment import Segment, Segmenter, check_pause
+from ser.audio.segment import Segmenter, check_pause
 from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TypeAlias, cast
 
 from ser.audio import RATE
+from ser.audio.channel import Segment
 from ser.audio.decode import open_sound
 from ser.audio.live import RawFormat, open_stream
 from ser.audio.read import stream, utterance
-from ser.audio.segment import PAUSE_SECONDS, Segment, as_one_utterance
+from ser.audio.segment import PAUSE_SECONDS, as_one_utterance
 from ser.audio.turns import Turn, make_segmenter
 from ser.corpora import find_audio, speaker_from_name
 from ser.pipeline.prediction import Piece, Prediction, extract, predict

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ser.audio import RATE
-from ser.audio.segment import Segment
+from ser.audio.channel import Segment
 from ser.pipeline.assembly import check_speakers
 from ser.pipeline.recogniser import Recogniser
 from ser.pipeline.task import NO_SPEECH

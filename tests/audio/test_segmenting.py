@@ -71,7 +71,7 @@ def test_a_clean_clip_is_prepared_as_it_is_for_training(random):
 def test_tones_that_adjoin_speech_stay_out_of_it():
     clip = speech()[1_600:-1_600]
     (piece,) = pieces(np.r_[keypad(), clip, keypad()])
-    assert piece.source == pytest.approx((3, 3 + len(clip) / RATE), abs=0.25)
+    assert piece.source == pytest.approx((3, 3 + len(clip) / RATE), abs=0.15)
 
 
 @pytest.mark.parametrize("hiss", [0, 1e-3])
@@ -85,7 +85,7 @@ def test_every_utterance_of_a_long_stream_is_found_once(random, hiss):
 
 def test_quick_turns_are_cut_between_the_turns(random):
     clips = [speech("sadness", seed % 6, seed)[1_600:-1_600] for seed in range(30)]
-    signal, starts = strung(clips, random.uniform(0.15, 0.35, 30))
+    signal, starts = strung(clips, random.uniform(0.1, 0.3, 30))  # and 60 ms of hiss
     found = pieces(signal + random.normal(0, 3e-4, len(signal)))
     np.testing.assert_allclose([one.start for one in found], starts, atol=0.2)
     assert [one.last for one in found].count(True) == 1
