@@ -133,7 +133,7 @@ def main() -> None:
     parser.add_argument("--rooms", type=Path, required=True, help="a folder of impulse responses")
     parser.add_argument("--soundfont", type=Path, required=True, help="a General MIDI one")
     parser.add_argument("--clips", type=Path, help="a file in which to keep the clips between runs")
-    parser.add_argument("--steps", type=int, default=12_000)
+    parser.add_argument("--steps", type=int, default=11_000)
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     given = parser.parse_args()
 

@@ -58,8 +58,9 @@ def test_a_held_out_corpus_scores_what_the_others_saved_model_does(both, scratch
     assert "05Angry is its anger" in " ".join(printed.split())
     shipped = rows_of(scratch / "transfer/evaluation/predictions.csv")
     measured = rows_of(scratch / "ser-run/evaluation/predictions.csv")
-    confidences = {row["file"]: row["confidence"] for row in measured if row["fold"] == "field"}
-    assert confidences == {f"field/{row['file']}": row["confidence"] for row in shipped}
+    confidences = {r["file"]: float(r["confidence"]) for r in measured if r["fold"] == "field"}
+    expected = {f"field/{row['file']}": float(row["confidence"]) for row in shipped}
+    assert confidences == pytest.approx(expected, abs=1.5e-4)  # they are rounded to four places
     row = results["methods"]["klddp"]["per_corpus"]["field"]
     assert row["ua"] == pytest.approx(results_in("transfer")["methods"]["klddp"]["ua"])
     assert "ua_among_all" in results["methods"]["klddp"]["per_corpus"]["lab"]
