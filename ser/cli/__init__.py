@@ -10,6 +10,7 @@ import click
 from ser import __version__
 from ser.cli import cache, predict, setup, stages
 from ser.cli.console import ExplainingGroup
+from ser.cli.interrupts import never_lose_interrupts
 
 # ser spreads whole tasks over the cores. Threads inside them would only compete, and would make
 # sums depend on -j.
@@ -44,6 +45,7 @@ for command in (
 
 
 def main() -> None:
+    never_lose_interrupts()
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
     # Imports make many objects and little garbage; sweeping them slows the start and the exit.
     gc.set_threshold(200_000)

@@ -12,23 +12,27 @@ from ser.runtime.text import printable
 @click.option("--clear", is_flag=True, help="Empty it first. Run folders are not touched.")
 @options.quiet
 def cache(clear: bool) -> None:
-    """Show where the feature store is, and its size.
+    """Show where features and prepared encoders are kept, and their size.
 
-    All of your runs share it. SER_CACHE names another folder, and SER_CACHE_LIMIT another size.
+    All of your runs share them. SER_CACHE names another folder, and SER_CACHE_LIMIT another size.
 
     \b
     Example:
       ser cache
       SER_CACHE_LIMIT=50GB ser extract wavs/
     """
-    from ser.runtime.cache import cache_folder
+    from ser.runtime.cache import ENCODERS, cache_folder
     from ser.store.database import feature_store
 
     store = feature_store()
+    encoders = {path: path.stat().st_size for path in (cache_folder() / ENCODERS).glob("*")}
     if clear:
-        log.info(f"Freed {store.size / MEGABYTE:,.1f} MB.")
+        log.info(f"Freed {(store.size + sum(encoders.values())) / MEGABYTE:,.1f} MB.")
         store.clear()
+        while encoders:
+            encoders.popitem()[0].unlink(missing_ok=True)
     click.echo(f"Folder:   {printable(str(cache_folder()))}")
     click.echo(
         f"Features: {store.size / MEGABYTE:,.1f} MB of at most {store.limit / MEGABYTE:,.1f} MB"
     )
+    click.echo(f"Encoders: {sum(encoders.values()) / MEGABYTE:,.1f} MB")

@@ -1,17 +1,14 @@
 """Messages and errors on standard error, with users' text kept as text."""
 
 import logging
-import os
 import shutil
-import signal
 import sys
 import textwrap
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import click
 
+from ser.cli import interrupts
 from ser.runtime.errors import SerError
 from ser.runtime.progress import log
 from ser.runtime.text import printable
@@ -34,24 +31,6 @@ class _Messages(logging.Handler):
         print(text, file=sys.stderr, flush=True)
 
 
-@contextmanager
-def interruption_ends_input() -> Iterator[None]:
-    """The first Ctrl-C makes standard input end, so that the work on it is finished and kept."""
-
-    def end_input(*_: object) -> None:
-        signal.signal(signal.SIGINT, usual)
-        with open(os.devnull, "rb") as nothing:  # noqa: PTH123
-            os.dup2(nothing.fileno(), sys.stdin.fileno())
-
-    usual = signal.signal(signal.SIGINT, end_input)
-    try:
-        yield
-    finally:
-        interrupted = signal.signal(signal.SIGINT, usual) is not end_input
-    if interrupted:
-        raise KeyboardInterrupt
-
-
 class ExplainingGroup(click.Group):
     """Turns a user's mistake into one message and an exit status, never a traceback."""
 
@@ -63,7 +42,8 @@ class ExplainingGroup(click.Group):
         log.propagate = False
         log.setLevel(logging.WARNING if ctx.params["quiet"] else logging.INFO)
         try:
-            return super().invoke(ctx)
+            with interrupts.kept():
+                return super().invoke(ctx)
         except SerError as error:
             log.error(str(error))
         except BrokenPipeError:

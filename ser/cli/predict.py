@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ser.cli import options
-from ser.cli.console import AFTER_INTERRUPTION, interruption_ends_input
+from ser.cli.console import AFTER_INTERRUPTION
+from ser.cli.interrupts import interruption_ends_input
 from ser.runtime.errors import SerError, counted
 from ser.runtime.progress import log
 

@@ -1,6 +1,5 @@
 """`ser evaluate`: nested cross-validation, which resumes at the folds that are missing."""
 
-import importlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -89,15 +88,11 @@ def _run_folds(
     missing = list({key_of(task): task for task in tasks if key_of(task) not in results}.values())
     log.info(f"Folds to run: {len(missing)}.")
     with progress("Evaluating folds", len(missing)) as advance:
-        for task, result in workers.each(run_fold, missing, _import_solvers):
+        for task, result in workers.each(run_fold, missing):
             finished.put({key_of(task): codec.dump_json(result)})
             results[key_of(task)] = result
             advance(1)
     return [results[key_of(task)] for task in tasks]
-
-
-def _import_solvers() -> None:
-    importlib.import_module("sklearn.svm")
 
 
 def _unscored(examples: Examples, folds: Sequence[Fold]) -> Iterator[str]:

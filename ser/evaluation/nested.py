@@ -92,7 +92,7 @@ def run_fold(task: FoldTask) -> FoldResult:
         method = contender.method(task.recipe.method)
         pipeline = trainer.fit_rival(method) if outcomes else model
         outcome = predict_held_out(pipeline, X, pooling, among)
-        solution = trainer.fitter.solution(method, pipeline.settings)
+        solution = trainer.fitter.solution(method.narrowed(pipeline.settings), pipeline.settings)
         if solution and not contender.ablation:
             resized = (trainer.refit(method, pipeline, dimension=d) for d in method.sweep)
             outcome = replace(

@@ -1,23 +1,25 @@
-"""The classifiers. scikit-learn fits the SVM, but scoring needs only NumPy.
+"""The classifiers. Scoring needs only NumPy.
 
 Labels are 0 to n - 1, all present. Classes weigh equally, however many rows each has. The
 predicted class is the one with the highest score, and scores act as logits up to a temperature.
 """
 
 import itertools
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
+from ser.learning.approximation import EXACT, Approximation
 from ser.learning.coordinates import feature_coordinates, kernel_coordinates
+from ser.learning.hinge import fit_hinge
 from ser.learning.maps import Map, column_moments, gaussian, squared_distances, total_variance
 from ser.runtime.arrays import Array, chunks
 
-_FEW_COLUMNS = 32  # up to here, libsvm is quicker without a precomputed kernel
-_MOST_VALUES_A_CLASS = 10**7  # liblinear takes 16 bytes for each, so a larger class is thinned
+_MOST_VALUES_A_CLASS = 4 * 10**7  # a larger class is thinned
+_FINE, _ROUGH = 1e-3, 0.03  # tolerances of the margins
+_MOST_PASSES = 1_000
 
 
 @dataclass(frozen=True)
@@ -26,39 +28,58 @@ class PairwiseMargins:
 
     margins: Map  # an output for each pair (a, b) with a < b, positive for a
     classes: int
+    converged: bool = True  # not kept in a model file
 
     def scores(self, X: Array) -> Array:
         """Rows x classes, in units of the margin."""
         first, second = np.triu_indices(self.classes, 1)
-        table = np.full((len(X), self.classes, self.classes), np.inf)
-        table[:, first, second] = self.margins(X)
-        table[:, second, first] = -table[:, first, second]
-        return table.min(axis=2)
+        table = np.full((self.classes, self.classes, len(X)), np.inf)
+        table[first, second] = self.margins(X).T
+        table[second, first] = -table[first, second]
+        return table.min(axis=1).T
 
 
 def fit_svm(
-    X: Array, y: Array, landmarks: int | None = None, *, C: float, svm_width: float | None = None
+    X: Array, y: Array, how: Approximation = EXACT, *, C: float, svm_width: float | None = None
 ) -> PairwiseMargins:
-    """A linear SVM or, with `svm_width`, an RBF one. With `landmarks`, by a solver that scales.
+    """A linear SVM or, with `svm_width`, an RBF one.
 
     C is for rows scaled, all columns alike, to a total variance of 1.
     """
-    fit = _exact_margins if landmarks is None else _scalable_margins
-    return PairwiseMargins(fit(X, y, C, svm_width, landmarks), int(y.max()) + 1)
+    if how.scalable or svm_width is None:
+        found = _by_descent(X, y, C, svm_width, how)
+        if how.scalable or found.converged:
+            return found
+    return _by_libsvm(X, y, C, svm_width)
 
 
-def _exact_margins(X: Array, y: Array, C: float, width: float | None, _: int | None) -> Map:
+def _by_descent(
+    X: Array, y: Array, C: float, width: float | None, how: Approximation
+) -> PairwiseMargins:
+    space = (
+        kernel_coordinates(X, width, how.landmarks)
+        if width
+        else feature_coordinates(X, compact=True)
+    )
+    Z = np.ascontiguousarray(space.Z, np.float32)
+    variance = 1.0 if width else float(np.einsum("ij,ij->i", Z, Z).mean()) or 1.0
+    sides = [np.flatnonzero(y == label) for label in range(y.max() + 1)]
+    sides = [side[:: -(-len(side) * Z.shape[1] // _MOST_VALUES_A_CLASS)].copy() for side in sides]
+    cost = C * len(y) / len(sides) / variance
+    limits = _ROUGH if how.scalable or how.compress else _FINE, _MOST_PASSES
+    fits = (fit_hinge(Z, *pair, cost, *limits) for pair in itertools.combinations(sides, 2))
+    directions, intercepts, converged = zip(*fits, strict=True)
+    margins = space.map_for(np.array(directions, np.float64).T, np.array(intercepts))
+    return PairwiseMargins(margins, len(sides), all(converged))
+
+
+def _by_libsvm(X: Array, y: Array, C: float, width: float | None) -> PairwiseMargins:
     from sklearn.svm import SVC
 
     variance, origin = total_variance(X), X.mean(axis=0, dtype=np.float64)
     scaled = (X - origin) / np.sqrt(variance)
-    if width:
-        kernel, inputs = "precomputed", gaussian(scaled, scaled, width)
-    elif X.shape[1] > _FEW_COLUMNS:
-        kernel, inputs = "precomputed", scaled @ scaled.T
-    else:
-        kernel, inputs = "linear", scaled
-    svm = SVC(C=C, kernel=kernel, class_weight=dict(enumerate(_balance(y)))).fit(inputs, y)
+    gram = gaussian(scaled, scaled, width) if width else scaled @ scaled.T
+    svm = SVC(C=C, kernel="precomputed", class_weight=dict(enumerate(_balance(y)))).fit(gram, y)
 
     # libsvm packs the coefficients of all pairs into n - 1 rows.
     pairs = list(itertools.combinations(svm.classes_, 2))
@@ -69,37 +90,11 @@ def _exact_margins(X: Array, y: Array, C: float, width: float | None, _: int | N
     sign = -1 if len(pairs) == 1 else 1  # scikit-learn turns the two-class case round
     dual, offset = sign * dual, sign * svm.intercept_
     if width:
-        return Map(dual, offset, X[svm.support_], width * variance)
-    weights = scaled[svm.support_].T @ dual / np.sqrt(variance)
-    return Map(weights, offset - origin @ weights)
-
-
-def _scalable_margins(
-    X: Array, y: Array, C: float, width: float | None, landmarks: int | None
-) -> Map:
-    """The same hinge loss by liblinear, in a bounded number of passes over the rows."""
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.svm import LinearSVC
-
-    space = (
-        kernel_coordinates(X, width, landmarks) if width else feature_coordinates(X, compact=True)
-    )
-    scale = 1.0 if width else total_variance(X) ** -0.5
-    balance, directions, offsets = _balance(y), [], []
-    for a, b in itertools.combinations(range(len(balance)), 2):
-        sides = [np.flatnonzero(y == a), np.flatnonzero(y == b)]
-        steps = [-(-len(side) * space.Z.shape[1] // _MOST_VALUES_A_CLASS) for side in sides]
-        rows = np.concatenate([side[::step] for side, step in zip(sides, steps, strict=True)])
-        weights = balance[y[rows]] * np.where(y[rows] == a, *steps)
-        # liblinear penalises the intercept, so the origin goes between the two classes.
-        pair = space.Z[rows] * scale
-        pair -= (middle := np.average(pair, axis=0, weights=weights))
-        svm = LinearSVC(C=C, loss="hinge", dual=True, tol=0.02, max_iter=500, random_state=0)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            svm.fit(pair, y[rows] == a, weights)
-        directions.append(svm.coef_[0] * scale)
-        offsets.append(svm.intercept_[0] - middle @ svm.coef_[0])
-    return space.map_for(np.array(directions).T, np.array(offsets))
+        margins = Map(dual, offset, X[svm.support_], width * variance)
+    else:
+        weights = scaled[svm.support_].T @ dual / np.sqrt(variance)
+        margins = Map(weights, offset - origin @ weights)
+    return PairwiseMargins(margins, len(svm.classes_))
 
 
 def _balance(y: Array) -> Array:
@@ -129,7 +124,7 @@ class Neighbours:
         return np.log(votes)
 
 
-def fit_neighbours(X: Array, y: Array, landmarks: int | None = None, *, k: int) -> Neighbours:
+def fit_neighbours(X: Array, y: Array, how: Approximation = EXACT, *, k: int) -> Neighbours:
     """There is nothing to fit or to approximate: the rows are kept."""
     return Neighbours(np.asarray(X), y, k)
 
@@ -148,7 +143,7 @@ class NaiveBayes:
         return X @ (self.means * precision).T - (X**2 @ precision.T + constant) / 2
 
 
-def fit_naive_bayes(X: Array, y: Array, landmarks: int | None = None) -> NaiveBayes:
+def fit_naive_bayes(X: Array, y: Array, how: Approximation = EXACT) -> NaiveBayes:
     """Each class's means and variances, with a floor under the variances."""
     moments = np.array([column_moments(X[y == label]) for label in range(y.max() + 1)])
     return NaiveBayes(moments[:, 0], moments[:, 1] + 1e-6 * column_moments(X)[1] + 1e-100)
@@ -162,7 +157,7 @@ class Classifier:
     """A row of `CLASSIFIERS`."""
 
     summary: str
-    fit: Callable[..., Scorer]  # given rows, labels, landmarks, and `settings` by name
+    fit: Callable[..., Scorer]  # given rows, labels, an approximation, and `settings` by name
     settings: tuple[str, ...] = ()
 
 

@@ -1,27 +1,20 @@
 """Fit a reducer and a classifier with given settings, sharing the solves between such fits."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ser.learning.approximation import Approximation
 from ser.learning.classifiers import CLASSIFIERS, Scorer
-from ser.learning.maps import Map, column_moments
+from ser.learning.maps import Map
 from ser.learning.reducers import REDUCERS
 from ser.learning.solver import Dimension, Solution
 from ser.learning.workspace import Workspace
 from ser.runtime.arrays import Array, scratch_matrix
 
 Settings: TypeAlias = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Approximation:
-    """What is approximated. By default, nothing."""
-
-    landmarks: int | None = None  # the most rows that a kernel is expanded on
-    scalable: bool = False  # whether the SVM uses the solver that is linear in the rows
 
 
 @dataclass(frozen=True)
@@ -45,6 +38,12 @@ class Method:
         wanted: list[Any] = [*self.values["dimension"], *self.sweep]
         return None if any(isinstance(value, str) for value in wanted) else max(wanted)
 
+    def narrowed(self, settings: Settings) -> "Method":
+        """For a fit that needs no more eigenvectors than these settings do."""
+        if self.sweep or not self.components or "dimension" not in settings:
+            return self
+        return replace(self, values={**self.values, "dimension": [settings["dimension"]]})
+
     def eigenproblem(self, settings: Settings) -> Hashable:
         """Equal for settings that share a solution."""
         names = REDUCERS[self.reducer].settings
@@ -56,8 +55,10 @@ class Fitter:
 
     def __init__(self, X: Array, y: Array, approximation: Approximation) -> None:
         self.classes, renumbered = np.unique(y, return_inverse=True)  # those that get a score
-        self._data = Workspace(X, renumbered, approximation.landmarks)
-        self._svm_landmarks = approximation.landmarks if approximation.scalable else None
+        self._data = Workspace(
+            X, renumbered, approximation.landmarks, compress=approximation.compress
+        )
+        self._approximation = approximation
         self._solutions: dict[Hashable, Solution] = {}
 
     def fit(self, method: Method, settings: Settings) -> tuple[Map | None, Scorer]:
@@ -70,7 +71,7 @@ class Fitter:
             np.multiply(solution.embedded[:, : len(factors)], factors, out=Z)
         classifier = CLASSIFIERS[method.classifier]
         own = {name: settings[name] for name in classifier.settings}
-        return projection, classifier.fit(Z, self._data.y, self._svm_landmarks, **own)
+        return projection, classifier.fit(Z, self._data.y, self._approximation, **own)
 
     def solution(self, method: Method, settings: Settings) -> Solution | None:
         """The reducer's eigenvectors, before they are cut to a dimension and diffused."""
@@ -85,5 +86,5 @@ def output_factors(solution: Solution, settings: Settings) -> Array:
     """lambda^t for the outputs kept, times one scale that gives them a total variance of 1."""
     factors = solution.factors(settings["dimension"], settings.get("t", 0))
     factors = factors / factors[0]
-    variance = column_moments(solution.embedded[:, : len(factors)])[1] @ factors**2
+    variance = solution.variances[: len(factors)] @ factors**2
     return factors / np.sqrt(variance or 1)

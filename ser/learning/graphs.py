@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from ser.learning.maps import squared_distances
 from ser.runtime.arrays import Array, chunks
+from ser.runtime.jit import kernel
 
-_LARGEST_CELL = 6_000  # rows among which neighbours are sought exactly
+_LARGEST_CELL = 5_000  # rows among which neighbours are sought exactly
 
 
 def class_factor(y: Array) -> csr_array:
@@ -48,17 +48,46 @@ def _nearest(X: Array, k: int, y: Array | None, *, same_class: bool) -> list[Arr
     """Rows, their nearest others, and the squared distances."""
     edges = []
     for cell in _cells(X, np.arange(len(X))):
-        points, count = X[cell], min(k, len(cell))
-        for part in chunks(len(cell), 512):
-            distances = squared_distances(points[part], points)
-            np.fill_diagonal(distances[:, part], np.inf)
-            if y is not None:
-                distances[(y[cell[part], None] == y[cell]) != same_class] = np.inf
-            nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
-            lengths = np.take_along_axis(distances, nearest, axis=1)
-            rows, ranks = np.nonzero(np.isfinite(lengths))
-            edges.append((cell[part][rows], cell[nearest[rows, ranks]], lengths[rows, ranks]))
+        points = X[cell]
+        labels = np.zeros(len(cell), int) if y is None else y[cell].astype(int)
+        nearest, lengths = np.zeros((len(cell), k), int), np.full((len(cell), k), np.inf)
+        squares = np.einsum("ij,ij->i", points, points)
+        for part in chunks(len(cell), 256):
+            products = points[part] @ points[: part.stop].T
+            _keep_nearest(products, part.start, squares, labels, same_class, nearest, lengths)
+        rows, ranks = np.nonzero(np.isfinite(lengths))
+        edges.append((cell[rows], cell[nearest[rows, ranks]], lengths[rows, ranks].clip(0)))
     return [np.concatenate(column) for column in zip(*edges, strict=True)]
+
+
+@kernel
+def _keep_nearest(
+    products: Array,
+    first: int,
+    squares: Array,
+    y: Array,
+    same_class: bool,
+    nearest: Array,
+    lengths: Array,
+) -> None:
+    """Offer each pair of a row from `first` on and an earlier one to the sorted lists of both."""
+    last, furthest = nearest.shape[1] - 1, np.empty(len(lengths))
+    for i in range(len(lengths)):
+        furthest[i] = lengths[i, last]
+    for i in range(first, first + len(products)):
+        own = products[i - first]
+        for j in range(i):
+            length = squares[i] + squares[j] - (own[j] + own[j])
+            if length < max(furthest[i], furthest[j]) and (y[i] == y[j]) == same_class:
+                for row, other in ((i, j), (j, i)):
+                    if length < furthest[row]:
+                        at = last
+                        while at and lengths[row, at - 1] > length:
+                            lengths[row, at] = lengths[row, at - 1]
+                            nearest[row, at] = nearest[row, at - 1]
+                            at -= 1
+                        lengths[row, at], nearest[row, at] = length, other
+                        furthest[row] = lengths[row, last]
 
 
 def _cells(X: Array, rows: Array) -> Iterator[Array]:

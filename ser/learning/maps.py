@@ -1,6 +1,7 @@
 """The one shape that every fitted projection and SVM takes."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -20,9 +21,16 @@ class Map:
         """Rows x inputs to rows x outputs."""
         out = np.empty((len(X), len(self.offset)))
         for rows in chunks(len(X)):
-            x = X[rows] if self.anchors is None else gaussian(X[rows], self.anchors, self.rho2)
-            out[rows] = x @ self.weights + self.offset
+            out[rows] = self.inputs(X[rows]) @ self.weights + self.offset
         return out
+
+    def inputs(self, X: Array) -> Array:
+        """What the weights apply to."""
+        return X if self.anchors is None else gaussian(X, self._anchors, self.rho2)
+
+    @cached_property
+    def _anchors(self) -> Array:
+        return np.asarray(self.anchors, np.float64)
 
     def scaled(self, factors: Array) -> "Map":
         """The first outputs only, one for each factor, multiplied by it."""
@@ -43,8 +51,7 @@ def squared_distances(X: Array, Z: Array) -> Array:
 
 def gaussian(X: Array, Z: Array, rho2: float) -> Array:
     """exp(-|x - z|^2 / rho^2), rows of X x rows of Z, in float64."""
-    X = np.asarray(X, np.float64)
-    exponents = squared_distances(X, np.asarray(Z, np.float64))
+    exponents = squared_distances(np.asarray(X, np.float64), np.asarray(Z, np.float64))
     exponents /= -rho2
     return np.exp(exponents, out=exponents)
 

@@ -8,8 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from scipy.sparse import eye_array
+
 from ser.learning.coordinates import Coordinates
-from ser.learning.solver import Solution, diffuse, scatter, solve
+from ser.learning.forms import Form
+from ser.learning.solver import Solution, diffuse, solve, with_ridge
 from ser.learning.workspace import Workspace
 
 
@@ -24,7 +27,9 @@ def kpca(data: Workspace, count: int | None, *, width: float) -> Solution:
 
 
 def _principal_components(coordinates: Coordinates, count: int | None) -> Solution:
-    return solve(coordinates, scatter(coordinates.Z) / (len(coordinates.Z) - 1), None, 0, count)
+    rows = len(coordinates.Z)
+    covariance = Form(coordinates.Z, eye_array(rows, format="csr") / (rows - 1))
+    return solve(coordinates, covariance, None, count)
 
 
 def lda(data: Workspace, count: int | None, *, ridge: float) -> Solution:
@@ -47,8 +52,8 @@ def mfa(
     """Maximise a'Z'(L_penalty)Za over a'Z'(L_intrinsic)Za, for the two graphs' Laplacians."""
     space = data.space()
     intrinsic = space.neighbour_graph(neighbours, graph, same_class=True)
-    penalty = space.penalty_graph(neighbours)
-    return solve(space.coordinates, penalty.laplacian, intrinsic.laplacian, ridge, count)
+    compact = with_ridge(space.coordinates, intrinsic.laplacian.matrix, intrinsic.degrees, ridge)
+    return solve(space.coordinates, space.penalty_graph(neighbours).laplacian, compact, count)
 
 
 def diffusion_map(
@@ -72,9 +77,7 @@ def llddp(
 ) -> Solution:
     """Equation 25: W = W_LDA + tau W_local."""
     space = data.space(kernel, width)
-    moments = space.class_graph
-    if tau:
-        moments = moments.plus(tau, space.neighbour_graph(neighbours, graph))
+    moments = space.both_graphs(tau, neighbours, graph) if tau else space.class_graph
     return diffuse(space.coordinates, moments, ridge, count)
 
 

@@ -23,7 +23,8 @@ class Validation:
 
     def __init__(self, fitter: Fitter, held_out: Array, classes: int) -> None:
         self._fitter, self._held_out, self._classes = fitter, held_out, classes
-        self._projected: dict[Hashable, Array] = {}  # a kernel is too dear to take again
+        self._projected: dict[Hashable, Array] = {}
+        self._kernels: dict[Hashable, Array] = {}
 
     def scores(self, method: Method, settings: Settings) -> Array:
         """Rows x classes. A class without training rows scores minus infinity."""
@@ -36,7 +37,11 @@ class Validation:
         if (solution := self._fitter.solution(method, settings)) is None:
             return self._held_out
         if (key := method.eigenproblem(settings)) not in self._projected:
-            self._projected[key] = solution.projection(self._held_out)
+            mapping = solution.projection
+            # The fitter keeps its solutions, and so their anchors and these identities.
+            if (kernel := (id(mapping.anchors), mapping.rho2)) not in self._kernels:
+                self._kernels[kernel] = mapping.inputs(self._held_out)
+            self._projected[key] = self._kernels[kernel] @ mapping.weights + mapping.offset
         factors = output_factors(solution, settings)
         return self._projected[key][:, : len(factors)] * factors
 

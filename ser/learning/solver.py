@@ -2,17 +2,21 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 import scipy.linalg
-from scipy.sparse import csr_array
 
 from ser.learning.coordinates import Coordinates
-from ser.learning.maps import Map
+from ser.learning.forms import Form, Moments
+from ser.learning.krylov import BLOCK, leading_eigenpairs
+from ser.learning.maps import Map, column_moments
 from ser.runtime.arrays import Array, chunks, scratch_matrix
 
 Dimension: TypeAlias = int | str  # a count, or a cumulative contribution such as "90%"
+
+_LANCZOS_FROM = 12  # coordinates for each direction that is wanted, from which it is the quicker
 
 
 def parse_dimension(value: object) -> Dimension:
@@ -23,55 +27,6 @@ def parse_dimension(value: object) -> Dimension:
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?%", text) and 0 < float(text[:-1]) <= 100:
         return text
     raise ValueError("a dimension is a count such as 9, or a cumulative contribution such as 90%.")
-
-
-@dataclass(frozen=True)
-class Moments:
-    """All that the solver needs of a graph W with degrees D. They are linear in W."""
-
-    adjacency: Array  # Z'WZ
-    degree: Array  # Z'DZ
-    total: Array  # Z'D1
-    volume: float  # 1'D1
-
-    def plus(self, weight: float, other: "Moments") -> "Moments":
-        """Those of W + weight x the other's W."""
-        return Moments(
-            self.adjacency + weight * other.adjacency,
-            self.degree + weight * other.degree,
-            self.total + weight * other.total,
-            self.volume + weight * other.volume,
-        )
-
-    @property
-    def laplacian(self) -> Array:
-        """Z'(D - W)Z."""
-        return self.degree - self.adjacency
-
-
-def graph_moments(Z: Array, W: csr_array) -> Moments:
-    """For Z of rows x coordinates, and a symmetric W of rows x rows."""
-    W = W.astype(Z.dtype)
-    degrees = W.sum(axis=1)
-    adjacency = np.zeros((Z.shape[1], Z.shape[1]))
-    for rows in chunks(len(Z)):
-        adjacency += Z[rows].T @ (W[rows] @ Z)
-    return Moments(adjacency, scatter(Z, degrees), degrees @ Z, float(degrees.sum()))
-
-
-def class_moments(Z: Array, factor: csr_array) -> Moments:
-    """Of W = F F', whose rows sum to 1. `Z` is centred."""
-    sums = (factor.T.astype(Z.dtype) @ Z).astype(np.float64)
-    return Moments(sums.T @ sums, scatter(Z), np.zeros(Z.shape[1]), len(Z))
-
-
-def scatter(Z: Array, weights: Array | None = None) -> Array:
-    """Z' diag(weights) Z."""
-    total = np.zeros((Z.shape[1], Z.shape[1]))
-    for rows in chunks(len(Z)):
-        part = Z[rows] if weights is None else Z[rows] * np.sqrt(weights[rows])[:, None]
-        total += part.T @ part
-    return total
 
 
 @dataclass(frozen=True)
@@ -92,6 +47,11 @@ class Solution:
             dimension = 1 + int(np.searchsorted(self.contribution(), share - 1e-12))
         return self.eigenvalues[:dimension] ** t
 
+    @cached_property
+    def variances(self) -> Array:
+        """Of each output, over the training rows."""
+        return column_moments(self.embedded)[1]
+
     def contribution(self) -> Array:
         """Cumulative shares of the eigenvalues; meaningful if all were computed."""
         return np.cumsum(self.eigenvalues) / self.eigenvalues.sum()
@@ -99,48 +59,79 @@ class Solution:
 
 def diffuse(space: Coordinates, graph: Moments, ridge: float, count: int | None) -> Solution:
     """Solve Z'WZ a = lambda (Z'DZ + ridge) a, where lambda = 1 - eta (equations 20 and 21)."""
-    # Centring with the degrees as weights removes the trivial, constant eigenvector.
-    centre = graph.total / graph.volume
-    trivial = np.outer(graph.total, centre)
-    return solve(space, graph.adjacency - trivial, graph.degree - trivial, ridge, count, centre)
+    if count and graph.edges is None and graph.classes is not None:
+        count = min(count, graph.classes.shape[1])  # the rest have no eigenvalue
+    constraint = with_ridge(space, graph.degree, graph.degrees, ridge)
+    return solve(space, graph.adjacency, constraint, count, graph.centre)
+
+
+def with_ridge(space: Coordinates, B: Array, degrees: Array, ridge: float) -> Array:
+    """B + `ridge` x its mean eigenvalue, for a B that weighs the rows by `degrees`."""
+    trace = np.trace(B) + (0 if space.lost is None else degrees @ space.lost)
+    ridged = B.copy()
+    ridged.flat[:: len(B) + 1] += max(ridge, _noise(space)) * max(trace / space.rank, 1e-30)
+    return ridged
 
 
 def solve(
     space: Coordinates,
-    objective: Array,
+    objective: Form,
     constraint: Array | None,
-    ridge: float,
     count: int | None,
     centre: Array | None = None,
 ) -> Solution:
-    """The `count` directions with the largest a'Aa / a'(B + ridge x mean eigenvalue of B)a.
+    """The `count` directions with the largest a'Aa / a'Ba. B is overwritten.
 
     Without a constraint B, the directions are orthonormal. Those with no positive eigenvalue
-    carry nothing and are left out, so there may be fewer than `count`. A and B are overwritten.
+    carry nothing and are left out, so there may be fewer than `count`.
     """
-    size = len(objective)
-    # What is this small beside its fellows is rounding error.
-    noise = max(1e-9, 100 * float(np.finfo(space.Z.dtype).eps))
-    if constraint is not None:
-        unit = np.trace(constraint) / space.rank
-        constraint.flat[:: size + 1] += max(ridge, noise) * max(unit, 1e-30)
-    top = None if count is None or count >= size else (size - count, size - 1)
-    values, vectors = scipy.linalg.eigh(  # transposed, LAPACK can work in place
-        objective.T,
-        None if constraint is None else constraint.T,
-        subset_by_index=top,
-        overwrite_a=True,
-        overwrite_b=True,
-        check_finite=False,
-    )
+    size, noise = space.Z.shape[1], _noise(space)
+    found = None
+    if count and size > _LANCZOS_FROM * (count + BLOCK):
+        found = _by_lanczos(objective, constraint, count)
+    values, vectors = found or _densely(objective, constraint, count)
     keep = max(1, np.count_nonzero(values > noise * values[-1]))
     values, vectors = np.maximum(values[::-1][:keep], 1e-30), vectors[:, ::-1][:, :keep]
 
     shift = 0 if centre is None else centre @ vectors
     embedded = scratch_matrix(len(space.Z), len(values), np.float64)
     for rows in chunks(len(space.Z)):
-        embedded[rows] = space.Z[rows] @ vectors - shift
+        embedded[rows] = space.Z[rows] @ vectors.astype(space.Z.dtype) - shift
     # Each output's most extreme training row is positive, whichever sign LAPACK returned.
     signs = np.where(embedded.max(axis=0) >= -embedded.min(axis=0), 1.0, -1.0)
     embedded *= signs
     return Solution(values, space.map_for(vectors, -shift).scaled(signs), embedded)
+
+
+def _noise(space: Coordinates) -> float:
+    """What is this small beside its fellows is rounding error."""
+    return max(1e-9, 100 * float(np.finfo(space.Z.dtype).eps))
+
+
+def _densely(A: Form, B: Array | None, count: int | None) -> tuple[Array, Array]:
+    size = len(A.matrix)
+    top = (size - count, size - 1) if count and count < size // 4 else None  # or all is quicker
+    values, vectors = scipy.linalg.eigh(  # transposed, LAPACK can work in place
+        A.matrix.T,
+        None if B is None else B.T,
+        subset_by_index=top,
+        overwrite_b=True,
+        check_finite=False,
+    )
+    return values[-(count or size) :], vectors[:, -(count or size) :]
+
+
+def _by_lanczos(A: Form, B: Array | None, count: int) -> tuple[Array, Array] | None:
+    """With B = L L', the eigenvectors of L^-1 A L^-T are L'a."""
+    size, tolerance = A.Z.shape[1], np.finfo(A.Z.dtype).eps ** 0.5  # eigenvalues err by its square
+    if B is None:
+        return leading_eigenpairs(A.times, size, count, tolerance)
+    L = scipy.linalg.cholesky(B.T, lower=True, check_finite=False)
+
+    def divided(V: Array, trans: str) -> Array:
+        return scipy.linalg.solve_triangular(L, V, trans, lower=True, check_finite=False)
+
+    found = leading_eigenpairs(
+        lambda V: divided(A.times(divided(V, "T")), "N"), size, count, tolerance
+    )
+    return found and (found[0], divided(found[1], "T"))

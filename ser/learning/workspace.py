@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
+from typing import Any
 
 from scipy.sparse import csr_array
 
 from ser.learning import graphs
+from ser.learning.compression import compressed, compressed_kernel, worth_compressing
 from ser.learning.coordinates import Coordinates, feature_coordinates, kernel_coordinates
-from ser.learning.solver import Moments, class_moments, graph_moments
+from ser.learning.forms import Moments
+from ser.learning.maps import squared_distances
 from ser.runtime.arrays import Array
 
 
@@ -25,40 +28,63 @@ class Space:
 
     @cached_property
     def class_graph(self) -> Moments:
-        return class_moments(self.coordinates.Z, graphs.class_factor(self._y))
+        return Moments(self.coordinates.Z, graphs.class_factor(self._y), None)
 
     def neighbour_graph(self, k: int, weights: str, *, same_class: bool = False) -> Moments:
-        y = self._y if same_class else None
         key = "neighbours", k, weights, same_class
+        y = self._y if same_class else None
         return self._of(key, lambda: graphs.neighbour_graph(self._X, k, weights, y))
 
     def penalty_graph(self, k: int) -> Moments:
         return self._of(("penalty", k), lambda: graphs.penalty_graph(self._X, self._y, k))
 
+    def both_graphs(self, tau: float, k: int, weights: str) -> Moments:
+        """The class graph, and `tau` times the neighbour graph."""
+        if (key := (tau, k, weights)) not in self._moments:
+            local: Any = self.neighbour_graph(k, weights).edges
+            self._moments[key] = Moments(self.coordinates.Z, self.class_graph.classes, tau * local)
+        return self._moments[key]
+
     def _of(self, key: Hashable, build: Callable[[], csr_array]) -> Moments:
         if key not in self._graphs:
             self._graphs[key] = build()
-        if key not in self._moments:
-            self._moments[key] = graph_moments(self.coordinates.Z, self._graphs[key])
-        return self._moments[key]
+        return self._moments.setdefault(key, Moments(self.coordinates.Z, None, self._graphs[key]))
 
 
 class Workspace:
-    """`X` is rows x features and `y` their classes. With `landmarks`, kernels are Nystrom's."""
+    """`X` is rows x features and `y` their classes. With `landmarks`, kernels are Nystrom's.
 
-    def __init__(self, X: Array, y: Array, landmarks: int | None = None) -> None:
-        self.X, self.y, self.landmarks = X, y, landmarks
+    With `compress`, a space of many coordinates is cut down to those that matter most.
+    """
+
+    def __init__(
+        self, X: Array, y: Array, landmarks: int | None = None, *, compress: bool = False
+    ) -> None:
+        self.X, self.y, self._landmarks, self._compress = X, y, landmarks, compress
         self._graphs: dict[Hashable, csr_array] = {}
-        self._latest: dict[Hashable, Space] = {}  # spaces are large, so only one is kept
+        self._spaces: dict[Hashable, Space] = {}
 
     def space(self, kernel: str | None = None, width: float = 1.0) -> Space:
         """That of the features (None), or of a "linear" or an "rbf" kernel."""
-        if (kernel, width) not in self._latest:
-            self._latest.clear()
-            if kernel is None:
-                coordinates = feature_coordinates(self.X, compact=self.landmarks is not None)
-            else:
-                rbf_width = width if kernel == "rbf" else None
-                coordinates = kernel_coordinates(self.X, rbf_width, self.landmarks)
-            self._latest[kernel, width] = Space(coordinates, self.X, self.y, self._graphs)
-        return self._latest[kernel, width]
+        if (kernel, width) not in self._spaces:
+            if not self._compress:  # then spaces are large, so only one is kept
+                self._spaces.clear()
+            coordinates = self._coordinates(kernel, width if kernel == "rbf" else None)
+            self._spaces[kernel, width] = Space(coordinates, self.X, self.y, self._graphs)
+        return self._spaces[kernel, width]
+
+    def _coordinates(self, kernel: str | None, width: float | None) -> Coordinates:
+        def compressing(size: int) -> bool:
+            return self._compress and worth_compressing(size, self.y)
+
+        if width and self._landmarks is None and compressing(len(self.X)):
+            return compressed_kernel(self.X, self._distances, width, self.y)
+        if kernel is None:
+            full = feature_coordinates(self.X, compact=self._landmarks is not None)
+        else:
+            full = kernel_coordinates(self.X, width, self._landmarks)
+        return compressed(full, self.y) if compressing(full.Z.shape[1]) else full
+
+    @cached_property
+    def _distances(self) -> Array:
+        return squared_distances(self.X, self.X)

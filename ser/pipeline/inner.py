@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
-from ser.learning.fitting import Approximation, Fitter, Method, Settings
+from ser.learning.approximation import Approximation
+from ser.learning.fitting import Fitter, Method, Settings
 from ser.learning.search import Validation
 from ser.learning.splits import group_folds
 from ser.pipeline.dataset import Dataset, select
@@ -15,6 +17,8 @@ from ser.pipeline.recipe import SEARCH_ROWS, Recipe
 from ser.pipeline.task import Classification
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
+
+Sides: TypeAlias = tuple[Array, Array]  # the training rows and the held-out ones
 
 NOT_BY_SPEAKER = (
     "Too few training speakers to hold some out for the search and the calibration, so these "
@@ -32,9 +36,7 @@ class Split:
     truth: Array
 
     @classmethod
-    def of(cls, data: Dataset, rows: Array, held: Array, recipe: Recipe) -> "Split":
-        """`held` is a mask of `rows`."""
-        train, test = rows[~held], rows[held]
+    def of(cls, data: Dataset, train: Array, test: Array, recipe: Recipe) -> "Split":
         frontend, X = fit_frontend(data, train, recipe)
         held_out = frontend(select(data.views[0], test), data.speakers_of(test))
         return cls(X, data.targets(train), held_out, data.y[test])
@@ -58,8 +60,8 @@ class CrossValidation:
         return self._task.calibrate(scores, self._truth)
 
 
-def inner_folds(data: Dataset, rows: Array, recipe: Recipe) -> tuple[bool, list[Array]]:
-    """Whether they go by speaker or, failing that, by recording; and a mask of `rows` for each."""
+def inner_folds(data: Dataset, rows: Array, recipe: Recipe) -> tuple[bool, list[Sides]]:
+    """Whether they go by speaker or, failing that, by recording; and the rows of each."""
     y, speakers = data.y[rows], data.speakers_of(rows)
     for groups in (speakers, data.digests[rows]):
         if groups is None:
@@ -68,13 +70,20 @@ def inner_folds(data: Dataset, rows: Array, recipe: Recipe) -> tuple[bool, list[
         fold = group_folds(groups, y, count, np.random.default_rng(recipe.seed))
         masks = (fold == k for k in range(count))
         if usable := [held for held in masks if data.task.learnable(y[~held], y[held])]:
-            return groups is speakers, usable
+            return groups is speakers, [(rows[~held], rows[held]) for held in usable]
     raise SerError("Too few recordings: a training fold needs two or more of two classes.")
 
 
-def search_sample(data: Dataset, rows: Array, recipe: Recipe) -> Array:
-    """A bounded sample with an equal quota for each class, so that rare ones stay in it."""
-    budget = SEARCH_ROWS // len(data.views)
+def search_folds(data: Dataset, folds: list[Sides], recipe: Recipe) -> list[Sides]:
+    """All of them or, if they are large, a sample of the first, which then holds plenty."""
+    train, test = folds[0]
+    if len(train) <= (budget := SEARCH_ROWS // len(data.views)):
+        return folds
+    return [(_sample(data, train, budget, recipe), _sample(data, test, SEARCH_ROWS, recipe))]
+
+
+def _sample(data: Dataset, rows: Array, budget: int, recipe: Recipe) -> Array:
+    """With an equal quota for each class, so that rare ones stay in it."""
     if len(rows) <= budget:
         return rows
     shuffled = np.random.default_rng(recipe.seed).permutation(rows)

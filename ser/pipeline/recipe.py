@@ -1,11 +1,13 @@
 """How a model is to be fitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ser.learning.fitting import Approximation, Method
+from ser.learning.approximation import Approximation
+from ser.learning.compression import MOST_COMPONENTS
+from ser.learning.fitting import Method
 
 SEARCH_LANDMARKS = 600  # enough to rank settings, at a fraction of the exact cost
-SEARCH_ROWS = 9_000
+SEARCH_ROWS = 6_000
 
 _MOST_LANDMARKS = 2_000
 _KERNEL_VALUES = 360_000_000  # rows times landmarks
@@ -29,6 +31,14 @@ class Recipe:
             return Approximation()
         affordable = min(_MOST_LANDMARKS, max(SEARCH_LANDMARKS, _KERNEL_VALUES // rows))
         return Approximation(self.landmarks or affordable, scalable=True)
+
+    def coarsened(self, final: Approximation) -> Approximation:
+        """For the search. Compression alone changes a model's scores too little to matter."""
+        compress = (self.method.components or MOST_COMPONENTS + 1) <= MOST_COMPONENTS
+        if compress and not final.scalable:
+            return replace(final, compress=True)
+        landmarks = min(final.landmarks or SEARCH_LANDMARKS, SEARCH_LANDMARKS)
+        return replace(final, landmarks=landmarks, compress=compress)
 
 
 def describe_approximation(approximation: Approximation) -> str:

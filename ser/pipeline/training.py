@@ -11,8 +11,8 @@ from ser.learning.search import search
 from ser.pipeline.dataset import Dataset
 from ser.pipeline.fitted import Pipeline
 from ser.pipeline.frontend import Frontend, fit_frontend
-from ser.pipeline.inner import CrossValidation, Split, inner_folds, search_sample
-from ser.pipeline.recipe import SEARCH_LANDMARKS, Recipe
+from ser.pipeline.inner import CrossValidation, Split, inner_folds, search_folds
+from ser.pipeline.recipe import Recipe
 from ser.runtime.arrays import Array
 
 _FAMILIAR_SHARE = 0.99
@@ -24,12 +24,13 @@ class Trainer:
     def __init__(self, data: Dataset, rows: Array, recipe: Recipe) -> None:
         self._data, self._rows, self._recipe = data, rows, recipe
         self._approximation = recipe.approximation(data.size)
-        self._sample = search_sample(data, rows, recipe) if self._approximation.scalable else rows
-        self.by_speaker, masks = inner_folds(data, self._sample, recipe)
-        self._splits = [Split.of(data, self._sample, held, recipe) for held in masks]
-        landmarks = min(self._approximation.landmarks or SEARCH_LANDMARKS, SEARCH_LANDMARKS)
-        coarse = replace(self._approximation, landmarks=landmarks)
-        self._search = CrossValidation(self._splits, data.task, coarse)
+        self.by_speaker, self._folds = inner_folds(data, rows, recipe)
+        scalable = self._approximation.scalable
+        sampled = search_folds(data, self._folds, recipe) if scalable else self._folds
+        self._whole = sampled is self._folds
+        self._splits = [Split.of(data, *sides, recipe) for sides in sampled]
+        self._coarse = recipe.coarsened(self._approximation)
+        self._search = CrossValidation(self._splits, data.task, self._coarse)
 
     def fit(self) -> Pipeline:
         """The recipe's model: choose its settings, calibrate them, and fit on all the rows."""
@@ -64,16 +65,16 @@ class Trainer:
         return search(method.grid, lambda settings: self._search.calibrate(method, settings)[1])
 
     def _temperature(self, method: Method, settings: Settings) -> float:
-        """From models that are fitted as the final one is, and not as coarsely as the search's."""
-        splits = self._splits
-        if len(self._sample) < len(self._rows):  # then one fold holds plenty of recordings
-            _, masks = inner_folds(self._data, self._rows, self._recipe)
-            splits = [Split.of(self._data, self._rows, masks[0], self._recipe)]
-        validation = CrossValidation(splits, self._data.task, self._approximation)
-        return validation.calibrate(method, settings)[0]
+        """From held-out rows, under models with as many rows and landmarks as can be afforded."""
+        if self._whole and self._coarse.landmarks == self._approximation.landmarks:
+            return self._search.calibrate(method, settings)[0]
+        data, first = self._data, self._folds[0]
+        splits = self._splits if self._whole else [Split.of(data, *first, self._recipe)]
+        fine = replace(self._approximation, compress=self._coarse.compress)
+        return CrossValidation(splits, data.task, fine).calibrate(method, settings)[0]
 
     def _fit(self, method: Method, settings: Settings, temperature: float) -> Pipeline:
-        projection, classifier = self.fitter.fit(method, settings)
+        projection, classifier = self.fitter.fit(method.narrowed(settings), settings)
         task, frontend = self._data.task.among(self.fitter.classes), self._prepared[0]
         return Pipeline(
             task, frontend, projection, classifier, temperature, method.reducer, settings

@@ -8,8 +8,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from ser.runtime.errors import SerError
@@ -18,6 +19,8 @@ from ser.runtime.progress import log
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_MOST_PROCESSES = 61 if sys.platform == "win32" else sys.maxsize  # that a pool can have
+
 
 @dataclass(frozen=True)
 class Workers:
@@ -25,21 +28,16 @@ class Workers:
     scheduler: str | None = None
 
     def each(
-        self,
-        work: Callable[[Task], Result],
-        tasks: Sequence[Task],
-        warm_up: Callable[[], object] = lambda: None,
+        self, work: Callable[[Task], Result], tasks: Sequence[Task]
     ) -> Iterator[tuple[Task, Result]]:
-        """Each task with its result, as they finish.
-
-        `warm_up` runs before a local pool starts, so that what it loads is loaded once.
-        """
+        """Each task with its result, as they finish. A worker loads whatever it needs itself."""
         jobs = min(self.jobs, len(tasks))
         if not tasks or (jobs == 1 and not self.scheduler):
             yield from ((task, work(task)) for task in tasks)
             return
-        with _cluster(self.scheduler) if self.scheduler else _pool(jobs, warm_up) as executor:
-            running = {executor.submit(work, task): task for task in tasks}
+        with _cluster(self.scheduler) if self.scheduler else _pool(jobs) as executor:
+            with _interrupts_deferred():  # workers start here, and inherit that
+                running = {executor.submit(work, task): task for task in tasks}
             for future in futures.as_completed(running):
                 yield running.pop(future), future.result()
 
@@ -62,12 +60,13 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def _pool(jobs: int, warm_up: Callable[[], object]) -> Iterator[futures.Executor]:
-    warm_up()
-    # A fork inherits what is loaded, but is only safe on Linux and without other threads.
-    fork = sys.platform == "linux" and threading.active_count() == 1
+def _pool(jobs: int) -> Iterator[futures.Executor]:
+    # A fork saves the imports, but is only safe on Linux and without other threads, native ones too.
+    fork = sys.platform == "linux" and len(list(Path("/proc/self/task").glob("*"))) == 1
     context = multiprocessing.get_context("fork" if fork else "spawn")
-    with futures.ProcessPoolExecutor(jobs, context, _start_worker) as executor:
+    with futures.ProcessPoolExecutor(
+        min(jobs, _MOST_PROCESSES), context, _start_worker
+    ) as executor:
         try:
             yield executor
         except BaseException as error:
@@ -79,6 +78,15 @@ def _pool(jobs: int, warm_up: Callable[[], object]) -> Iterator[futures.Executor
                     "run the command again, with a smaller -j if this recurs."
                 ) from error
             raise
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
 
 
 def _start_worker() -> None:

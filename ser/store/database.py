@@ -16,7 +16,7 @@ from pathlib import Path
 from pydantic import ByteSize, TypeAdapter
 
 from ser.runtime import limits
-from ser.runtime.cache import cache_folder
+from ser.runtime.cache import cache_folder, make_private
 from ser.runtime.errors import SerError
 from ser.runtime.progress import log
 
@@ -77,9 +77,7 @@ class Database:
     def _connection(self) -> Iterator[sqlite3.Connection]:
         """One transaction. No connection outlives it, so none is carried into a forked worker."""
         if self._private:
-            self.path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
-            self.path.parent.mkdir(0o700, exist_ok=True)
-            self.path.parent.chmod(0o700)  # which fails on a folder that someone else made
+            make_private(self.path.parent)
         if not self.path.exists():
             self.path.touch(0o600 if self._private else 0o666)
         with closing(

@@ -102,7 +102,8 @@ def compute(task: Task) -> dict[str, bytes]:
     for product in task.products:
         if product.extractor.identity != product.identity:
             raise SerError(
-                f"A worker has other {product.extractor.name} weights than this machine."
+                f"A worker has other {product.extractor.name} weights than this machine, or "
+                "another SER_DEVICE."
             )
     with threadpool_limits(1):  # or sums, and so stored values, would depend on the caller
         entries = _entries(task.products, task.files)

@@ -1,15 +1,11 @@
 """Utterances' features: from the store where it has them, and otherwise from the audio."""
 
-import functools
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
-from ser.audio.speech import prepare
 from ser.corpora.manifest import Manifest, Utterance, by_source
 from ser.features.extractor import Extractor
 from ser.runtime.arrays import Rows, chunks
@@ -103,8 +99,7 @@ class Extraction:
             names = " and ".join(extractor.name for extractor in self.extractors)
             log.info(f"Extracting {names} from {kind}{counted(count, 'recording')}.")
         with progress("Extracting", len(utterances)) as advance:
-            warm_up = functools.partial(_warm_up, self.extractors)
-            for task, entries in self.workers.each(compute, tasks, warm_up):
+            for task, entries in self.workers.each(compute, tasks):
                 yield entries
                 advance(sum(map(len, task.files)))
 
@@ -145,10 +140,3 @@ def _view(
         )
         for product in products
     }
-
-
-def _warm_up(extractors: Sequence[Extractor]) -> None:
-    """Load, and if need be compile, all that extracting needs."""
-    speech = prepare(np.sin(np.arange(4_000, dtype=np.float32) / 10))
-    for extractor in extractors:
-        extractor.extract([speech])

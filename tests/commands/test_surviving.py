@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
@@ -161,3 +162,34 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(
     assert command.returncode == 0, messages
     assert not empty_cache.exists()
     assert_same(tmp_path, finished_run)
+
+
+INTERRUPTED_IN = """
+import signal, sys, time
+import ser.cli, ser.store.database
+
+class Finaliser:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+def finaliser():
+    Finaliser()
+    time.sleep(20)
+
+def library():
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt:
+        raise ImportError("initialisation failed") from None
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+ser.store.database.feature_store, sys.argv = globals()[sys.argv[1]], ["ser", "cache"]
+ser.cli.main()
+"""
+
+
+@pytest.mark.parametrize("place", ["finaliser", "library"])
+def test_ctrl_c_stops_the_command_even_where_python_would_lose_it(place):
+    command = sys.executable, "-c", INTERRUPTED_IN, place
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (130, 1), done.stderr

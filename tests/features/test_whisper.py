@@ -1,23 +1,42 @@
+import json
 import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
+import ml_dtypes
 import numpy as np
+import onnxruntime
 import pytest
-import scipy.special
-from support import speech
+import safetensors.numpy
+from support import EMOTIONS, run_ser, speech
 
 from ser.audio import RATE
-from ser.features.whisper import encoder as whisper
-from ser.features.whisper.weights import read_weights
+from ser.audio.speech import prepare
+from ser.features.whisper import Whisper, encoder, prepared
 from ser.runtime.errors import SerError
 
-
-def test_gelu_is_the_exact_one():
-    x = np.linspace(-12, 12, 4_001, dtype=np.float32)[None]
-    exact = x * (1 + scipy.special.erf(x / 2**0.5)) / 2
-    np.testing.assert_allclose(whisper._gelu(x.copy()), exact, atol=3e-6)
+CLIPS = [prepare(speech(emotion, voice)) for emotion in EMOTIONS for voice in (0, 3)]
 
 
-@pytest.mark.parametrize("seconds", [1.3, 30])
+@pytest.fixture(autouse=True)
+def _as_in_a_new_process():
+    prepared.find_weights.cache_clear()
+    prepared._session.cache_clear()
+
+
+def features(source, clips=CLIPS, **settings):
+    return np.array(Whisper(str(source), (1, 2), **settings).extract(clips))
+
+
+def error(found, expected):
+    """In the features' deviations across the clips."""
+    return np.sqrt(np.mean((found - expected) ** 2) / expected.var(axis=0).mean())
+
+
+@pytest.mark.parametrize("seconds", [1.3, 1.31, 30])
 def test_layers_match_transformers(tiny_whisper, seconds):
     if not os.environ.get("CI"):
         pytest.importorskip("transformers", reason="needs the peers extra")
@@ -28,43 +47,180 @@ def test_layers_match_transformers(tiny_whisper, seconds):
     features = transformers.WhisperFeatureExtractor()(
         signal, sampling_rate=RATE, padding="do_not_pad", return_tensors="pt"
     ).input_features
-    encoder = transformers.WhisperModel.from_pretrained(tiny_whisper).encoder.eval()
-    encoder.config.max_source_positions = frames = features.shape[2] // 2
-    encoder.embed_positions = torch.nn.Embedding.from_pretrained(
-        encoder.embed_positions.weight[:frames]
-    )
+    theirs = transformers.WhisperModel.from_pretrained(tiny_whisper).encoder.eval()
     with torch.inference_mode():
-        expected = encoder(features, output_hidden_states=True).hidden_states[1:4]
+        x = torch.nn.functional.gelu(theirs.conv1(features))
+        x = torch.nn.functional.gelu(theirs.conv2(x)).transpose(1, 2)
+        x = x + theirs.embed_positions.weight[: x.shape[1]]
+        expected = [x := layer(x, None) for layer in theirs.layers[:3]]
 
-    mel = whisper.log_mel(signal, 80)
+    mel = encoder.log_mel(signal, 80)
     np.testing.assert_allclose(mel, features[0].T, atol=1e-3)
-    for ours, theirs in zip(
-        whisper.layer_outputs(mel, read_weights(tiny_whisper, 3), 3), expected, strict=True
-    ):
-        np.testing.assert_allclose(ours, theirs[0], atol=2e-3, rtol=2e-3)
+    session = prepared.session(prepared.find_weights(tiny_whisper, 3), quantised=False)
+    for ours, state in zip(session.run(None, {"mel": mel[None]}), expected, strict=True):
+        np.testing.assert_allclose(ours, torch.layer_norm(state, [384]), atol=2e-3, rtol=2e-3)
+
+
+def test_eight_bits_stay_close_and_the_first_version_never_uses_them(tiny_whisper):
+    exact = features(tiny_whisper, precision="float32")
+    assert 0.001 < error(features(tiny_whisper), exact) < 0.15
+    np.testing.assert_array_equal(features(tiny_whisper, version=1), exact)
+
+
+def test_features_do_not_depend_on_the_batch(tiny_whisper):
+    alone = [features(tiny_whisper, [clip])[0] for clip in CLIPS[::-1]]
+    np.testing.assert_array_equal(features(tiny_whisper), alone[::-1])
+
+
+EMULATED = """
+import sys, numpy, onnxruntime
+session = onnxruntime.InferenceSession(sys.argv[1], providers=["CPUExecutionProvider"])
+numpy.save(sys.argv[2], session.run(["2"], {"mel": numpy.load(sys.argv[2])})[0])
+"""
+
+
+def test_a_processor_without_vnni_and_a_gpus_graph_give_the_same(tiny_whisper, tmp_path):
+    if platform.machine() != "x86_64" or not (shutil.which("qemu-x86_64") or os.environ.get("CI")):
+        pytest.skip("needs qemu-x86_64, on x86")
+    weights, mel = prepared.find_weights(tiny_whisper, 2), encoder.log_mel(CLIPS[0], 80)[None]
+    native, rounded = (
+        onnxruntime.InferenceSession(prepared.prepare(weights, kind)).run(["2"], {"mel": mel})[0]
+        for kind in ("int8", "rounded")
+    )
+    np.save(file := tmp_path / "array.npy", mel)
+    graph = prepared.prepare(weights, "int8")
+    command = "qemu-x86_64", "-cpu", "Haswell", sys.executable, "-c", EMULATED, graph, file
+    subprocess.run(command, check=True, capture_output=True)
+    rounding = np.std(native - rounded)
+    assert rounding < 0.1
+    assert np.std(np.load(file) - rounded) < 1.1 * rounding
+
+
+def test_a_gpu_that_is_not_there_is_not_passed_over(tiny_whisper, monkeypatch):
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
+    for name, message in {"cuda": "onnxruntime-gpu", "gpu": "SER_DEVICE is 'gpu'"}.items():
+        monkeypatch.setenv("SER_DEVICE", name)
+        with pytest.raises(SerError, match=message):
+            features(tiny_whisper)
 
 
 def test_long_audio_is_pooled_over_windows(tiny_whisper):
-    weights = read_weights(tiny_whisper, 1)
     halves = [np.resize(speech(emotion), 16 * RATE) for emotion in ("anger", "sadness")]
-    first, second, both = (
-        whisper.pooled_layers(signal, weights, (1,))[0, 0]
-        for signal in (*halves, np.concatenate(halves))
+    first, second, both = features(
+        tiny_whisper, [*halves, np.concatenate(halves)], pooling=("mean",)
     )
     np.testing.assert_allclose(both, (first + second) / 2, atol=1e-5)
     assert np.abs(first - second).max() > 0.1
 
 
-def test_a_layer_that_the_encoder_lacks_is_refused(tiny_whisper):
-    with pytest.raises(SerError, match=r"asks for layer 5, but .* has 4"):
-        read_weights(tiny_whisper, 5)
+def saved(tiny_whisper, folder, change=lambda tensors: tensors, shards=1, **config):
+    folder.mkdir(exist_ok=True)
+    whole = safetensors.numpy.load_file(Path(tiny_whisper, "model.safetensors"))
+    tensors = change({key: value for key, value in whole.items() if "decoder" not in key})
+    config = json.loads(Path(tiny_whisper, "config.json").read_text()) | config
+    (folder / "config.json").write_text(json.dumps(config))
+    homes = {key: f"model-{n % shards}.safetensors" for n, key in enumerate(tensors)}
+    if shards == 1:
+        homes = dict.fromkeys(tensors, "model.safetensors")
+    else:
+        (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": homes}))
+    for home in set(homes.values()):
+        own = {key: value for key, value in tensors.items() if homes[key] == home}
+        safetensors.numpy.save_file(own, folder / home)
+    return folder
 
 
-def test_being_offline_gets_a_message_with_the_way_out(monkeypatch):
-    def offline(*_):
-        raise ConnectionError
+def as_type(kind):
+    return lambda tensors: {key: value.astype(kind) for key, value in tensors.items()}
 
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
-    with pytest.raises(SerError, match=r"Cannot fetch openai/whisper-base.*work offline"):
-        read_weights("openai/whisper-base", 1)
+
+@pytest.mark.parametrize(
+    ("how", "tolerance"),
+    [
+        ({"shards": 3}, 0),
+        ({"change": lambda t: {k.removeprefix("model.encoder."): v for k, v in t.items()}}, 0),
+        ({"change": lambda t: {k.removeprefix("model."): v for k, v in t.items()}}, 0),
+        ({"change": as_type(ml_dtypes.bfloat16)}, 0.05),
+    ],
+)
+def test_other_kinds_of_checkpoint_load(tiny_whisper, tmp_path, how, tolerance):
+    found, expected = (
+        features(source, precision="float32")
+        for source in (saved(tiny_whisper, tmp_path, **how), tiny_whisper)
+    )
+    assert error(found, expected) <= tolerance
+
+
+@pytest.mark.parametrize(
+    ("how", "cause"),
+    [
+        ({"model_type": "wav2vec2"}, "its type is wav2vec2"),
+        ({"encoder_layers": 1}, r"asks for layer 2, but .* has 1"),
+        ({"change": as_type(np.int8)}, "it is quantised"),
+        ({"change": lambda t: {k: v for k, v in t.items() if "conv" in k}}, "some of its layers"),
+        ({"change": lambda t: {k: v for k, v in t.items() if "1.fc2" not in k}}, "no layers.1.fc2"),
+        ({"num_mel_bins": 128}, "don't have the sizes"),
+        ({"encoder_attention_heads": 7}, "don't have the sizes"),
+    ],
+)
+def test_a_refusal_names_the_true_cause(tiny_whisper, tmp_path, how, cause):
+    with pytest.raises(SerError, match=cause):
+        features(saved(tiny_whisper, tmp_path, **how))
+
+
+def test_weights_that_change_in_their_folder_are_noticed(tiny_whisper, tmp_path):
+    before = prepared.find_weights(str(saved(tiny_whisper, tmp_path)), 1).digest
+    prepared.find_weights.cache_clear()
+    saved(tiny_whisper, tmp_path, lambda tensors: {k: -v for k, v in tensors.items()})
+    assert prepared.find_weights(str(tmp_path), 1).digest != before
+
+
+@pytest.mark.parametrize("suffix", ["onnx", "tensors", "json"])
+def test_a_damaged_prepared_encoder_is_built_again(tiny_whisper, empty_cache, suffix):
+    expected = features(tiny_whisper)
+    prepared.find_weights.cache_clear()
+    prepared._session.cache_clear()
+    (path,) = empty_cache.glob(f"encoders/*.{suffix}")
+    with path.open("r+b") as file:
+        file.seek(path.stat().st_size // 2)
+        file.write(b"0" * 20)
+    np.testing.assert_array_equal(features(tiny_whisper), expected)
+    assert prepared.find_weights(tiny_whisper, 2).digest.count("0") < 20
+    assert "Encoders: 0.0 MB" not in run_ser("cache").stdout
+    assert "Encoders: 0.0 MB" in run_ser("cache", "--clear").stdout
+
+
+def test_only_the_layers_in_use_are_fetched_and_they_are_the_publishers(tiny_whisper, tmp_path):
+    program = (
+        "import logging, sys; logging.basicConfig(level=logging.INFO)\n"
+        "from ser.features.whisper import Whisper\n"
+        "print(Whisper('openai/whisper-tiny', (int(sys.argv[1]),)).weights_digest)"
+    )
+
+    def fetch(layer, cache, **more):
+        places = {"HF_HOME": str(tmp_path / "hub"), "SER_CACHE": str(tmp_path / cache)}
+        others = {k: v for k, v in os.environ.items() if not k.endswith("_CACHE")}
+        command = sys.executable, "-c", program, str(layer)
+        return subprocess.run(command, env=others | places | more, capture_output=True, text=True)
+
+    first = fetch(2, "a")
+    assert first.stdout.strip() == prepared.find_weights(tiny_whisper, 2).digest, first.stderr
+    assert "Downloading 19 MB of openai/whisper-tiny" in first.stderr
+    assert sum(path.stat().st_size for path in (tmp_path / "hub").rglob("*.safetensors")) < 20e6
+    assert fetch(2, "b", HF_HUB_OFFLINE="1").stdout == first.stdout
+    assert "To work offline, copy config.json" in fetch(3, "b", HF_HUB_OFFLINE="1").stderr
+
+
+def test_another_architecture_is_refused_before_its_weights_are_asked_for(tmp_path, monkeypatch):
+    (tmp_path / "config.json").write_text('{"model_type": "hubert"}')
+    asked = []
+
+    def download(name, filename, revision):
+        asked.append((filename, revision))
+        return str(tmp_path / filename)
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    monkeypatch.setattr("huggingface_hub.get_safetensors_metadata", pytest.fail)
+    with pytest.raises(SerError, match="its type is hubert"):
+        prepared.find_weights("nobody/nothing@v2", 1)
+    assert set(asked) == {("config.json", "v2")}

@@ -11,6 +11,7 @@ from sklearn.svm import SVC
 from support import blobs
 
 import ser
+from ser.learning.approximation import EXACT, Approximation
 from ser.learning.calibration import fit_temperature, probabilities
 from ser.learning.classifiers import fit_naive_bayes, fit_neighbours, fit_svm
 from ser.learning.mixture import Mixture, fit_mixture, reestimate
@@ -37,8 +38,9 @@ def test_svm_margins_are_scikit_learns(random, classes, columns, width):
     )
     ours = fit_svm(X, y, C=3, svm_width=width)
     expected = theirs.decision_function(scaled).reshape(len(X), -1) * (-1 if classes == 2 else 1)
-    np.testing.assert_allclose(ours.margins(X), expected, atol=5e-3)
-    unbeaten = ours.scores(X).max(axis=1) > 0.01
+    # Both linear solvers stop within 0.015 of the optimum, at different points.
+    np.testing.assert_allclose(ours.margins(X), expected, atol=5e-3 if width else 0.03)
+    unbeaten = ours.scores(X).max(axis=1) > 0.03
     assert unbeaten.mean() > 0.8
     np.testing.assert_array_equal(
         ours.scores(X).argmax(axis=1)[unbeaten], theirs.predict(scaled)[unbeaten]
@@ -49,7 +51,8 @@ def test_svm_margins_are_scikit_learns(random, classes, columns, width):
 def test_the_scalable_svm_decides_as_the_exact_one(random, width):
     X, y = blobs(random, 900, 6, 4)
     exact, scalable = (
-        fit_svm(X + 5, y, m, C=1, svm_width=width).scores(X + 5).argmax(axis=1) for m in (None, 200)
+        fit_svm(X + 5, y, m, C=1, svm_width=width).scores(X + 5).argmax(axis=1)
+        for m in (EXACT, Approximation(200, scalable=True))
     )
     assert (exact == scalable).mean() > 0.95
 

@@ -218,4 +218,4 @@ def test_a_spaces_moments_do_not_depend_on_which_space_was_asked_for_last(data):
     workspace.space("rbf", 2.0)
     centred = X - X.mean(axis=0)
     expected = centred.T @ dense_classes(y) @ centred
-    np.testing.assert_allclose(features.class_graph.adjacency, expected, atol=1e-9)
+    np.testing.assert_allclose(features.class_graph.adjacency.matrix, expected, atol=1e-9)

@@ -77,7 +77,9 @@ def test_a_bounded_search_keeps_every_class_or_whole_speakers(random, monkeypatc
     monkeypatch.setattr(inner, "SEARCH_ROWS", 150)
     data = dataset(random)
     recipe = validate({"training.exact_rows": 0, "training.per_speaker": per_speaker}).recipe
-    sample = inner.search_sample(data, ROWS, recipe)
+    folds = inner.inner_folds(data, ROWS, recipe)[1]
+    ((sample, held_out),) = inner.search_folds(data, folds, recipe)
+    assert not set(data.speakers[sample]) & set(data.speakers[held_out])
     sizes = Counter((data.speakers if per_speaker else data.y)[sample].tolist())
     assert list(sizes.values()) == [24 if per_speaker else 25] * 3
     assert 0 < Trainer(data, ROWS, recipe).fit().temperature < 10

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ser.features.extractor import Extractor, setting
 from ser.features.whisper.encoder import pooled_layers
-from ser.features.whisper.weights import Weights, read_weights
+from ser.features.whisper.prepared import Weights, device, find_weights
 from ser.runtime.arrays import Array
 
 _STATISTICS = ("mean", "std")
@@ -18,10 +18,11 @@ class Whisper(Extractor):
 
     name = "whisper"
     section = "features"
+    versions = (1, 2)  # the first had no `precision`, and was always float32
 
     encoder: str = setting(
         "openai/whisper-base",
-        "For whisper: a Hugging Face name or a folder.",
+        "For whisper: a Hugging Face name, perhaps with @revision, or a folder.",
         decides_values=False,  # the weights do, wherever they are
         path="weights",
     )
@@ -34,6 +35,9 @@ class Whisper(Extractor):
     silence: float = setting(
         0.0, "For whisper: seconds of silence that the encoder hears at each end.", least=0, most=5
     )
+    precision: Literal["int8", "float32"] = setting(
+        "int8", "For whisper: int8, or float32, which takes three times as long."
+    )
 
     @property
     def names(self) -> Sequence[str]:
@@ -41,15 +45,18 @@ class Whisper(Extractor):
             f"whisper{layer}_{statistic}_{unit}"
             for layer in self.layers
             for statistic in self.pooling
-            for unit in range(self._weights.width)
+            for unit in range(self._weights.architecture.width)
         ]
 
     def extract(self, batch: Sequence[Array]) -> list[Array]:
         wanted = [_STATISTICS.index(statistic) for statistic in self.pooling]
-        return [
-            pooled_layers(speech, self._weights, self.layers, self.silence)[:, wanted].ravel()
-            for speech in batch
-        ]
+        how = self._weights, self.layers, self.silence
+        quantised = self.version > 1 and self.precision == "int8"
+        return [pooled_layers(one, *how, quantised=quantised)[:, wanted].ravel() for one in batch]
+
+    @property
+    def identity(self) -> str:
+        return f"{super().identity} {device()}"
 
     @property
     def weights_digest(self) -> str:
@@ -57,4 +64,4 @@ class Whisper(Extractor):
 
     @property
     def _weights(self) -> Weights:
-        return read_weights(self.encoder, max(self.layers))
+        return find_weights(self.encoder, max(self.layers))

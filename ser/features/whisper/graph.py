@@ -1,0 +1,134 @@
+"""The first layers of Whisper's encoder (Radford et al. 2022) as an ONNX graph.
+
+It takes one recording at its own length, not padded to 30 s. So nothing is masked, and no
+recording can affect another's features.
+"""
+
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, TypeAlias
+
+import numpy as np
+import onnx
+from onnx import helper
+
+from ser.features.whisper.checkpoint import Checkpoint
+from ser.runtime.arrays import Array
+
+# "rounded" has the weights of "int8" but multiplies in floating point, for a GPU.
+Arithmetic: TypeAlias = Literal["float32", "int8", "rounded"]
+
+# Without VNNI, x86 adds pairs of byte products in 16 bits. 2 x 255 x 63 fits; 2 x 255 x 127 doesn't.
+_LARGEST_WEIGHT = 63
+_RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
+_LARGEST_INLINE = 1_024  # bytes
+
+
+def write_graph(checkpoint: Checkpoint, arithmetic: Arithmetic, path: Path) -> None:
+    """From "mel", 1 x frames x bands, to each layer's standardised output, named "1", "2"..."""
+    with path.with_suffix(".tensors").open("wb") as tensors:
+        graph = _Graph(tensors)
+        _Encoder(graph, checkpoint, arithmetic).build()
+    shape = checkpoint.architecture
+    layers = [str(n + 1) for n in range(shape.depth)]
+    path.write_bytes(graph.model({"mel": shape.bands}, dict.fromkeys(layers, shape.width)))
+
+
+class _Graph:
+    """Large constants go straight to a file, so neither memory nor protobuf limits the size."""
+
+    def __init__(self, tensors: BinaryIO) -> None:
+        self._file = tensors
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+
+    def __call__(self, operator: str, *inputs: Any, to: Any = None, **attributes: Any) -> str:
+        """Add a node, and name its output. An input is a name, an array or a list of integers."""
+        names = [one if isinstance(one, str) else self._constant(one) for one in inputs]
+        outputs = to or [f"{operator}{len(self._nodes)}"]
+        domain = "com.microsoft" if operator in _RUNTIME_OPERATORS else ""
+        self._nodes.append(helper.make_node(operator, names, outputs, domain=domain, **attributes))
+        return outputs[0]
+
+    def model(self, inputs: dict[str, int], outputs: dict[str, int]) -> bytes:
+        """Given each one's width."""
+        ends = (
+            [
+                helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, None, width])
+                for name, width in side.items()
+            ]
+            for side in (inputs, outputs)
+        )
+        graph = helper.make_graph(self._nodes, "encoder", next(ends), next(ends), self._constants)
+        operators = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
+        return helper.make_model(graph, opset_imports=operators, ir_version=8).SerializeToString()
+
+    def _constant(self, value: Any) -> str:
+        tensor = onnx.numpy_helper.from_array(np.asarray(value), f"c{len(self._constants)}")
+        if len(content := tensor.raw_data) > _LARGEST_INLINE:
+            start = self._file.seek(-self._file.tell() % 64, 1)  # aligned for SIMD
+            place = Path(self._file.name).name, start, self._file.write(content)
+            onnx.external_data_helper.set_external_data(tensor, *place)
+            tensor.ClearField("raw_data")
+            tensor = onnx.TensorProto.FromString(tensor.SerializeToString())  # frees the bytes
+        self._constants.append(tensor)
+        return tensor.name
+
+
+class _Encoder:
+    def __init__(self, graph: _Graph, tensors: Checkpoint, arithmetic: Arithmetic) -> None:
+        self._add, self._tensors, self._arithmetic = graph, tensors, arithmetic
+
+    def build(self) -> None:
+        add, shape = self._add, self._tensors.architecture
+        x = self._convolution(self._convolution("mel", "conv1", 1), "conv2", 2)
+        frames = add("Shape", x, start=1, end=2)
+        x = add("Add", x, add("Slice", self._tensors["embed_positions.weight"], [0], frames))
+        for n in range(shape.depth):
+            x = add("Add", x, self._attention(x, f"layers.{n}.self_attn"))
+            x = add("Add", x, self._feed_forward(x, f"layers.{n}"))
+            add("LayerNormalization", x, np.ones(shape.width, np.float32), to=[str(n + 1)])
+
+    def _convolution(self, x: str, name: str, stride: int) -> str:
+        """Over three frames, as one product."""
+        add, weight = self._add, self._tensors[f"{name}.weight"]
+        padded = add("Pad", x, [0, 1, 0, 0, 1, 0])
+        taps = (add("Slice", padded, [n], [n - 2 or 2**31], [1], [stride]) for n in range(3))
+        weight = weight.transpose(0, 2, 1).reshape(len(weight), -1)
+        y = self._product(add("Concat", *taps, axis=2), weight, self._tensors[f"{name}.bias"])
+        return add("Gelu", y)
+
+    def _attention(self, x: str, name: str) -> str:
+        add, tensors = self._add, self._tensors
+        weight = np.vstack([tensors[f"{name}.{part}_proj.weight"] for part in "qkv"])
+        query, value = (tensors[f"{name}.{part}_proj.bias"] for part in "qv")
+        x = add("LayerNormalization", x, *self._pair(f"{name}_layer_norm"))
+        joined = self._product(x, weight, np.r_[query, 0 * query, value])
+        add("Split", joined, to=(parts := [joined + part for part in "qkv"]), axis=2, num_outputs=3)
+        mixed = add("MultiHeadAttention", *parts, num_heads=tensors.architecture.heads)
+        return self._product(mixed, *self._pair(f"{name}.out_proj"))
+
+    def _feed_forward(self, x: str, name: str) -> str:
+        add = self._add
+        x = add("LayerNormalization", x, *self._pair(f"{name}.final_layer_norm"))
+        hidden = add("Gelu", self._product(x, *self._pair(f"{name}.fc1")))
+        weight, bias = self._pair(f"{name}.fc2")
+        if self._arithmetic != "int8":
+            return self._product(hidden, weight, bias)
+        # A few frames have huge activations here, which would leave the rest no bits.
+        peak = add("Max", add("ReduceMax", hidden, [-1]), np.float32(1))
+        scaled = self._product(add("Div", hidden, peak), weight, 0 * bias)
+        return add("Add", add("Mul", scaled, peak), bias)
+
+    def _product(self, x: str, weight: Array, bias: Array) -> str:
+        """x W' + b, for W of outputs x inputs."""
+        if self._arithmetic != "float32":
+            scales = np.abs(weight).max(axis=1, initial=1e-20) / _LARGEST_WEIGHT
+            steps = np.round(weight / scales[:, None])
+            if self._arithmetic == "int8":
+                integers = steps.astype(np.int8).T
+                return self._add("DynamicQuantizeMatMul", x, integers, scales, "", bias)
+            weight = steps * scales[:, None]
+        return self._add("Add", self._add("MatMul", x, weight.T), bias)
+
+    def _pair(self, name: str) -> tuple[Array, Array]:
+        return self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"]
