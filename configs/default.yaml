@@ -24,7 +24,7 @@ corpus:
 features:
   # One or more of prosodic, supervector, whisper. Each gets the same total variance.
   sets: [prosodic]
-  # For whisper: a Hugging Face name or a folder.
+  # For whisper: a Hugging Face name, perhaps with @revision, or a folder.
   encoder: openai/whisper-base
   # For whisper: the layers to pool, counted from 1.
   layers: [2, 3, 4]
@@ -32,6 +32,8 @@ features:
   pooling: [mean, std]
   # For whisper: seconds of silence that the encoder hears at each end.
   silence: 0.0
+  # For whisper: int8, or float32, which takes three times as long.
+  precision: int8
 
 # The universal background model (UBM) of the supervector set.
 supervector:

@@ -1,52 +1,132 @@
-"""Time the encoder features beside the usual padded `transformers` call, on one core.
+"""Time the encoder features beside 0.1.0, transformers and CTranslate2, each on one core.
 
-Both get the same decoded recordings: every tenth of EMO-DB and of RAVDESS.
-Needs the peers extra.
+All get every tenth recording of EMO-DB and RAVDESS, decoded. The peers get ser's shortcuts: the
+trimmed speech at its own length, and no layer past the last one that is used. CTranslate2 returns
+only that last layer, so it could not stand in for ser. Needs the peers extra.
 """
 
-import os
+import json
+import sys
+import tempfile
 import time
+from pathlib import Path
 
-from common import ONE_THREAD, arguments, table_head, table_row
+import numpy as np
+from common import arguments, released, table_head, table_row, timed
+
+RATE, ROUNDS = 16_000, 2
+PEERS = ("transformers, float32", "transformers, bfloat16", "CTranslate2, int8")
+
+
+def through_ser(job: dict):
+    import ser
+
+    return lambda signal: ser.extract_features(signal, RATE, config=job["preset"])
+
+
+def truncated(job: dict):
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    model = transformers.WhisperForConditionalGeneration.from_pretrained(
+        job["encoder"], encoder_layers=max(job["layers"]), decoder_layers=1
+    )
+    front = transformers.WhisperFeatureExtractor(model.config.num_mel_bins)
+    options = {"sampling_rate": RATE, "padding": "do_not_pad", "return_tensors": "np"}
+    return model.eval(), lambda signal: front(signal, **options).input_features
+
+
+def through_transformers(job: dict, precision: str):
+    import torch
+    from torch.nn.functional import gelu, layer_norm
+
+    model, log_mel = truncated(job)
+    encoder = model.model.encoder.to(kind := getattr(torch, precision))
+
+    @torch.inference_mode()
+    def pooled(signal):
+        x = torch.from_numpy(log_mel(signal)).to(kind)
+        x = gelu(encoder.conv2(gelu(encoder.conv1(x)))).transpose(1, 2)
+        x = x + encoder.embed_positions.weight[: x.shape[1]]
+        states = [x := layer(x, None) for layer in encoder.layers]
+        return [layer_norm(states[n - 1], x.shape[-1:]).mean(dim=1) for n in job["layers"]]
+
+    return pooled
+
+
+def through_ctranslate2(job: dict, precision: str):
+    import ctranslate2
+    from ctranslate2.converters.transformers import WhisperLoader
+
+    model, log_mel = truncated(job)
+    model.generation_config.alignment_heads = [[0, 0]]  # the one decoder layer that is left
+    spec = WhisperLoader().get_model_spec(model)
+    words = ["<|endoftext|>", *map(str, range(1, model.config.vocab_size))]
+    spec.register_vocabulary(words)
+    spec.validate()
+    spec.optimize(precision)
+    with tempfile.TemporaryDirectory() as folder:
+        spec.save(folder)
+        whisper = ctranslate2.models.Whisper(folder, compute_type=precision, intra_threads=1)
+
+    def pooled(signal):
+        mel = ctranslate2.StorageView.from_array(np.ascontiguousarray(log_mel(signal), np.float32))
+        return np.asarray(whisper.encode(mel)).mean(axis=1)
+
+    return pooled
+
+
+def measure(who: str, job: dict) -> None:
+    """In a process of its own. Prints milliseconds a file."""
+    name, _, precision = who.partition(", ")
+    peer = {"transformers": through_transformers, "CTranslate2": through_ctranslate2}.get(name)
+    compute = peer(job, precision) if peer else through_ser(job)
+    signals = list(np.load(job["speech" if peer else "recordings"]).values())
+    for signal in signals[:5]:
+        compute(signal)
+    start = time.perf_counter()
+    for signal in signals:
+        compute(signal)
+    print(1000 * (time.perf_counter() - start) / len(signals))
 
 
 def main() -> None:
-    data = arguments(__doc__).parse_args().data
-    os.environ.update(ONE_THREAD)
-    import torch
-    import transformers
-
-    from ser.audio import RATE
     from ser.audio.read import read
     from ser.audio.speech import prepare
     from ser.config.load import read_values, validate
 
-    torch.set_num_threads(1)
-    torch.set_grad_enabled(False)
-    table_head("Preset", "Corpus", "ser, ms a file", "transformers", "Ratio")
-    for preset in ("whisper-base", "whisper-small"):
-        (extractor,) = validate(read_values(preset)).extractors
-        encoder = transformers.WhisperModel.from_pretrained(extractor.encoder).encoder.eval()
-        front = transformers.WhisperFeatureExtractor.from_pretrained(extractor.encoder)
-
-        def padded(signal, encoder=encoder, front=front):
-            features = front(signal, sampling_rate=RATE, return_tensors="pt").input_features
-            return encoder(features, output_hidden_states=True)
-
-        for corpus, pattern in (("EMO-DB", "emodb/wav/*.wav"), ("RAVDESS", "ravdess/*/*.flac")):
-            signals = [read(path) for path in sorted(data.glob(pattern))[::10]]
-            ours = milliseconds(lambda x, e=extractor: e.extract([prepare(x)]), signals)
-            theirs = milliseconds(padded, signals[:6])  # padding makes every file cost the same
-            table_row(f"`{preset}`", corpus, f"{ours:.0f}", f"{theirs:.0f}", f"{theirs / ours:.1f}")
-
-
-def milliseconds(compute, signals) -> float:
-    compute(signals[0])
-    start = time.perf_counter()
-    for signal in signals:
-        compute(signal)
-    return 1000 * (time.perf_counter() - start) / len(signals)
+    parser = arguments(__doc__)
+    parser.add_argument("--presets", nargs="+", default=["whisper-base", "whisper-small"])
+    given = parser.parse_args()
+    patterns = "emodb/wav/*.wav", "ravdess/*/*.flac"
+    signals = [read(path) for one in patterns for path in sorted(given.data.glob(one))[::10]]
+    table_head("Preset", "ser, ms a file", "0.1.0", *PEERS)
+    with tempfile.TemporaryDirectory() as folder, released() as old:
+        files = {name: str(Path(folder, f"{name}.npz")) for name in ("recordings", "speech")}
+        np.savez(files["recordings"], *signals)
+        for preset in given.presets:
+            (own,) = validate(read_values(preset)).extractors
+            np.savez(
+                files["speech"], *(np.pad(prepare(x), int(own.silence * RATE)) for x in signals)
+            )
+            job = json.dumps(
+                files | {"preset": preset, "encoder": own.encoder, "layers": own.layers}
+            )
+            runs = {"ser": None, "0.1.0": old} | dict.fromkeys(PEERS)
+            rounds = [
+                [
+                    float(
+                        timed(sys.executable, __file__, "--one", who, job, cores=1, env=env).output
+                    )
+                    for who, env in runs.items()
+                ]
+                for _ in range(ROUNDS)
+            ]
+            ours, *others = np.min(rounds, axis=0)
+            cells = (f"{other:.1f} ({other / ours:.1f}x)" for other in others)
+            table_row(f"`{preset}`", f"{ours:.1f}", *cells)
 
 
 if __name__ == "__main__":
-    main()
+    measure(sys.argv[2], json.loads(sys.argv[3])) if sys.argv[1:2] == ["--one"] else main()

@@ -8,10 +8,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 SER = (sys.executable, "-m", "ser")
+RELEASE = "27dbd7a"  # 0.1.0
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -62,6 +65,17 @@ def timed(
 
 def ser(*words: object, cores: int | None = None) -> Finished:
     return timed(*SER, "--quiet", *words, cores=cores)
+
+
+@contextmanager
+def released() -> Iterator[dict[str, str]]:
+    """The environment in which `ser` is 0.1.0, from this clone's history."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(
+            ["git", "archive", RELEASE], cwd=Path(__file__).parents[1]
+        )
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        yield {"PYTHONPATH": folder, "PYTHONSAFEPATH": "1"}
 
 
 def table_head(*headings: str) -> None:

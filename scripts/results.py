@@ -27,7 +27,7 @@ from ser.pipeline.dataset import Dataset
 from ser.pipeline.task import Classification
 from ser.runtime.workers import Workers, usable_cores
 
-PRESETS = ("default", "fusion", "whisper-base", "whisper-small")
+PRESETS = ("default", "fusion", "whisper-base", "whisper-small", "whisper-large")
 VARIANTS = {
     "`default`, approximate path forced": ("default", "training.exact_rows=0"),
     "`default`, per-speaker normalisation (another protocol)": (
@@ -116,7 +116,7 @@ class Study:
         table_head(
             "Preset", *(f"{a} to {b}: {what}" for a, b in pairs for what in ("UA", "unfamiliar"))
         )
-        for preset in PRESETS:
+        for preset in PRESETS[:-1]:
             cells = []
             for trained, tested in pairs:
                 model = self.run("train", trained, preset) / "model.ser"

@@ -67,15 +67,15 @@ def fit_hinge(
             order[at], at = i, at + 1
             if not stuck:
                 worst = max(worst, abs(gradient))
-                moved = alpha[i] - gradient / (curvature[i] + stiffness)
-                moved = np.float32(min(max(moved, 0), bound[i]))
+                free = alpha[i] - gradient / (curvature[i] + stiffness)
+                moved = np.float32(min(max(free, 0), bound[i]))
                 step, alpha[i] = moved - alpha[i], moved
                 imbalance += step * sign[i]
                 intercept += step * sign[i] * stiffness
                 for j in range(width):
                     w[j] += step * X[i, j]
-        intercept += imbalance * stiffness
-        clearance = max(worst, abs(imbalance) * stiffness)
+        intercept += (correction := imbalance * float(stiffness))
+        clearance = max(worst, abs(correction))
         if clearance < tolerance:
             converged, active, clearance = whole, size, np.inf
     for j in range(width):

@@ -1,4 +1,4 @@
-"""Block Lanczos, for a symmetric matrix of which only products with a few vectors are affordable."""
+"""Block Lanczos, for a symmetric matrix known only by its products with a few vectors."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeAlias

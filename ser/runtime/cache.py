@@ -26,7 +26,7 @@ def make_private(folder: Path) -> None:
 
 
 def private_folder(name: str) -> Path:
-    """In the cache folder or, if that cannot be written to, one that lasts as long as the process."""
+    """In the cache folder or, if that is read-only, one that lasts as long as the process."""
     try:
         make_private(folder := cache_folder() / name)
     except OSError as error:

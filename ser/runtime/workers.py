@@ -61,7 +61,7 @@ def usable_cores() -> int:
 
 @contextmanager
 def _pool(jobs: int) -> Iterator[futures.Executor]:
-    # A fork saves the imports, but is only safe on Linux and without other threads, native ones too.
+    # A fork saves the imports, but is only safe on Linux with no other thread, even a native one.
     fork = sys.platform == "linux" and len(list(Path("/proc/self/task").glob("*"))) == 1
     context = multiprocessing.get_context("fork" if fork else "spawn")
     with futures.ProcessPoolExecutor(

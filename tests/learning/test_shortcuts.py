@@ -73,7 +73,9 @@ def test_the_linear_svm_reaches_libsvms_objective(random, C, columns):
     ours = fit_svm(scaled, y, EXACT, C=C).margins
 
     def objective(w, margins):
-        losses = np.maximum(0, 1 - signs * margins) * theirs.class_weight_[y]
+        shortfalls = 1 - signs * margins
+        losses = np.where(shortfalls > 1e-3, shortfalls, 0)  # the solver's tolerance
+        losses *= theirs.class_weight_[y]
         return w @ w / 2 + C * losses.sum()
 
     least = objective(theirs.coef_[0], -theirs.decision_function(scaled))

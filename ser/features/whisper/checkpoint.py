@@ -63,7 +63,7 @@ def open_checkpoint(source: str, depth: int) -> Checkpoint:
             files = _tensor_files(folder)
         else:
             files = hub.fetch_parts(source, folder.name, depth, _parts)
-        places = {}
+        places: dict[str, tuple[Path, str]] = {}
         for path in files:
             with safetensors.safe_open(path, "numpy") as file:
                 places |= {key: (path, key) for key in file.keys()}  # noqa: SIM118

@@ -17,7 +17,7 @@ from ser.runtime.arrays import Array
 # "rounded" has the weights of "int8" but multiplies in floating point, for a GPU.
 Arithmetic: TypeAlias = Literal["float32", "int8", "rounded"]
 
-# Without VNNI, x86 adds pairs of byte products in 16 bits. 2 x 255 x 63 fits; 2 x 255 x 127 doesn't.
+# Without VNNI, x86 adds pairs of byte products in 16 bits. 2 x 255 x 63 fits there.
 _LARGEST_WEIGHT = 63
 _RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
 _LARGEST_INLINE = 1_024  # bytes
