@@ -120,12 +120,12 @@ def results_in(folder):
     return json.loads((Path(folder) / "evaluation" / "results.json").read_text())
 
 
-def assert_same_predictions(found, expected):
+def assert_same_predictions(found, expected, tolerance=2e-3):
     """Two CSV files or texts hold the same rows, but for rounding in the probabilities."""
     for ours, theirs in zip(rows_of(found), rows_of(expected), strict=True):
         for key, value in theirs.items():
             if value and (key == "confidence" or key.startswith("p_")):
-                assert float(ours[key]) == pytest.approx(float(value), abs=2e-3), (key, theirs)
+                assert float(ours[key]) == pytest.approx(float(value), abs=tolerance), (key, theirs)
             else:
                 assert ours[key] == value, (key, theirs)
 

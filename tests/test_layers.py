@@ -26,7 +26,7 @@ BELOW = {
         *("audio", "corpora", "learning", "features", "store"),
         *("pipeline", "config", "evaluation", "report"),
     },
-    "cli": {"corpora", "store", "pipeline", "config", "report", "commands"},
+    "cli": {"audio", "corpora", "store", "pipeline", "config", "report", "commands"},
     "api": {"audio", "pipeline", "config", "evaluation", "commands"},
 }
 

@@ -82,6 +82,7 @@ def test_version_quiet_and_completion(corpus, scratch):
     asking = {"_SER_COMPLETE": "bash_complete", "COMP_WORDS": "ser run -c wh", "COMP_CWORD": "3"}
     assert spawn_ser(env=os.environ | asking).stdout.split() == [
         "plain,whisper-base",
+        "plain,whisper-large",
         "plain,whisper-small",
     ]
 

@@ -20,6 +20,7 @@ from ser.runtime.arrays import Array, chunks
 _MOST_VALUES_A_CLASS = 4 * 10**7  # a larger class is thinned
 _FINE, _ROUGH = 1e-3, 0.03  # tolerances of the margins
 _MOST_PASSES = 1_000
+_FEW_ROWS = 400  # on so few, a fine fit costs little
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ def _by_descent(
     sides = [np.flatnonzero(y == label) for label in range(y.max() + 1)]
     sides = [side[:: -(-len(side) * Z.shape[1] // _MOST_VALUES_A_CLASS)].copy() for side in sides]
     cost = C * len(y) / len(sides) / variance
-    limits = _ROUGH if how.scalable or how.compress else _FINE, _MOST_PASSES
+    hurried = how.scalable or (how.compress and len(y) > _FEW_ROWS)
+    limits = _ROUGH if hurried else _FINE, _MOST_PASSES
     fits = (fit_hinge(Z, *pair, cost, *limits) for pair in itertools.combinations(sides, 2))
     directions, intercepts, converged = zip(*fits, strict=True)
     margins = space.map_for(np.array(directions, np.float64).T, np.array(intercepts))

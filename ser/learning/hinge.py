@@ -29,14 +29,14 @@ def fit_hinge(
         for j in range(width):
             X[i, j] = Z[row, j]
             middle[j] += Z[row, j] * np.float32(0.5 / share)
-    curvature, stiffness = np.empty(size, np.float32), np.float32(1e-12)
+    curvature, stiffness = np.empty(size, np.float32), 1e-12
     for i in range(size):
         length = np.float32(0)
         for j in range(width):
             X[i, j] = sign[i] * (X[i, j] - middle[j])
             length += X[i, j] * X[i, j]
         curvature[i] = length
-        stiffness += length / np.float32(2 * size)
+        stiffness += float(length) / (2 * size)
 
     w, alpha, order = (
         np.zeros(width, np.float32),
@@ -74,10 +74,22 @@ def fit_hinge(
                 intercept += step * sign[i] * stiffness
                 for j in range(width):
                     w[j] += step * X[i, j]
-        intercept += (correction := imbalance * float(stiffness))
-        clearance = max(worst, abs(correction))
+        intercept += imbalance * stiffness
+        clearance = max(worst, abs(imbalance) * stiffness)
         if clearance < tolerance:
             converged, active, clearance = whole, size, np.inf
+    low, high = -np.inf, np.inf
+    for i in range(size):
+        margin = np.float32(0)
+        for j in range(width):
+            margin += w[j] * X[i, j]
+        touching = sign[i] * (1 - margin)  # the intercept that puts this row on the margin
+        if alpha[i] < bound[i] if sign[i] > 0 else alpha[i] > 0:
+            low = max(low, touching)
+        if alpha[i] > 0 if sign[i] > 0 else alpha[i] < bound[i]:
+            high = min(high, touching)
+    if low < high:  # with no row on the margin, a whole range is optimal
+        intercept = (low + high) / 2
     for j in range(width):
         intercept -= w[j] * middle[j]
     return w, intercept, converged

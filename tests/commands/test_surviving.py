@@ -53,7 +53,11 @@ def test_a_killed_run_resumes(corpus, finished_run, tmp_path, victim):
     wait_for((tmp_path / "model.ser").exists)
     parent = psutil.Process(command.pid)
     workers = wait_for(
-        lambda: [child for child in parent.children() if sum(child.cpu_times()) > 0.02]
+        lambda: [
+            child
+            for child in parent.children()
+            if sum(child.cpu_times()) > 0.02 and "resource_tracker" not in str(child.cmdline())
+        ]
     )
     if victim == "keyboard":
         os.killpg(command.pid, signal.SIGINT)

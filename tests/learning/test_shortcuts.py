@@ -63,6 +63,15 @@ def test_the_searchs_few_coordinates_score_as_all_do(random, classes, landmarks,
     assert np.corrcoef(*map(np.ravel, scores))[0, 1] > 0.995
 
 
+def test_of_equally_good_intercepts_the_middle_one_is_taken(random):
+    X, y = blobs(random, 20, 3, 2, 1)
+    X /= X.var(axis=0).sum() ** 0.5
+    theirs = SVC(C=0.01, kernel="linear").fit(X, y)
+    assert len(theirs.support_) == len(y)
+    ours = fit_svm(X, y, EXACT, C=0.01).margins(X)[:, 0]
+    np.testing.assert_allclose(ours, -theirs.decision_function(X), atol=1e-5)
+
+
 @pytest.mark.parametrize("C", [0.01, 1, 30, 3_000])
 @pytest.mark.parametrize("columns", [1, 12, 300])
 def test_the_linear_svm_reaches_libsvms_objective(random, C, columns):

@@ -1,5 +1,6 @@
 """What users stored with a release opens in every later one. Never regenerate these files."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -33,4 +34,5 @@ def test_a_released_model_is_saved_again_whole(model, tmp_path):
     )
     again = read_recogniser(tmp_path / "again.ser")
     assert again.config["features.sets"] == [extractor.name for extractor in again.extractors]
-    assert again.extractors == validate(again.config).extractors
+    configured = zip(validate(again.config).extractors, again.extractors, strict=True)
+    assert all(replace(new, version=own.version) == own for new, own in configured)

@@ -67,14 +67,14 @@ def test_it_carries_on_to_the_same_results_and_keeps_every_file(run, empty_cache
         assert content in (after.get(name), after.get(f"previous/2/{name}")), name
 
     expected = "\n".join(",".join(row) for row in [predicted[0], *(r.values() for r in predicted)])
-    assert_same_predictions(run / "evaluation/predictions.csv", expected)
+    retrained = 0.03  # by another SVM solver, which stops at another point
+    assert_same_predictions(run / "evaluation/predictions.csv", expected, retrained)
     for name, method in released["methods"].items():
         ours = results_in(run)["methods"][name]
         for key in method.keys() - {"calibration_error"}:
             assert ours[key] == method[key], (name, key)
-    assert_same_predictions(
-        run_ser("predict", "new", "--whole", "--format", "csv").stdout, RELEASE / "run.csv"
-    )
+    rows = run_ser("predict", "new", "--whole", "--format", "csv").stdout
+    assert_same_predictions(rows, RELEASE / "run.csv", retrained)
     assert "up to date" in run_ser("run").stderr
 
 

@@ -72,6 +72,7 @@ def test_the_command_shows_and_clears_only_the_store(empty_cache, monkeypatch):
     assert run_ser("cache").stdout.split()[1:] == [
         str(empty_cache),
         *["Features:", "0.1", "MB", "of", "at", "most", "2,000.0", "MB"],
+        *["Encoders:", "0.0", "MB"],
     ]
     assert "0.0 MB of" in run_ser("cache", "--clear").stdout
     assert (feature_store().get(list(ENTRIES)), (empty_cache / "mine.txt").exists()) == ({}, True)

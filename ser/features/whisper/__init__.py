@@ -39,6 +39,11 @@ class Whisper(Extractor):
         "int8", "For whisper: int8, or float32, which takes three times as long."
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.version == 1:
+            object.__setattr__(self, "precision", "float32")
+
     @property
     def names(self) -> Sequence[str]:
         return [
@@ -51,7 +56,7 @@ class Whisper(Extractor):
     def extract(self, batch: Sequence[Array]) -> list[Array]:
         wanted = [_STATISTICS.index(statistic) for statistic in self.pooling]
         how = self._weights, self.layers, self.silence
-        quantised = self.version > 1 and self.precision == "int8"
+        quantised = self.precision == "int8"
         return [pooled_layers(one, *how, quantised=quantised)[:, wanted].ravel() for one in batch]
 
     @property
