@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ser.corpora.known import read_known
+from ser.corpora.known import read_known, why_not_known
 from ser.corpora.labels import respell
 from ser.corpora.layouts import LAYOUTS, guess_layout
 from ser.corpora.manifest import Manifest
@@ -32,6 +32,11 @@ def read_folder(
         manifest = _read_layout(root, files, layout)
     if known:
         manifest = _with_known_corpora(manifest, known)
+    elif layout == "auto" and (why := why_not_known(root, files)):
+        if manifest.why_unlabelled:
+            manifest = replace(manifest, why_unlabelled=f"{why} {manifest.why_unlabelled}")
+        else:
+            manifest = replace(manifest, notes=(*manifest.notes, why))
 
     if layout == "unlabelled" or any(one.speaker for one in manifest.utterances):
         return manifest

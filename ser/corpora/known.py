@@ -1,8 +1,9 @@
 """The public corpora, whose file names give the speaker and the emotion."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -24,6 +25,8 @@ class KnownCorpus:
     emotions: Mapping[str, str]
     speaker: Callable[[re.Match[str]], str] = lambda match: match["speaker"].upper()
     amend: Callable[[Manifest], Manifest] = lambda corpus: corpus  # the corpus's own oddities
+    # Where another corpus is named alike: what every one of its names must end in, to be guessed.
+    rules: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
@@ -32,6 +35,14 @@ class KnownCorpus:
 
     def match(self, absolute_path: str) -> re.Match[str] | None:
         return self._regex.search(absolute_path)
+
+    def misfit(self, files: Sequence[str]) -> str | None:
+        """The first of them that breaks one of its rules, and that rule."""
+        for rule, ending in self.rules.items():
+            obeys = re.compile(rf"{ending}\.\w+\Z").search
+            if file := next((file for file in files if not obeys(file)), None):
+                return f"{self.description.partition(':')[0]} has {rule}, unlike {file}"
+        return None
 
     def read(self, root: Path, files: Sequence[str]) -> Manifest:
         base = root.resolve().as_posix()
@@ -114,6 +125,21 @@ KNOWN = (
         amend=lambda corpus: _leave_out(
             _leave_out(corpus, "02-", "video without sound"), "0[13]-02", "song"
         ),
+        rules={
+            "24 actors": r"-(0[1-9]|1\d|2[0-4])",
+            "two intensities, statements and repetitions": r"(-0[12]){3}-\d\d",
+        },
+    ),
+    KnownCorpus(
+        "banglaser",
+        "BanglaSER: 03-01-04-02-03-01-34.wav",
+        r"0[13]-01(?P<take>-(?P<emotion>EMOTION)(?:-0\d){3})-(?P<speaker>\d\d)",
+        _codes("01=happiness 02=sadness 03=anger 04=surprise 05=neutral"),
+        rules={
+            "five emotions, each at one intensity": r"0[13]-01-(0[125]-01|0[34]-02)(-\d\d){3}",
+            "34 actors": r"-(0[1-9]|[12]\d|3[0-4])",
+            "three statements and repetitions": r"(-0[123]){2}-\d\d",
+        },
     ),
     KnownCorpus(
         "enterface",
@@ -167,21 +193,18 @@ KNOWN = (
 )
 
 
+_ALIKE = [corpus for corpus in KNOWN if corpus.rules]
+
+
 def read_known(root: Path, files: Sequence[str]) -> Manifest | None:
     """The public corpus, or corpora, whose naming most of the files follow."""
-    base = root.resolve().as_posix()
-
-    def following(names: Sequence[str]) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {corpus.name: [] for corpus in KNOWN}
-        for file in names:
-            if corpus := next((c for c in KNOWN if c.match(f"{base}/{file}")), None):
-                found[corpus.name].append(file)
-        return found
-
     sample = files[:: len(files) // 100 + 1]
-    if sum(map(len, following(sample).values())) <= len(sample) / 2:
+    if sum(map(len, _following(root, sample).values())) <= len(sample) / 2:
         return None
-    own = following(files)
+    own = _following(root, files)
+    if (sorted_out := _told_apart([f for one in _ALIKE for f in own.pop(one.name, [])])) is None:
+        return None
+    own |= sorted_out
     # One file of another naming is a stray, not a corpus.
     present = [corpus for corpus in KNOWN if len(own[corpus.name]) > 1]
     if len(present) < 2:
@@ -194,6 +217,46 @@ def read_known(root: Path, files: Sequence[str]) -> Manifest | None:
         tuple(named.get(file) or Utterance(file, left_out=STRAY) for file in files),
         why_unlabelled=next(filter(None, (part.why_unlabelled for part in parts)), None),
     )
+
+
+def why_not_known(root: Path, files: Sequence[str]) -> str | None:
+    """If they are only named like a public corpus, what does not fit."""
+    own = _following(root, files)
+    alike = [file for corpus in _ALIKE for file in own[corpus.name]]
+    if len(alike) <= len(files) / 2 or _told_apart(alike) is not None:
+        return None
+    return (
+        "The names were not taken for a public corpus's: "
+        f"{'; '.join(str(corpus.misfit(alike)) for corpus in _ALIKE)}. If they do use such "
+        f"codes, set corpus.layout to {' or '.join(corpus.name for corpus in _ALIKE)}."
+    )
+
+
+def _following(root: Path, files: Sequence[str]) -> dict[str, list[str]]:
+    """By the first corpus whose naming they follow."""
+    base, found = root.resolve().as_posix(), defaultdict(list)
+    for file in files:
+        if corpus := next((c for c in KNOWN if c.match(f"{base}/{file}")), None):
+            found[corpus.name].append(file)
+    return found
+
+
+def _told_apart(files: list[str], depth: int = 0) -> dict[str, list[str]] | None:
+    """By the corpus whose rules they all obey or, failing that, all in each of their folders."""
+    if corpus := next((one for one in _ALIKE if not one.misfit(files)), None):
+        return {corpus.name: files}
+    folders, found = defaultdict(list), defaultdict(list)
+    for file in files:
+        *path, _ = file.split("/")
+        if len(path) <= depth:
+            return None
+        folders[path[depth]].append(file)
+    for inside in folders.values():
+        if (own := _told_apart(inside, depth + 1)) is None:
+            return None
+        for name, theirs in own.items():
+            found[name] += theirs
+    return found
 
 
 def speaker_from_name(path: Path) -> str | None:

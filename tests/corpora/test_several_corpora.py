@@ -1,5 +1,7 @@
 """Several corpora in one manifest, on empty files."""
 
+from pathlib import Path
+
 import pytest
 
 from ser.corpora import read_manifest
@@ -160,3 +162,34 @@ def test_a_folder_inside_another_is_refused_and_an_unlabelled_one_is_named(tmp_p
 def test_which_labels_match(vocabularies, names):
     common = common_names(vocabularies)
     assert [common[label] for own in vocabularies for label in own] == names
+
+
+BANGLA = [
+    f"03-01-{code}-0{n}-03-{actor}.wav"
+    for code in ("01-01", "03-02", "05-01")
+    for n in (1, 3)
+    for actor in ("03", "34")
+]
+
+
+def listed(*files, **settings):
+    return read_manifest(Path("/nowhere"), list_files=lambda _: sorted(files), **settings)
+
+
+def test_banglaser_is_not_taken_for_ravdess_even_beside_it():
+    alone = listed(*BANGLA)
+    assert alone.known_as == "banglaser"
+    assert {one.file[6:8]: one.label for one in alone.usable} == {
+        "01": "happiness",
+        "03": "anger",
+        "05": "neutral",
+    }
+    both = listed(*(f"b/{file}" for file in BANGLA), *(f"r/{file}" for file in RAVDESS))
+    fives = {one.corpus: one.label for one in both.usable if "03-01-05" in one.file}
+    assert fives == {"banglaser": "neutral", "ravdess": "anger"}
+
+
+def test_names_that_fit_neither_are_not_guessed_at():
+    files = *RAVDESS, "Actor_25/03-01-08-01-01-01-25.wav"
+    assert "RAVDESS has 24 actors, unlike Actor_25/" in listed(*files).why_unlabelled
+    assert listed(*files, layout="ravdess").usable[-1].label == "surprise"
