@@ -154,5 +154,11 @@ def fit_model(data, rows, values):
     trainer = Trainer(data, rows, validate(values).recipe)
     weights = ("",) * len(data.extractors)
     return Recogniser(
-        trainer.fit(), trainer.fit_novelty(), Lengths(), weights, data.digests[rows], values
+        trainer.fit(),
+        trainer.fit_novelty(),
+        Lengths(),
+        weights,
+        data.digests[rows],
+        values,
+        dict.fromkeys(data.task.labels, 1 / len(data.task.labels)),
     )

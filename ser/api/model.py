@@ -12,17 +12,20 @@ from ser.audio.live import RawFormat
 from ser.audio.read import stream, utterance
 from ser.audio.rttm import assign_turns
 from ser.audio.segment import PAUSE_SECONDS, as_one_utterance
-from ser.audio.turns import make_segmenter
-from ser.pipeline.file import load_recogniser, to_bytes
-from ser.pipeline.prediction import Prediction, extract, predict
+from ser.audio.turns import Turn, make_segmenter
+from ser.commands.models import Prior, with_only, with_prior
+from ser.commands.predict import expand
+from ser.pipeline.baseline import check_correctable, with_baseline
+from ser.pipeline.file import GENERAL, load_recogniser, to_bytes
+from ser.pipeline.prediction import Piece, Prediction, extract, predict
 from ser.pipeline.recogniser import Recogniser
 from ser.pipeline.timeline import Joiner, pooled
 from ser.runtime.atomic import write_atomically
 from ser.runtime.errors import SerError
 
 
-def load_model(path: StrPath, *, weights: StrPath | None = None) -> "Model":
-    """Read a `model.ser`. `weights` names the folder of its encoder's weights, if they moved."""
+def load_model(path: StrPath = GENERAL, *, weights: StrPath | None = None) -> "Model":
+    """A model file, or the built-in model. `weights` is where its encoder's weights are."""
     return Model(load_recogniser(Path(path), None if weights is None else os.fspath(weights)))
 
 
@@ -40,6 +43,31 @@ class Model:
     def labels(self) -> tuple[str, ...]:
         """Those that it chooses among."""
         return self._recogniser.labels
+
+    @property
+    def prior(self) -> dict[str, float]:
+        """How common it takes each label to be."""
+        return dict(self._recogniser.prior)
+
+    def with_only(self, labels: Sequence[str]) -> "Model":
+        """A model that chooses among these labels alone, as with `--only`."""
+        names = labels.split(",") if isinstance(labels, str) else labels
+        return Model(with_only(self._recogniser, names))
+
+    def with_prior(self, prior: Prior) -> "Model":
+        """As with `--prior`: "equal", or shares by label. Other labels divide what is left."""
+        return Model(with_prior(self._recogniser, prior))
+
+    def with_baseline(
+        self, audio: Audio | list[Audio], rate: int | None = None, *, per_channel: bool = False
+    ) -> "Model":
+        """As with `--baseline`: corrected by the ordinary speech in a file, folder or list."""
+        check_correctable(self._recogniser)
+        recordings: list[Audio] = []
+        for one in audio if isinstance(audio, list) else [audio]:
+            recordings += expand([Path(one)]) if isinstance(one, str | os.PathLike) else [one]
+        pieces = [self._pieces(one, rate, per_channel, PAUSE_SECONDS) for one in recordings]
+        return Model(with_baseline(self._recogniser, pieces))
 
     def save(self, path: StrPath) -> None:
         """Write it as a `model.ser`, in place of any file at `path`."""
@@ -86,17 +114,11 @@ class Model:
             pause: the seconds without speech that end an utterance.
             turns: an RTTM file that says who speaks when.
         """
-        model = self._recogniser
         path = Path(audio if isinstance(audio, str | os.PathLike) else "the audio")
         own = assign_turns([path], Path(turns))[path] if turns else None
-        with open_audio(audio, rate) as sound:
-            channels = sound.channels if per_channel else None
-            segmenter, pieces = make_segmenter(model.lengths, pause, channels, own), []
-            for block in stream(sound, mix=not per_channel):
-                pieces += [extract(model, one) for one in segmenter.push(block)]
-            pieces += [extract(model, one) for one in segmenter.flush()]
+        pieces = self._pieces(audio, rate, per_channel, pause, own)
         speakers = [p.segment.speaker or f"channel {p.segment.channel or 1}" for p in pieces]
-        return Joiner().join(pieces, predict(model, pieces, speakers))
+        return Joiner().join(pieces, predict(self._recogniser, pieces, speakers))
 
     def stream(
         self,
@@ -113,3 +135,19 @@ class Model:
         """
         raw = RawFormat(rate, encoding, channels)
         return Stream(self._recogniser, raw, per_channel=per_channel, pause=pause)
+
+    def _pieces(
+        self,
+        audio: Audio,
+        rate: int | None,
+        per_channel: bool,
+        pause: float,
+        turns: list[Turn] | None = None,
+    ) -> list[Piece]:
+        model = self._recogniser
+        with open_audio(audio, rate) as sound:
+            channels = sound.channels if per_channel else None
+            segmenter, pieces = make_segmenter(model.lengths, pause, channels, turns), []
+            for block in stream(sound, mix=not per_channel):
+                pieces += [extract(model, one) for one in segmenter.push(block)]
+            return pieces + [extract(model, one) for one in segmenter.flush()]

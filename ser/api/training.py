@@ -11,12 +11,13 @@ from threadpoolctl import threadpool_limits
 
 from ser.api.audio import StrPath
 from ser.api.model import Model, load_model
+from ser.commands.models import MODEL
 from ser.commands.request import Request
 from ser.commands.results import EVALUATION, RESULTS
 from ser.commands.stages import run_command
-from ser.commands.train import MODEL
 from ser.commands.transfer import transfer
 from ser.config.load import checked_values
+from ser.config.schema import START
 from ser.evaluation.results import Results, from_json
 from ser.runtime.errors import SerError
 from ser.runtime.workers import Workers
@@ -27,6 +28,7 @@ Paths: TypeAlias = StrPath | Sequence[StrPath]
 def train(
     source: Paths = (),
     *,
+    start_from: StrPath | None = None,
     config: StrPath | None = None,
     labels: Paths = (),
     settings: Mapping[str, Any] | None = None,
@@ -37,6 +39,7 @@ def train(
 
     Args:
         source: a folder of recordings, a list with one for each corpus, or a YAML config.
+        start_from: a model file, or "general", to adapt to them, as with `--from`.
         config: a preset or a YAML file.
         labels: a label table, or one for each folder.
         settings: values that override the config, such as `{"reduce.method": "lda"}`.
@@ -45,7 +48,7 @@ def train(
         jobs: how many processes to use. With more than one, a script must start its work under
             `if __name__ == "__main__":`.
     """
-    with _request(source, config, labels, settings, out, jobs) as request:
+    with _request(source, start_from, config, labels, settings, out, jobs) as request:
         run_command("train", request)
         return load_model(request.out / MODEL)
 
@@ -54,6 +57,7 @@ def evaluate(
     source: Paths = (),
     *,
     model: Model | StrPath | None = None,
+    start_from: StrPath | None = None,
     config: StrPath | None = None,
     labels: Paths = (),
     settings: Mapping[str, Any] | None = None,
@@ -65,14 +69,14 @@ def evaluate(
     The other arguments are those of `train`. With `out`, the tables and the report are kept there.
     Rates in the results are percentages.
     """
-    with _request(source, config, labels, settings, out, jobs) as request:
+    with _request(source, start_from, config, labels, settings, out, jobs) as request:
         if model is None:
             finished = run_command("evaluate", request)
         elif isinstance(model, Model):
             finished = transfer(request, model._recogniser, Path(MODEL), embed_audio=False)
         else:
             recogniser = load_model(model)._recogniser
-            finished = transfer(request, recogniser, Path(model).resolve(), embed_audio=False)
+            finished = transfer(request, recogniser, Path(model), embed_audio=False)
     assert finished.results
     return finished.results
 
@@ -88,6 +92,7 @@ def load_results(path: StrPath) -> Results:
 @contextmanager
 def _request(
     source: Paths,
+    start_from: StrPath | None,
     config: StrPath | None,
     labels: Paths,
     settings: Mapping[str, Any] | None,
@@ -100,9 +105,10 @@ def _request(
         stack.enter_context(threadpool_limits(1))  # as the command does, for the same sums
         if out is None:
             out = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        overrides = checked_values(_with_text_paths(settings or {}), "settings", Path())
+        given = settings or {}, {} if start_from is None else {START: start_from}
+        overrides = tuple(checked_values(_with_text_paths(s), "settings", Path()) for s in given)
         named = None if config is None else os.fspath(config)
-        yield Request(_paths(source), named, Path(out), _paths(labels), (overrides,), Workers(jobs))
+        yield Request(_paths(source), named, Path(out), _paths(labels), overrides, Workers(jobs))
 
 
 def _paths(given: Paths | None) -> tuple[Path, ...]:

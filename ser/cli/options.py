@@ -46,6 +46,12 @@ weights = click.option(
 )
 
 
+def start_from(command: Command) -> Command:
+    """For a command that `takes_request`, which reads these."""
+    meaning = "Adapt this model file, or general, to the recordings."
+    return click.option("--from", "start", metavar="MODEL", help=meaning)(weights(command))
+
+
 def out(default: Path = DEFAULT_OUT) -> Callable[[Command], Command]:
     return click.option(
         "-o",
@@ -98,10 +104,14 @@ def takes_request(command: Command) -> Command:
     @functools.wraps(command)
     def with_request(jobs: int | None, scheduler: str | None, **given: Any) -> None:
         from ser.commands.request import Request
-        from ser.config.load import parse_override
+        from ser.config.load import checked_values, parse_override
+        from ser.config.schema import START
 
         common = {key: given.pop(key) for key in ("sources", "config", "out", "labels")}
         overrides = tuple(map(parse_override, given.pop("overrides")))
+        if (start := given.pop("start", None)) is not None:
+            overrides += (checked_values({START: start or "."}, "--from", Path()),)
+        common["weights"] = given.pop("weights", None)
         command(Request(**common, overrides=overrides, workers=workers(jobs, scheduler)), **given)
 
     decorated: Command = with_request

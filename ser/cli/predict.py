@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from ser.cli import options
 from ser.cli.console import AFTER_INTERRUPTION
@@ -21,7 +22,23 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("audio", nargs=-1, required=True, type=options.PATH)
 @click.option(
-    "--model", type=options.PATH, metavar="FILE", help="Default: model.ser in the run folder."
+    "--model",
+    type=options.PATH,
+    metavar="FILE",
+    help="A model file, or general. Default: the run folder's; without a run, general.",
+)
+@click.option("--only", multiple=True, metavar="A,B", help="Choose among these labels alone.")
+@click.option(
+    "--prior",
+    metavar="SHARES",
+    help="How common the labels are here: equal, or such as anger=0.02,neutral=0.9.",
+)
+@click.option(
+    "--baseline",
+    multiple=True,
+    type=options.PATH,
+    metavar="AUDIO",
+    help="Correct by this file or folder of ordinary speech from the same setting.",
 )
 @click.option(
     "--format",
@@ -71,6 +88,9 @@ if TYPE_CHECKING:
 def predict(
     audio: tuple[Path, ...],
     model: Path | None,
+    only: tuple[str, ...],
+    prior: str | None,
+    baseline: tuple[Path, ...],
     form: str | None,
     output: Path | None,
     summary: bool,
@@ -85,13 +105,15 @@ def predict(
 
     \b
     Example:
-      ser predict clip.wav
+      ser predict memo.m4a
+      ser predict call.wav --per-channel --baseline calm-calls/
       ser predict calls/ --per-channel --output calls.csv
       ser predict meeting.wav --turns meeting.rttm --summary
       arecord -f S16_LE -r 16000 | ser predict -
     """
     from ser.commands.batch import run_batch
-    from ser.commands.predict import STDIN, check, expand
+    from ser.commands.models import default_model, with_only, with_prior
+    from ser.commands.predict import STDIN, check, corrected, expand
     from ser.pipeline.file import load_recogniser
 
     live, kinds = STDIN in audio, [k for k in ("textgrid", "audacity", "plot") if given.pop(k)]
@@ -103,8 +125,15 @@ def predict(
 
     files = expand(audio)
     how = _segmentation(files, **given)
-    recogniser = load_recogniser(model or out / "model.ser", weights)
+    named = click.get_current_context().get_parameter_source("out") != ParameterSource.DEFAULT
+    recogniser = load_recogniser(model or default_model(out, named=named), weights)
     check(recogniser, files, how)
+    if only:
+        recogniser = with_only(recogniser, ",".join(only).split(","))
+    if prior is not None:
+        recogniser = with_prior(recogniser, prior)
+    if baseline:
+        recogniser = corrected(recogniser, baseline, how, options.workers(jobs))
     annotator = None
     if kinds:
         from ser.commands.annotate import PLACE, Annotator

@@ -66,12 +66,14 @@ def reduce(request: Request) -> None:
 
 @click.command()
 @options.takes_request
+@options.start_from
 def train(request: Request) -> None:
     """Fit the recogniser on everything and write model.ser.
 
     \b
     Example:
       ser train wavs/ -c whisper-base
+      ser train my-thirty-clips/ --from general
     """
     _conclude(request, run_stages("train", request), "evaluate", "predict AUDIO")
 
@@ -79,11 +81,14 @@ def train(request: Request) -> None:
 @click.command()
 @options.takes_request
 @click.option(
-    "--model", type=options.PATH, metavar="FILE", help="Score this model on SOURCE instead."
+    "--model",
+    type=options.PATH,
+    metavar="FILE",
+    help="Score this model, or general, on SOURCE instead.",
 )
-@options.weights
+@options.start_from
 @_embed_audio
-def evaluate(request: Request, model: Path | None, weights: str | None, embed_audio: bool) -> None:
+def evaluate(request: Request, model: Path | None, embed_audio: bool) -> None:
     """Cross-validate, print the tables and write the report.
 
     \b
@@ -95,11 +100,9 @@ def evaluate(request: Request, model: Path | None, weights: str | None, embed_au
         from ser.commands.transfer import transfer
         from ser.pipeline.file import load_recogniser
 
-        recogniser = load_recogniser(model, weights)
-        finished = transfer(request, recogniser, model.resolve(), embed_audio=embed_audio)
+        recogniser = load_recogniser(model, request.weights)
+        finished = transfer(request, recogniser, model, embed_audio=embed_audio)
         _conclude(request, _printed(finished))
-    elif weights:
-        raise click.UsageError("--weights goes with --model. To train, set features.encoder.")
     else:
         written = run_stages("evaluate", request, embed_audio=embed_audio)
         trained = (request.out / "model.ser").exists()
@@ -108,6 +111,7 @@ def evaluate(request: Request, model: Path | None, weights: str | None, embed_au
 
 @click.command()
 @options.takes_request
+@options.start_from
 @_embed_audio
 def run(request: Request, embed_audio: bool) -> None:
     """Extract, select, reduce, train and evaluate.

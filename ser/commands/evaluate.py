@@ -10,6 +10,7 @@ from ser.commands.dataset import Examples
 from ser.commands.results import Evaluation, describe
 from ser.config.schema import Config
 from ser.corpora import Manifest
+from ser.evaluation.adapting import adapting_contenders, run_adapting_fold
 from ser.evaluation.nested import FoldResult, FoldTask, Scatter, contenders, run_fold
 from ser.evaluation.papers import departures, paper_table
 from ser.evaluation.protocol import Fold, HeldOut, Protocol, make_protocol
@@ -35,7 +36,8 @@ def cross_validate(
     workers: Workers,
 ) -> tuple[Results, Evaluation]:
     """Folds are kept in `finished`, under the `key` of all that they depend on."""
-    data, recipe, rivals = examples.data, config.recipe, contenders(config)
+    data, recipe, base = examples.data, config.recipe, examples.base
+    rivals = adapting_contenders(base) if base else contenders(config)
     protocol = make_protocol(data, config.evaluation, recipe.seed)
     if recipe.per_speaker and not protocol.speakers_held_out:
         raise SerError(
@@ -49,14 +51,14 @@ def cross_validate(
 
     log.info(f"{protocol.description}.")
     tasks = [
-        FoldTask(data, recipe, rivals, f, f is protocol.folds[0], examples.pooling)
+        FoldTask(data, recipe, rivals, f, f is protocol.folds[0], examples.pooling, base)
         for f in protocol.folds
     ]
     folds = _run_folds(tasks, finished, key, workers)
 
     if protocol.speakers_held_out and not all(fold.tuned_by_speaker for fold in folds):
         notes.append(NOT_BY_SPEAKER)
-    if paper := config.evaluation.paper:
+    if paper := not base and config.evaluation.paper:
         size = len(examples.utterances), len(data.task.labels)
         notes += departures(paper, manifest.known_as, *size, data.extractors)
     details = f"{protocol.details}; settings chosen inside the training folds"
@@ -67,7 +69,7 @@ def cross_validate(
     evaluation = Evaluation(examples.utterances, nested, rivals, outcomes, notes)
 
     results = describe(evaluation, manifest, config.values, recipe.seed)
-    results.strongest = _strongest(data.names, folds[0].fisher_scores or [])
+    results.strongest = _strongest(data.names, folds[0].fisher_scores)
     results.space = _embedding(folds[0].space, results.labels)
     if paper:
         results.paper = paper_table(paper, manifest.known_as, results.methods)
@@ -88,7 +90,7 @@ def _run_folds(
     missing = list({key_of(task): task for task in tasks if key_of(task) not in results}.values())
     log.info(f"Folds to run: {len(missing)}.")
     with progress("Evaluating folds", len(missing)) as advance:
-        for task, result in workers.each(run_fold, missing):
+        for task, result in workers.each(run_adapting_fold if tasks[0].base else run_fold, missing):
             finished.put({key_of(task): codec.dump_json(result)})
             results[key_of(task)] = result
             advance(1)
@@ -113,7 +115,9 @@ def _unscored(examples: Examples, folds: Sequence[Fold]) -> Iterator[str]:
         yield f"One fold tests all of {names(confined)}, and so has none to learn from."
 
 
-def _strongest(names: Sequence[str], scores: Sequence[float]) -> list[StrongFeature]:
+def _strongest(names: Sequence[str], scores: Sequence[float] | None) -> list[StrongFeature]:
+    if scores is None:
+        return []
     ranked = sorted(zip(names, scores, strict=True), key=lambda pair: -pair[1])[:_STRONGEST_SHOWN]
     return [
         StrongFeature(name=name, family=name.partition("_")[0].rstrip("0123456789"), score=score)

@@ -12,7 +12,8 @@ from ser.features.extractor import Extractor
 from ser.runtime.digests import digest
 
 
-def stage_keys(config: Config, recordings: Recordings) -> dict[str, str]:
+def stage_keys(config: Config, recordings: Recordings, base: str | None = None) -> dict[str, str]:
+    """`base` digests the model that is adapted."""
     corpus = recordings.corpus
     data = data_key(corpus, config.extractors)
     # Where an encoder's weights lie matters only to the model file, which names the place.
@@ -25,6 +26,7 @@ def stage_keys(config: Config, recordings: Recordings) -> dict[str, str]:
     select = digest(
         data,
         [data_key(background, ()) for background in recordings.backgrounds.values()],
+        base,
         extractor_settings,
         [recipe(name) for name in config.augment],
         config.section("select.", "training.", "seed"),

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
 from typing import TypeAlias, cast
@@ -16,6 +17,7 @@ from ser.audio.read import stream, utterance
 from ser.audio.segment import PAUSE_SECONDS, as_one_utterance
 from ser.audio.turns import Turn, make_segmenter
 from ser.corpora import find_audio, speaker_from_name
+from ser.pipeline.baseline import check_correctable, with_baseline
 from ser.pipeline.prediction import Piece, Prediction, extract, predict
 from ser.pipeline.recogniser import Recogniser
 from ser.pipeline.timeline import Joiner, pooled
@@ -70,6 +72,25 @@ def check(model: Recogniser, files: Sequence[Path], how: Segmentation) -> None:
         raise SerError(
             "This model needs all of a speaker's speech first, so it cannot answer live."
         )
+
+
+def corrected(
+    model: Recogniser, baseline: Sequence[Path], how: Segmentation, workers: Workers
+) -> Recogniser:
+    """The model, corrected by the ordinary speech in these files and folders."""
+    check_correctable(model)
+    if STDIN in baseline:
+        raise SerError("--baseline takes files and folders, not standard input.")
+
+    def segments(path: Path) -> Iterator[Segment]:
+        for part in _segments(model, path, Segmentation(how.per_channel, how.pause)):
+            if isinstance(part, Segment):
+                yield part
+            elif part.failure:
+                raise SerError(f"--baseline {path}: {part.failure}.")
+
+    pieces = (workers.in_order(partial(extract, model), segments(p)) for p in expand(baseline))
+    return with_baseline(model, [list(own) for own in pieces])
 
 
 def predict_files(

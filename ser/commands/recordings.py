@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from ser.config.schema import Config, CorpusSettings
+from ser.config.schema import ORDINARY, Config, CorpusSettings
 from ser.corpora import Manifest, Utterance, read_manifest
 from ser.corpora.files import list_audio
+from ser.learning.classifiers import CLASSIFIERS
 from ser.runtime.arrays import chunks
 from ser.runtime.digests import digest, file_digest
 from ser.runtime.errors import counted, some_of
@@ -26,12 +27,14 @@ Listing: TypeAlias = dict[str, str | None]  # a folder's files, each with its di
 @dataclass(frozen=True)
 class Recordings:
     corpus: Manifest
-    backgrounds: Mapping[str, Manifest]  # other recordings, by the extractor that is fitted on them
+    backgrounds: Mapping[str, Manifest]  # unlabelled ones, by the name of what uses them
     listings: Mapping[Path, Listing]  # by folder
 
 
 def find_recordings(config: Config, folder: RunFolder, workers: Workers) -> Recordings:
     places = {one.name: Path(p[1]) for one in config.extractors if (p := one.path("recordings"))}
+    if config.values[ORDINARY] and CLASSIFIERS[config.recipe.method.classifier].takes_nuisance:
+        places[ORDINARY] = Path(config.values[ORDINARY])
     listings: dict[Path, Listing] = {}
     absent = False
     for place in (*config.corpus.folders, *places.values()):

@@ -19,6 +19,7 @@ class Request:
     labels: tuple[Path, ...] = ()
     overrides: tuple[Values, ...] = ()
     workers: Workers = field(default_factory=Workers)
+    weights: str | None = None  # the folder of a given model's encoder
 
     @property
     def config_source(self) -> str | None:

@@ -3,22 +3,26 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from ser import __version__
 from ser.commands import extract, train
+from ser.commands.adapt import starting_point
 from ser.commands.dataset import make_examples
 from ser.commands.evaluate import cross_validate
 from ser.commands.keys import stage_keys
 from ser.commands.memory import Memory, resolve
+from ser.commands.models import MODEL
 from ser.commands.recordings import find_recordings, keep_listings, report_left_out
 from ser.commands.request import Request
 from ser.commands.results import EVALUATION, EVALUATION_FILES, RESULTS, result_files
 from ser.commands.upgrade import upgrade
 from ser.config.idle import idle_settings
 from ser.config.render import render
-from ser.config.schema import Config
+from ser.config.schema import START, Config
 from ser.corpora import Manifest
 from ser.evaluation.results import Results, from_json
+from ser.pipeline.file import read_recogniser
 from ser.runtime.errors import SerError
 from ser.runtime.progress import log
 from ser.store.database import feature_store
@@ -29,7 +33,7 @@ _OUTPUTS = {
     "extract": (extract.MANIFEST, extract.FEATURES),
     "select": (train.SELECTION,),
     "reduce": (train.EMBEDDING,),
-    "train": (train.MODEL,),
+    "train": (MODEL,),
     "evaluate": EVALUATION_FILES,
 }
 CHAINS = {
@@ -55,13 +59,14 @@ def run_command(
     """Redo those stages of the command whose files are missing or stale."""
     chain, workers, store = CHAINS[command], request.workers, feature_store()
     with _open_run(request, chain) as (folder, memory):
-        config = memory.config
+        config, start = starting_point(memory.config, folder.path, request.weights)
         recordings = find_recordings(config, folder, workers)
-        _check(config, recordings.corpus, chain)
+        _check(memory.config, recordings.corpus, chain)
         upgrade(folder, recordings, store)
-        keys = stage_keys(config, recordings)
+        keys = stage_keys(config, recordings, start.digest if start else None)
         stale = {s for s in chain if not _fresh(folder, s, keys[s], with_csv, embed_audio)}
-        update = Update(folder, Settings(keys, render(config, _HEADING), memory.model_dump()))
+        text = render(memory.config, _HEADING)
+        update = Update(folder, Settings(keys, text, memory.model_dump()))
         keep_listings(recordings, config.corpus, update)
 
         extraction = Extraction(config.extractors, store, folder.scratch, workers)
@@ -77,16 +82,16 @@ def run_command(
                 raise SerError(f"None of the recordings in {manifest.root} can be used.")
         if stale - {"extract", "train"}:
             examples = make_examples(
-                manifest, originals, recordings.backgrounds, extraction, config
+                manifest, originals, recordings.backgrounds, extraction, config, start
             )
         if "select" in stale:
-            update.deliver("select", train.selection_files(examples.data, config.recipe))
+            update.deliver("select", train.selection_files(examples, config.recipe))
         if "reduce" in stale:
             model = train.fit_recogniser(examples, config)
             update.deliver("reduce", train.reduction_files(examples, model))
         if "train" in stale:
             content = update.locate(train.FITTED).read_bytes()
-            update.deliver("train", {train.MODEL: content}, precious=True)
+            update.deliver("train", {MODEL: content}, precious=True)
         if "evaluate" in stale:
             results, evaluation = cross_validate(
                 examples, manifest, config, folder.folds, keys["evaluate"], workers
@@ -105,7 +110,10 @@ def _open_run(request: Request, chain: Collection[str]) -> Iterator[tuple[RunFol
     outputs = [CONFIG, *(name for stage in chain for name in _OUTPUTS[stage])]
     if not is_run_folder(request.out):  # a mistake should not leave an empty one behind
         unused = RunFolder(request.out)
-        for place in resolve(request, unused).config.corpus.folders:
+        config = resolve(request, unused).config
+        if start := config.values[START]:
+            read_recogniser(Path(start))
+        for place in config.corpus.folders:
             if not place.exists():
                 raise SerError(f"{place} does not exist. Give the folder of recordings.")
         unused.refuse_foreign(outputs)

@@ -4,9 +4,11 @@ import numpy as np
 
 from ser.commands.columns import cells, columns_in_use
 from ser.commands.dataset import Examples
+from ser.commands.models import restate
 from ser.config.load import model_values
 from ser.config.schema import Config
-from ser.pipeline.dataset import Dataset
+from ser.pipeline.adapting import Adapter
+from ser.pipeline.baseline import neutral_row
 from ser.pipeline.file import to_bytes
 from ser.pipeline.frontend import fit_frontend
 from ser.pipeline.inner import NOT_BY_SPEAKER
@@ -17,13 +19,17 @@ from ser.runtime.progress import log
 from ser.runtime.text import csv_text
 from ser.store.folder import Content
 
-SELECTION, EMBEDDING, MODEL = "selection.csv", "embedding.csv", "model.ser"
+SELECTION, EMBEDDING = "selection.csv", "embedding.csv"
 # Choosing the projection fits the classifier too, so `reduce` leaves the whole model for `train`.
 FITTED = ".ser/model"
 
 
-def selection_files(data: Dataset, recipe: Recipe) -> dict[str, Content]:
-    frontend, _ = fit_frontend(data, np.arange(len(data.y)), recipe)
+def selection_files(examples: Examples, recipe: Recipe) -> dict[str, Content]:
+    data, base = examples.data, examples.base
+    if base:
+        frontend = base.model.pipeline.frontend
+    else:
+        frontend, _ = fit_frontend(data, np.arange(len(data.y)), recipe)
     ranks = 1 + np.argsort(np.argsort(-frontend.scores, kind="stable"))
     rows = zip(data.names, frontend.scores.tolist(), frontend.kept.tolist(), ranks, strict=True)
     log.info(f"Kept {frontend.kept.sum():,} of {len(frontend.kept):,} features by Fisher score.")
@@ -31,11 +37,14 @@ def selection_files(data: Dataset, recipe: Recipe) -> dict[str, Content]:
 
 
 def fit_recogniser(examples: Examples, config: Config) -> Recogniser:
-    data = examples.data
-    if (approximation := config.recipe.approximation(data.size)).scalable:
+    data, base, recipe = examples.data, examples.base, config.recipe
+    equal = dict.fromkeys(data.task.labels, 1.0)
+    prior = restate(equal, config.values["training.prior"], "training.prior")
+    if (approximation := recipe.approximation(data.size)).scalable:
         log.warning(describe_approximation(approximation))
-    log.info(f"Choosing the settings of {config.recipe.method.reducer} by cross-validation.")
-    trainer = Trainer(data, np.arange(len(data.y)), config.recipe)
+    log.info("Choosing the settings by cross-validation.")
+    rows = np.arange(len(data.y))
+    trainer = Adapter(data, rows, recipe, base) if base else Trainer(data, rows, recipe)
     if not trainer.by_speaker:
         log.warning(NOT_BY_SPEAKER)
     pipeline = trainer.fit()
@@ -50,8 +59,10 @@ def fit_recogniser(examples: Examples, config: Config) -> Recogniser:
         trainer.fit_novelty(),
         examples.lengths,
         weights,
-        np.unique(data.digests),
+        np.union1d(data.digests, base.model.digests if base else data.digests),
         model_values(config),
+        prior,
+        neutral_row(pipeline.frontend, data),
     )
 
 

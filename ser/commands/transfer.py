@@ -10,6 +10,7 @@ import numpy as np
 from ser.commands.dataset import groups_of
 from ser.commands.keys import data_key
 from ser.commands.memory import resolve
+from ser.commands.models import matching
 from ser.commands.pieces import in_pieces
 from ser.commands.recordings import find_recordings, keep_listings, report_left_out
 from ser.commands.request import Request
@@ -17,13 +18,13 @@ from ser.commands.results import EVALUATION, Evaluation, describe, result_files
 from ser.commands.stages import Finished
 from ser.config.load import changed_keys, read_values, validate
 from ser.corpora import Manifest, Utterance
-from ser.corpora.labels import common_names
 from ser.evaluation.nested import Contender
 from ser.evaluation.predictions import predict_held_out
 from ser.evaluation.protocol import HeldOut, Protocol
+from ser.pipeline.adapting import ADAPTED
 from ser.pipeline.assembly import check_speakers
 from ser.pipeline.dataset import View, select
-from ser.pipeline.file import to_bytes
+from ser.pipeline.file import GENERAL, is_built_in, to_bytes
 from ser.pipeline.recogniser import Recogniser
 from ser.runtime.arrays import Array
 from ser.runtime.digests import digest
@@ -32,6 +33,8 @@ from ser.runtime.progress import log
 from ser.store.database import feature_store
 from ser.store.extraction import Extraction
 from ser.store.folder import RunFolder, Update, open_folder
+
+_NOT_REDUCERS = {GENERAL: "the built-in model", ADAPTED: "an adapted model"}
 
 
 def transfer(
@@ -60,7 +63,7 @@ def transfer(
         settings = config.section("corpus.") | model.config
         results = describe(evaluation, manifest, settings, config.recipe.seed)
         results.of_primary.unfamiliar = 100 * unfamiliar
-        results.model = str(model_file)
+        results.model = GENERAL if is_built_in(model_file) else str(model_file.resolve())
         stage, place = _destination(folder, manifest)
         files = result_files(results, evaluation, folder.path, place, embed_audio=embed_audio)
         update = Update(folder)
@@ -92,9 +95,7 @@ def _destination(folder: RunFolder, manifest: Manifest) -> tuple[str, str]:
 def _matched_labels(manifest: Manifest, model: Recogniser) -> dict[str, str]:
     """The model's name for each of the manifest's labels that it knows."""
     labels = sorted({one.label for one in manifest.usable if one.label})
-    common = common_names([model.labels, labels])
-    known = {common[label]: label for label in model.labels}
-    matched = {label: known[common[label]] for label in labels if common[label] in known}
+    matched = matching(labels, model.labels)
     if len(matched) < 2:
         raise SerError(
             f"The model knows {some_of(model.labels, 12)}, but the corpus has "
@@ -119,7 +120,7 @@ def _score(
     speakers = groups_of(pieces.utterances).get("speaker")
     if model.per_speaker:
         check_speakers(speakers)
-    X = model.pipeline.frontend(pieces.values, speakers)
+    X = model.rows(pieces.values, speakers, [one.channel for one in pieces.utterances])
     ours = {theirs[one.label]: one.label for one in utterances if one.label}
     outcome = predict_held_out(model.pipeline, X, pieces.pooling, list(ours))
     unfamiliar = float((pieces.pooling(model.novelty(X)[:, None]) > 0.5).mean())
@@ -147,9 +148,9 @@ def _score(
         None,
         (HeldOut(1, "1", np.arange(len(rows))),),
     )
-    reducer = model.pipeline.reducer
-    contenders = {reducer: Contender(reducer)}
-    return Evaluation(utterances, protocol, contenders, {reducer: [outcome]}, notes), unfamiliar
+    method = GENERAL if name == GENERAL else model.pipeline.reducer
+    contenders = {method: Contender(method, summary=_NOT_REDUCERS.get(method))}
+    return Evaluation(utterances, protocol, contenders, {method: [outcome]}, notes), unfamiliar
 
 
 def _testable(

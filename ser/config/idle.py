@@ -3,14 +3,20 @@
 from collections.abc import Iterator
 
 from ser.config.load import changed_keys
-from ser.config.schema import Config
+from ser.config.schema import ORDINARY, START, Config
 from ser.features.table import EXTRACTORS
 from ser.learning.classifiers import CLASSIFIERS
 from ser.learning.reducers import REDUCERS
 
+_NOT_FOR_ADAPTING = ("compare", "sweep", "ablation", "paper")
+
 
 def idle_settings(config: Config) -> Iterator[str]:
     """A sentence for each setting that was changed from its default to no effect."""
+    if config.values[START]:
+        idle = changed_keys(config) & {f"evaluation.{name}" for name in _NOT_FOR_ADAPTING}
+        yield from (f"{key} has no effect beside --from." for key in sorted(idle))
+        return
     classifier = config.recipe.method.classifier
     reducing = {name for method in config.reducers for name in REDUCERS[method].all_settings}
     unused = EXTRACTORS.keys() - {extractor.name for extractor in config.extractors}
@@ -21,7 +27,9 @@ def idle_settings(config: Config) -> Iterator[str]:
             yield f"{key} has no effect without {owners[key]} in features.sets."
         elif section == "reduce" and name not in {"method", *reducing}:
             yield f"{key} has no effect on {', '.join(config.reducers)}."
-        elif section == "classifier" and name not in {"method", *CLASSIFIERS[classifier].settings}:
+        elif (
+            section == "classifier" and name not in {"method", *CLASSIFIERS[classifier].settings}
+        ) or (key == ORDINARY and not CLASSIFIERS[classifier].takes_nuisance):
             yield f"{key} has no effect on {classifier}."
         elif key == "evaluation.ablation" and "tau" not in reducing:
             yield f"{key} has no effect without llddp or klddp."

@@ -9,8 +9,9 @@ from pydantic.fields import FieldInfo
 
 from ser.config.parse import parse_yaml
 from ser.config.presets import find_config
-from ser.config.schema import Config, Section, Values, schema
+from ser.config.schema import ORDINARY, START, Config, Section, Values, schema
 from ser.features.table import EXTRACTORS
+from ser.pipeline.file import GENERAL
 from ser.runtime import limits
 from ser.runtime.errors import SerError, suggest
 
@@ -90,20 +91,22 @@ def _nearest_key(key: str, known: list[str]) -> str:
 
 def _path_kinds() -> dict[str, str]:
     kinds = {"corpus.path": "recordings", "corpus.labels": "table"}
+    kinds |= {START: "model", ORDINARY: "recordings"}
     for extractor in EXTRACTORS.values():
         kinds |= {key: one.path for key, (_, one) in extractor.settings().items() if one.path}
     return kinds
 
 
 def _with_absolute_paths(values: Values, base: Path) -> Values:
-    """So that they mean the same from any folder. The name of weights on a hub stays as it is."""
+    """So that they mean the same from any folder. A name that is no path stays as it is."""
 
     def absolute(value: Any, kind: str) -> Any:
         if isinstance(value, list):
             return [absolute(text, kind) for text in value]
         path = base / Path(value.replace("\\", "/")).expanduser()
-        local = kind != "weights" or path.is_dir() or value.startswith(".")
-        return str(path.resolve()) if local else value
+        on_hub = kind == "weights" and not (path.is_dir() or value.startswith("."))
+        built_in = kind == "model" and value == GENERAL and not path.is_file()
+        return value if on_hub or built_in else str(path.resolve())
 
     kinds = _path_kinds()
     return {k: absolute(v, kinds[k]) if v and k in kinds else v for k, v in values.items()}
@@ -136,7 +139,7 @@ def changed_keys(config: Config) -> set[str]:
 
 def model_values(config: Config) -> Values:
     """Those that a model file keeps. It gets passed around, so none says where recordings are."""
-    private = {key for key, kind in _path_kinds().items() if kind == "recordings"}
+    private = {key for key, kind in _path_kinds().items() if kind in ("recordings", "model")}
     return {
         key: value
         for key, value in config.values.items()

@@ -24,6 +24,7 @@ Values: TypeAlias = dict[str, Any]  # by dotted key
 
 PROTOCOLS = ("auto", "loso", "speakers", "corpora", "table", "stratified")
 PAPERS = ("lddp", "gmm-svm")
+START, ORDINARY = "training.start_from", "training.ordinary"
 
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
@@ -110,6 +111,9 @@ class ClassifierSettings(Section):
     C: Some[Positive] = _setting((0.1, 1.0, 10.0), "The SVM's cost, on rows of total variance 1.")
     svm_width: Some[Positive] = _setting((0.5, 2.0, 8.0), "For svm-rbf: rho^2, as reduce.width.")
     k: Some[Count] = _setting((5, 11, 25), "For knn: the neighbours that vote.")
+    penalty: Some[Positive] = _setting(
+        (0.1, 0.3, 1.0, 3.0, 10.0), "For ridge: regularisation, in mean variances of a feature."
+    )
 
 
 class TrainingSettings(Section):
@@ -120,6 +124,18 @@ class TrainingSettings(Section):
     )
     per_speaker: bool = _setting(
         False, "Normalise features within each speaker. A different protocol, and labelled so."
+    )
+    start_from: str | None = _setting(
+        None, "Adapt this model, as --from does: general, or a model file."
+    )
+    prior: dict[str, Positive] = _setting(
+        {}, "How common labels are where the model is used, such as {neutral: 0.8}; else equal."
+    )
+    ordinary: str | None = _setting(
+        None, "For ridge: a folder of unlabelled everyday speech, whose variety it should ignore."
+    )
+    hold_out: Annotated[str, one_of(["speakers", "corpora"])] = _setting(
+        "speakers", "What the search and the calibration hold out: speakers, or corpora."
     )
     inner_folds: Annotated[int, Field(ge=2, le=100)] = _setting(
         3, "Folds of training speakers for the search and the calibration."
@@ -211,7 +227,7 @@ class Config:
         lists = valid.reduce.model_dump() | valid.classifier.model_dump()
         del lists["method"]
         method = Method(valid.reduce.method, valid.classifier.method, lists, valid.evaluation.sweep)
-        training = valid.training.model_dump(exclude={"augment"})
+        training = valid.training.model_dump(exclude={"augment", "start_from", "prior", "ordinary"})
         return cls(
             valid.corpus,
             tuple(_extractor(EXTRACTORS[name], valid) for name in valid.features.sets),

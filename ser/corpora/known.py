@@ -245,7 +245,8 @@ def _told_apart(files: list[str], depth: int = 0) -> dict[str, list[str]] | None
     """By the corpus whose rules they all obey or, failing that, all in each of their folders."""
     if corpus := next((one for one in _ALIKE if not one.misfit(files)), None):
         return {corpus.name: files}
-    folders, found = defaultdict(list), defaultdict(list)
+    folders = defaultdict(list)
+    found: dict[str, list[str]] = defaultdict(list)
     for file in files:
         *path, _ = file.split("/")
         if len(path) <= depth:

@@ -11,6 +11,7 @@ from ser.evaluation.protocol import Fold
 from ser.evaluation.results import Ablation
 from ser.learning.fitting import Method
 from ser.learning.reducers import REDUCERS
+from ser.pipeline.adapting import Base
 from ser.pipeline.dataset import Dataset, select
 from ser.pipeline.fitted import Pipeline
 from ser.pipeline.recipe import Recipe
@@ -28,11 +29,12 @@ class Contender:
 
     reducer: str
     ablation: Ablation | None = None
+    summary: str | None = None  # if it is not one of the reducers
 
     @property
     def description(self) -> str:
         without = f", with {self.ablation.setting} = 0" if self.ablation else ""
-        return REDUCERS[self.reducer].summary + without
+        return self.summary or REDUCERS[self.reducer].summary + without
 
     def method(self, configured: Method) -> Method:
         zeroed = {self.ablation.setting: (_ZEROS[self.ablation.setting],)} if self.ablation else {}
@@ -72,20 +74,31 @@ class FoldTask:
     fold: Fold
     illustrated: bool = False
     pooling: Pooling | None = None  # if rows are pieces of utterances
+    base: Base | None = None  # the model to adapt, if any
+
+    @property
+    def training_rows(self) -> Array:
+        if len(np.unique(self.data.y[self.fold.train])) < 2:
+            raise SerError(
+                f"Without fold '{self.fold.name}', only one class is left to train on. Each class "
+                "needs recordings in two or more folds, and so from two or more speakers."
+            )
+        return self.fold.train
+
+
+def held_out_side(model: Pipeline, task: FoldTask) -> tuple[Array, Pooling, list[str] | None]:
+    """The test rows through the model's front end, their pooling, and the labels on offer."""
+    data, fold = task.data, task.fold
+    X = _through_frontend(model, data, fold.test)
+    pooling = task.pooling[fold.test] if task.pooling else Pooling(fold.test, np.ones(len(X)))
+    return X, pooling, None if fold.classes is None else data.task.decode(fold.classes).tolist()
 
 
 def run_fold(task: FoldTask) -> FoldResult:
     data, fold = task.data, task.fold
-    if len(np.unique(data.y[fold.train])) < 2:
-        raise SerError(
-            f"Without fold '{fold.name}', only one class is left to train on. "
-            "Each class needs recordings in two or more folds, and so from two or more speakers."
-        )
-    trainer = Trainer(data, fold.train, task.recipe)
+    trainer = Trainer(data, task.training_rows, task.recipe)
     model = trainer.fit()
-    X = _through_frontend(model, data, fold.test)
-    pooling = task.pooling[fold.test] if task.pooling else Pooling(fold.test, np.ones(len(X)))
-    among = None if fold.classes is None else data.task.decode(fold.classes).tolist()
+    X, pooling, among = held_out_side(model, task)
 
     outcomes: dict[str, Outcome] = {}
     for name, contender in task.contenders.items():

@@ -15,6 +15,7 @@ from ser.learning.approximation import EXACT, Approximation
 from ser.learning.coordinates import feature_coordinates, kernel_coordinates
 from ser.learning.hinge import fit_hinge
 from ser.learning.maps import Map, column_moments, gaussian, squared_distances, total_variance
+from ser.learning.ridge import LinearScores, fit_ridge
 from ser.runtime.arrays import Array, chunks
 
 _MOST_VALUES_A_CLASS = 4 * 10**7  # a larger class is thinned
@@ -151,7 +152,22 @@ def fit_naive_bayes(X: Array, y: Array, how: Approximation = EXACT) -> NaiveBaye
     return NaiveBayes(moments[:, 0], moments[:, 1] + 1e-6 * column_moments(X)[1] + 1e-100)
 
 
-Scorer: TypeAlias = PairwiseMargins | Neighbours | NaiveBayes
+@dataclass(frozen=True)
+class Adapted:
+    """Another model's scores, mixed into those of new classes and corrected."""
+
+    projection: Map | None
+    base: "Scorer"
+    mixing: Array  # its classes x the new ones
+    residual: Map
+
+    def scores(self, X: Array) -> Array:
+        """Rows x classes."""
+        old = self.base.scores(X if self.projection is None else self.projection(X))
+        return old @ self.mixing + self.residual(X)
+
+
+Scorer: TypeAlias = PairwiseMargins | Neighbours | NaiveBayes | LinearScores | Adapted
 
 
 @dataclass(frozen=True)
@@ -161,6 +177,7 @@ class Classifier:
     summary: str
     fit: Callable[..., Scorer]  # given rows, labels, an approximation, and `settings` by name
     settings: tuple[str, ...] = ()
+    takes_nuisance: bool = False
 
 
 CLASSIFIERS = {
@@ -168,4 +185,5 @@ CLASSIFIERS = {
     "svm-rbf": Classifier("RBF SVM", fit_svm, ("C", "svm_width")),
     "knn": Classifier("k nearest neighbours", fit_neighbours, ("k",)),
     "naive-bayes": Classifier("Gaussian naive Bayes", fit_naive_bayes),
+    "ridge": Classifier("ridge regression", fit_ridge, ("penalty",), takes_nuisance=True),
 }

@@ -10,6 +10,7 @@ from ser.learning.approximation import Approximation
 from ser.learning.classifiers import CLASSIFIERS, Scorer
 from ser.learning.maps import Map
 from ser.learning.reducers import REDUCERS
+from ser.learning.ridge import NO_NUISANCE, Nuisance
 from ser.learning.solver import Dimension, Solution
 from ser.learning.workspace import Workspace
 from ser.runtime.arrays import Array, scratch_matrix
@@ -53,12 +54,14 @@ class Method:
 class Fitter:
     """Fits on `X`, rows x features, and the classes `y`, solving each eigenproblem once."""
 
-    def __init__(self, X: Array, y: Array, approximation: Approximation) -> None:
+    def __init__(
+        self, X: Array, y: Array, approximation: Approximation, nuisance: Nuisance = NO_NUISANCE
+    ) -> None:
         self.classes, renumbered = np.unique(y, return_inverse=True)  # those that get a score
         self._data = Workspace(
             X, renumbered, approximation.landmarks, compress=approximation.compress
         )
-        self._approximation = approximation
+        self._approximation, self._nuisance = approximation, nuisance
         self._solutions: dict[Hashable, Solution] = {}
 
     def fit(self, method: Method, settings: Settings) -> tuple[Map | None, Scorer]:
@@ -71,6 +74,8 @@ class Fitter:
             np.multiply(solution.embedded[:, : len(factors)], factors, out=Z)
         classifier = CLASSIFIERS[method.classifier]
         own = {name: settings[name] for name in classifier.settings}
+        if classifier.takes_nuisance:
+            own["nuisance"] = self._nuisance.through(projection)
         return projection, classifier.fit(Z, self._data.y, self._approximation, **own)
 
     def solution(self, method: Method, settings: Settings) -> Solution | None:

@@ -9,6 +9,8 @@ from ser.learning.reducers import pca
 from ser.learning.workspace import Workspace
 from ser.runtime.arrays import Array
 
+FAMILIAR_SHARE = 0.99  # of held-out recordings
+
 _COMPONENTS = 32
 _MOST_ROWS = 1_500
 

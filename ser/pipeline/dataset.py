@@ -26,6 +26,8 @@ class Dataset:
     groups: Mapping[str, Array]  # those that every utterance has, such as "speaker"
     digests: Array  # equal for identical recordings
     backgrounds: View = field(default_factory=dict)  # other recordings, for extractors to fit on
+    ordinary: tuple[View, ...] = ()  # unlabelled everyday speech, and its copies
+    neutral: int | None = None  # the class that means that, if one does
 
     @property
     def speakers(self) -> Array | None:

@@ -20,6 +20,9 @@ from ser.runtime import limits
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
+GENERAL = "general"  # the built-in model, wherever a model file goes
+
+_BUILT_IN = Path(__file__).with_name("general.ser")
 _ARRAY = "$array"  # {"$array": name} stands in the JSON for an array
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
@@ -62,7 +65,7 @@ def load_recogniser(path: Path, weights: str | None = None) -> Recogniser:
 
 def read_recogniser(path: Path) -> Recogniser:
     """From a file of any released format, without looking for an encoder's weights."""
-    header, arrays = _read_container(path)
+    header, arrays = _read_container(_BUILT_IN if is_built_in(path) else path)
     try:
         if header.pop("sha256") != _checksum(header, arrays):
             raise SerError(f"{path} is damaged: its checksum is wrong. Copy or train it again.")
@@ -72,6 +75,11 @@ def read_recogniser(path: Path) -> Recogniser:
     except _MALFORMED as error:
         raise SerError(f"{path} is not a usable ser model: {error}.") from error
     return model
+
+
+def is_built_in(path: Path) -> bool:
+    """A file of that name in the current folder comes first."""
+    return path == Path(GENERAL) and not path.is_file()
 
 
 def _with_arrays(node: Any, arrays: Mapping[str, Array]) -> Any:
@@ -86,7 +94,10 @@ def _with_arrays(node: Any, arrays: Mapping[str, Array]) -> Any:
 
 def _read_container(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
     if not path.is_file():
-        raise SerError(f"There is no model at {path}. Run `ser train`, or name one with --model.")
+        raise SerError(
+            f"There is no model at {path}. Run `ser train`, or name a model file, or '{GENERAL}' "
+            "for the built-in one."
+        )
     if path.stat().st_size > limits.MODEL_BYTES:
         raise SerError(f"{path} is over the limit of {limits.MODEL_BYTES:,} bytes for a model.")
     try:
@@ -114,7 +125,8 @@ def _try_out(model: Recogniser) -> None:
     """Parts that don't fit together should fail now, not halfway through a batch."""
     frontend = model.pipeline.frontend
     X = frontend.scale(np.zeros((1, len(frontend.kept))))
-    model.novelty(X)
-    probabilities = model.pipeline.probabilities(X)
+    for row in (model.neutral, *model.offsets.values()):
+        X += 0 if row is None else 0 * row
+    probabilities, _ = model.predict(X)
     if probabilities.shape != (1, len(model.labels)) or not np.isfinite(probabilities).all():
         raise ValueError("its parts don't fit together")

@@ -32,6 +32,10 @@ class Pipeline:
         """Rows x `dimension`."""
         return X if self.projection is None else self.projection(X)
 
+    def scores(self, X: Array) -> Array:
+        """Rows x the task's labels: logits, up to the temperature."""
+        return self.classifier.scores(self.embed(X))
+
     def probabilities(self, X: Array, among: Array | slice = slice(None)) -> Array:
-        """Rows x the task's labels, or x those that `among` picks. Each row sums to 1."""
-        return probabilities(self.classifier.scores(self.embed(X))[:, among], self.temperature)
+        """Rows x the task's labels, or x those that `among` picks, were all equally common."""
+        return probabilities(self.scores(X)[:, among], self.temperature)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ser.learning.fisher import fisher_scores, strongest
 from ser.learning.maps import column_moments
+from ser.learning.ridge import Nuisance
 from ser.pipeline.assembly import Assembler, deviations, fit_assembler
 from ser.pipeline.dataset import Dataset, View
 from ser.pipeline.recipe import Recipe
@@ -61,6 +62,16 @@ def fit_frontend(data: Dataset, rows: Array, recipe: Recipe) -> tuple[Frontend, 
     scaling = (column[kept].astype(np.float32) for column in (mean, deviation, weights))
     frontend = Frontend(assembler, scores, kept, *scaling)
     return frontend, frontend.scale(X)
+
+
+def nuisance_of(data: Dataset, rows: Array, frontend: Frontend) -> Nuisance:
+    """For the matrix that `fit_frontend` gives."""
+    corpora = data.groups.get("corpus")
+    return Nuisance(
+        None if corpora is None else np.tile(corpora[rows], len(data.views)),
+        np.vstack([frontend(view) for view in data.ordinary]) if data.ordinary else None,
+        data.targets(rows) == data.neutral,
+    )
 
 
 def _steadiness(views: list[Array]) -> Array:

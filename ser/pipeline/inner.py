@@ -9,10 +9,11 @@ import numpy as np
 
 from ser.learning.approximation import Approximation
 from ser.learning.fitting import Fitter, Method, Settings
+from ser.learning.ridge import Nuisance
 from ser.learning.search import Validation
 from ser.learning.splits import group_folds
 from ser.pipeline.dataset import Dataset, select
-from ser.pipeline.frontend import fit_frontend
+from ser.pipeline.frontend import fit_frontend, nuisance_of
 from ser.pipeline.recipe import SEARCH_ROWS, Recipe
 from ser.pipeline.task import Classification
 from ser.runtime.arrays import Array
@@ -34,12 +35,15 @@ class Split:
     y: Array
     held_out: Array
     truth: Array
+    nuisance: Nuisance
 
     @classmethod
     def of(cls, data: Dataset, train: Array, test: Array, recipe: Recipe) -> "Split":
         frontend, X = fit_frontend(data, train, recipe)
         held_out = frontend(select(data.views[0], test), data.speakers_of(test))
-        return cls(X, data.targets(train), held_out, data.y[test])
+        return cls(
+            X, data.targets(train), held_out, data.y[test], nuisance_of(data, train, frontend)
+        )
 
 
 class CrossValidation:
@@ -50,8 +54,8 @@ class CrossValidation:
     ) -> None:
         self._task, self._truth = task, np.concatenate([split.truth for split in splits])
         self._validations = [
-            Validation(Fitter(split.X, split.y, approximation), split.held_out, len(task.labels))
-            for split in splits
+            Validation(Fitter(s.X, s.y, approximation, s.nuisance), s.held_out, len(task.labels))
+            for s in splits
         ]
 
     def calibrate(self, method: Method, settings: Settings) -> tuple[float, float]:
@@ -61,16 +65,20 @@ class CrossValidation:
 
 
 def inner_folds(data: Dataset, rows: Array, recipe: Recipe) -> tuple[bool, list[Sides]]:
-    """Whether they go by speaker or, failing that, by recording; and the rows of each."""
-    y, speakers = data.y[rows], data.speakers_of(rows)
-    for groups in (speakers, data.digests[rows]):
+    """Whether they keep speakers apart, and the rows of each.
+
+    They go by corpus if the recipe says so, or else by speaker or, failing that, by recording.
+    """
+    y, speakers, recordings = data.y[rows], data.speakers_of(rows), data.digests[rows]
+    corpora = data.groups.get("corpus") if recipe.hold_out == "corpora" else None
+    for groups in (None if corpora is None else corpora[rows], speakers, recordings):
         if groups is None:
             continue
         count = min(recipe.inner_folds, len(np.unique(groups)))
         fold = group_folds(groups, y, count, np.random.default_rng(recipe.seed))
         masks = (fold == k for k in range(count))
         if usable := [held for held in masks if data.task.learnable(y[~held], y[held])]:
-            return groups is speakers, [(rows[~held], rows[held]) for held in usable]
+            return groups is not recordings, [(rows[~held], rows[held]) for held in usable]
     raise SerError("Too few recordings: a training fold needs two or more of two classes.")
 
 

@@ -35,6 +35,8 @@ def from_format_1(root: Tree, arrays: Mapping[str, Array]) -> Tree:
         "classifier": {"kind": _CLASSIFIERS[root["fields"]["classifier"]["part"]]}
         | model["classifier"],
         "temperature": reduction["temperature"],
+        "prior": [1 / len(model["labels"])] * len(model["labels"]),
+        "baseline": {"neutral": None, "offsets": []},
         "novelty": {key: spread[key] for key in ("mean", "components", "variances")}
         | {"residual": spread["leftover"], "threshold": reduction["familiar_distance"]},
         "training": {

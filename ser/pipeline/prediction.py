@@ -8,6 +8,7 @@ import numpy as np
 from ser.audio import RATE
 from ser.audio.channel import Segment
 from ser.pipeline.assembly import check_speakers
+from ser.pipeline.dataset import View
 from ser.pipeline.recogniser import Recogniser
 from ser.pipeline.task import NO_SPEECH
 from ser.runtime.arrays import Array
@@ -70,6 +71,11 @@ def extract(model: Recogniser, segment: Segment) -> Piece:
     return Piece(replace(segment, speech=None), len(speech) / RATE, values)
 
 
+def view_of(model: Recogniser, spoken: Sequence[Piece]) -> View:
+    values = [piece.values or {} for piece in spoken]
+    return {one.name: [own[one.name] for own in values] for one in model.extractors}
+
+
 def predict(
     model: Recogniser, pieces: Sequence[Piece], speakers: Sequence[str] | None = None
 ) -> list[Prediction]:
@@ -78,14 +84,15 @@ def predict(
         Prediction(s.channel, s.start, s.end, speaker=s.speaker, speech_seconds=seconds)
         for s, seconds in ((piece.segment, piece.seconds) for piece in pieces)
     ]
-    spoken = {i: piece.values for i, piece in enumerate(pieces) if piece.values is not None}
+    spoken = {i: piece for i, piece in enumerate(pieces) if piece.values is not None}
     if not spoken:
         return predictions
     who = None if speakers is None else np.array([speakers[i] for i in spoken])
     if model.per_speaker:
         check_speakers(who)
-    view = {one.name: [values[one.name] for values in spoken.values()] for one in model.extractors}
-    for i, probabilities, unfamiliar in zip(spoken, *model.predict(view, who), strict=True):
+    channels = [piece.segment.channel for piece in spoken.values()]
+    X = model.rows(view_of(model, list(spoken.values())), who, channels)
+    for i, probabilities, unfamiliar in zip(spoken, *model.predict(X), strict=True):
         by_label = dict(zip(model.labels, probabilities.tolist(), strict=True))
         predictions[i] = predictions[i].decided(by_label, bool(unfamiliar))
     return predictions

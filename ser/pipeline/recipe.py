@@ -20,6 +20,7 @@ class Recipe:
     drop: int
     method: Method
     per_speaker: bool
+    hold_out: str
     inner_folds: int
     exact_rows: int
     landmarks: int | None

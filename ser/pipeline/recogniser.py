@@ -1,7 +1,10 @@
 """What a model file holds: a pipeline, and what it takes to use it on other audio."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from ser.audio.pieces import Lengths
 from ser.features.extractor import Extractor
@@ -20,10 +23,13 @@ class Recogniser:
     weights: tuple[str, ...]  # for each extractor, the digest of the weights that it had
     digests: Array  # of the training recordings' samples, to tell when one is being tested
     config: dict[str, Any]  # the settings that it was trained with, by dotted key
+    prior: Mapping[str, float]  # of the labels that it chooses among, in the task's order
+    neutral: Array | None = None  # the row that a baseline of ordinary speech is moved to
+    offsets: Mapping[int, Array] = field(default_factory=dict)  # a baseline's, by channel; 0: any
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return self.pipeline.task.labels
+        return tuple(self.prior)
 
     @property
     def extractors(self) -> tuple[Extractor, ...]:
@@ -33,10 +39,20 @@ class Recogniser:
     def per_speaker(self) -> bool:
         return self.pipeline.frontend.assembler.per_speaker
 
-    def predict(self, view: View, speakers: Array | None = None) -> tuple[Array, Array]:
-        """The probabilities, utterances x labels, and whether each utterance is unfamiliar."""
+    def rows(
+        self, view: View, speakers: Array | None = None, channels: Sequence[int | None] = ()
+    ) -> Array:
+        """The utterances through the front end, less any baseline of their channels."""
         X = self.pipeline.frontend(view, speakers)
-        return self.pipeline.probabilities(X), self.novelty(X)
+        if self.offsets:
+            X -= np.array([self.offsets.get(n or 0, self.offsets[0]) for n in channels or [0]])
+        return X
+
+    def predict(self, X: Array) -> tuple[Array, Array]:
+        """For `rows`: the probabilities, utterances x labels, and whether each is unfamiliar."""
+        among = np.isin(self.pipeline.task.labels, self.labels)
+        odds = self.pipeline.probabilities(X, among) * list(self.prior.values())
+        return odds / odds.sum(axis=1, keepdims=True), self.novelty(X)
 
     def with_weights(self, folder: str) -> "Recogniser":
         """The same, reading its pretrained weights from `folder`."""

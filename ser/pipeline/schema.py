@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 from ser.audio.pieces import Lengths
 from ser.features.extractor import Extractor
 from ser.features.table import EXTRACTORS
-from ser.learning.classifiers import NaiveBayes, Neighbours, PairwiseMargins, Scorer
+from ser.learning.classifiers import Adapted, NaiveBayes, Neighbours, PairwiseMargins, Scorer
 from ser.learning.maps import Map
 from ser.learning.novelty import NoveltyDetector, ProbabilisticPCA
+from ser.learning.ridge import LinearScores
 from ser.pipeline.assembly import Assembler
 from ser.pipeline.fitted import Pipeline
 from ser.pipeline.frontend import Frontend
@@ -43,6 +44,11 @@ def to_tree(model: Recogniser) -> Tree:
         "projection": pipeline.projection and _map_tree(pipeline.projection),
         "classifier": _classifier_tree(pipeline.classifier),
         "temperature": pipeline.temperature,
+        "prior": [model.prior.get(label, 0) for label in pipeline.task.labels],
+        "baseline": {
+            "neutral": model.neutral,
+            "offsets": [{"channel": n, "offset": offset} for n, offset in model.offsets.items()],
+        },
         "novelty": {
             "mean": density.mean,
             "components": _map_tree(density.components),
@@ -93,6 +99,9 @@ def from_tree(tree: Tree) -> Recogniser:
         tuple(one["weights_digest"] for one in features),
         training["digests"],
         training["config"],
+        {a: share for a, share in zip(pipeline.task.labels, tree["prior"], strict=True) if share},
+        tree["baseline"]["neutral"],
+        {one["channel"]: one["offset"] for one in tree["baseline"]["offsets"]},
     )
 
 
@@ -139,6 +148,16 @@ def _classifier_tree(scorer: Scorer) -> Tree:
             return {"kind": "neighbours", "rows": rows, "labels": labels, "k": k}
         case NaiveBayes(means, variances):
             return {"kind": "naive-bayes", "means": means, "variances": variances}
+        case LinearScores(scores):
+            return {"kind": "linear", "scores": _map_tree(scores)}
+        case Adapted(projection, base, mixing, residual):
+            return {
+                "kind": "adapted",
+                "projection": projection and _map_tree(projection),
+                "base": _classifier_tree(base),
+                "mixing": mixing,
+                "residual": _map_tree(residual),
+            }
 
 
 def _classifier(tree: Tree) -> Scorer:
@@ -149,4 +168,9 @@ def _classifier(tree: Tree) -> Scorer:
             return Neighbours(tree["rows"], tree["labels"], tree["k"])
         case "naive-bayes":
             return NaiveBayes(tree["means"], tree["variances"])
+        case "linear":
+            return LinearScores(_map(tree["scores"]))
+        case "adapted":
+            base = tree["projection"] and _map(tree["projection"]), _classifier(tree["base"])
+            return Adapted(*base, tree["mixing"], _map(tree["residual"]))
     raise ValueError(f"its classifier, {tree['kind']}, is from a newer ser")

@@ -26,12 +26,14 @@ class Classification:
     labels: tuple[str, ...]
 
     @classmethod
-    def of(cls, targets: Sequence[Mapping[str, str]]) -> tuple["Classification", Array]:
+    def of(
+        cls, targets: Sequence[Mapping[str, str]], fewest: int = FEWEST_PER_LABEL
+    ) -> tuple["Classification", Array]:
         """The task that the utterances' targets pose, and those targets encoded."""
         labels, y, counts = np.unique(
             [own["label"] for own in targets], return_inverse=True, return_counts=True
         )
-        _check(dict(zip(labels.tolist(), counts.tolist(), strict=True)))
+        _check(dict(zip(labels.tolist(), counts.tolist(), strict=True)), fewest)
         return cls(tuple(labels.tolist())), y
 
     def decode(self, y: Array) -> Array:
@@ -54,16 +56,16 @@ class Classification:
         return fit_temperature(scores, y)
 
 
-def _check(counts: Mapping[str, int]) -> None:
+def _check(counts: Mapping[str, int], fewest: int) -> None:
     """Refuse labels from which nothing can be learnt and checked."""
     if len(counts) < 2:
         found = (
             f"every recording is labelled '{min(counts)}'" if counts else "no recording is usable"
         )
         raise SerError(f"Learning needs at least two classes, but {found}.")
-    if scarce := [f"'{name}' has {n}" for name, n in counts.items() if n < FEWEST_PER_LABEL]:
+    if scarce := [f"'{name}' has {n}" for name, n in counts.items() if n < fewest]:
         raise SerError(
-            f"Too few recordings: each label needs {FEWEST_PER_LABEL}, but {some_of(scarce)}. "
+            f"Too few recordings: each label needs {fewest}, but {some_of(scarce)}. "
             "Add recordings, or use corpus.drop or corpus.merge."
         )
     if NO_SPEECH in counts:

@@ -6,16 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from ser.learning.fitting import Fitter, Method, Settings
-from ser.learning.novelty import NoveltyDetector, fit_density
+from ser.learning.novelty import FAMILIAR_SHARE, NoveltyDetector, fit_density
 from ser.learning.search import search
 from ser.pipeline.dataset import Dataset
 from ser.pipeline.fitted import Pipeline
-from ser.pipeline.frontend import Frontend, fit_frontend
+from ser.pipeline.frontend import Frontend, fit_frontend, nuisance_of
 from ser.pipeline.inner import CrossValidation, Split, inner_folds, search_folds
 from ser.pipeline.recipe import Recipe
 from ser.runtime.arrays import Array
-
-_FAMILIAR_SHARE = 0.99
 
 
 class Trainer:
@@ -49,13 +47,14 @@ class Trainer:
     def fit_novelty(self) -> NoveltyDetector:
         """For the rows that the front end gives. It changes no prediction."""
         distances = [fit_density(split.X).distances(split.held_out) for split in self._splits]
-        threshold = float(np.quantile(np.concatenate(distances), _FAMILIAR_SHARE))
+        threshold = float(np.quantile(np.concatenate(distances), FAMILIAR_SHARE))
         return NoveltyDetector(fit_density(self._prepared[1]), threshold)
 
     @cached_property
     def fitter(self) -> Fitter:
         """On all the rows."""
-        return Fitter(self._prepared[1], self._data.targets(self._rows), self._approximation)
+        (frontend, X), data, rows = self._prepared, self._data, self._rows
+        return Fitter(X, data.targets(rows), self._approximation, nuisance_of(data, rows, frontend))
 
     @cached_property
     def _prepared(self) -> tuple[Frontend, Array]:

@@ -1,0 +1,26 @@
+# How the built-in model is made: a linear head that carries over to corpora it has not heard.
+
+features:
+  sets: [whisper]
+  encoder: openai/whisper-small
+  layers: [4, 5, 6]  # later ones know the language and the words too well
+  pooling: [mean]
+  silence: 0.24
+
+select:
+  drop: 0
+
+reduce:
+  method: none
+
+classifier:
+  method: ridge
+
+training:
+  augment: [telephone]
+  hold_out: corpora
+  prior: {neutral: 0.5}
+  exact_rows: 100000  # a linear model needs no approximation
+
+evaluation:
+  compare: []

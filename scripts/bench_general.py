@@ -1,0 +1,207 @@
+"""The model card's figures: the built-in model on corpora and speech that it was not fitted on."""
+
+import argparse
+import csv
+import os
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from common import ONE_THREAD, table_head, table_row
+
+os.environ.update(ONE_THREAD)
+
+import numpy as np
+
+import ser
+from ser.audio import RATE
+from ser.audio.read import read
+from ser.commands.adapt import starting_point
+from ser.commands.dataset import Examples, make_examples
+from ser.commands.recordings import find_recordings
+from ser.config.load import validate
+from ser.config.schema import START, Config
+from ser.corpora import find_audio
+from ser.evaluation.adapting import adapting_contenders, run_adapting_fold
+from ser.evaluation.metrics import calibration_error
+from ser.evaluation.nested import FoldTask
+from ser.evaluation.protocol import Fold
+from ser.runtime.workers import Workers, usable_cores
+from ser.store.database import feature_store
+from ser.store.extraction import Extraction
+from ser.store.folder import RunFolder
+
+DRAWS, LABELS = 12, (2, 5, 20, 60)
+
+
+def codes(text: str) -> dict[str, str]:
+    return dict(pair.split("=") for pair in text.split())
+
+
+SETTINGS = {
+    "RAVDESS": {"corpus.merge": {"neutral": "calm"}},
+    "EMOVO": {
+        "corpus.pattern": "{label}-{speaker}-*",
+        "corpus.merge": codes(
+            "anger=rab disgust=dis fear=pau happiness=gio neutral=neu sadness=tri surprise=sor"
+        ),
+    },
+    "EmoTale": {
+        "corpus.pattern": "??_{speaker}_{label}_*",
+        "corpus.merge": codes("anger=A happiness=H neutral=N sadness=S"),
+        "corpus.drop": "B",
+    },
+}
+
+
+@dataclass(frozen=True)
+class Corpus:
+    config: Config
+    examples: Examples
+
+    @classmethod
+    def read(cls, folder: Path, settings: dict, scratch: Path) -> "Corpus":
+        values = settings | {"corpus.path": str(folder), START: "general"}
+        config, start = starting_point(validate(values), scratch, None)
+        workers = Workers(usable_cores())
+        extraction = Extraction(config.extractors, feature_store(), scratch, workers)
+        found = extraction.originals(find_recordings(config, RunFolder(scratch), workers).corpus)
+        return cls(config, make_examples(*found, {}, extraction, config, start))
+
+    @property
+    def truth(self) -> np.ndarray:
+        return np.array([one.label for one in self.examples.utterances])
+
+    def rows(self, view: int = 0) -> np.ndarray:
+        return self.examples.base.model.rows(self.examples.data.views[view])
+
+    def predict(self, X: np.ndarray, *, as_shipped: bool = False) -> tuple[np.ndarray, ...]:
+        """Labels, confidence and unfamiliarity; by default among its own, with equal priors."""
+        model = self.examples.base.model
+        if not as_shipped:
+            model = replace(model, prior=dict.fromkeys(self.examples.data.task.labels, 1))
+        p, unfamiliar = (self.examples.pooling(np.c_[one]) for one in model.predict(X))
+        return np.array(model.labels)[p.argmax(axis=1)], p.max(axis=1), unfamiliar[:, 0] > 0.5
+
+    def with_baseline(self, random: np.random.Generator) -> float:
+        """UA on the other recordings, given 20 neutral ones."""
+        X, pooling = self.rows(), self.examples.pooling
+        given = random.choice(np.flatnonzero(self.truth == "neutral"), 20, replace=False)
+        seconds = pooling.seconds * np.isin(pooling.utterance, given)
+        labels = self.predict(X - seconds @ X / seconds.sum() + self.examples.base.model.neutral)[0]
+        return ua(np.delete(self.truth, given), np.delete(labels, given))
+
+    def adapted(self, count: int, random: np.random.Generator) -> list[float]:
+        """UA on a third of the speakers, given `count` of the others' clips of each emotion."""
+        examples, truth = self.examples, self.truth
+        speakers = np.array([one.speaker for one in examples.utterances])
+        names = np.unique(speakers)
+        test = np.isin(speakers, random.permutation(names)[: len(names) // 3])
+        pools = (np.flatnonzero(~test & (truth == label)) for label in np.unique(truth))
+        train = np.concatenate([random.permutation(pool)[:count] for pool in pools])
+        sides = (np.isin(examples.pooling.utterance, own) for own in (np.flatnonzero(test), train))
+        rivals, fold = adapting_contenders(examples.base), Fold(1, "", *map(np.flatnonzero, sides))
+        task = FoldTask(examples.data, self.config.recipe, rivals, fold)
+        done = run_adapting_fold(replace(task, pooling=examples.pooling, base=examples.base))
+        return [ua(truth[test], np.array(done.outcomes[name].predicted)) for name in rivals]
+
+
+def ua(truth: np.ndarray, labels: np.ndarray) -> float:
+    return 100 * np.mean([np.mean(labels[truth == own] == own) for own in np.unique(truth)])
+
+
+def acted(corpora: dict[str, Corpus], women: dict[str, set[str]]) -> None:
+    columns = []
+    for name, corpus in corpora.items():
+        truth, random = corpus.truth, np.random.default_rng(0)
+        labels, confidence, unfamiliar = corpus.predict(corpus.rows())
+        shipped = corpus.predict(corpus.rows(), as_shipped=True)[0]
+        female = np.array([one.speaker in women[name] for one in corpus.examples.utterances])
+        columns.append(
+            {
+                "UA": ua(truth, labels),
+                "UA, women": ua(truth[female], labels[female]),
+                "UA, men": ua(truth[~female], labels[~female]),
+                "UA over a telephone line": ua(truth, corpus.predict(corpus.rows(1))[0]),
+                "UA with 20 neutral clips as `--baseline`": np.mean(
+                    [corpus.with_baseline(random) for _ in range(DRAWS)]
+                ),
+                "calibration error, in points": 100
+                * calibration_error(confidence, labels == truth),
+                "marked unfamiliar": 100 * unfamiliar.mean(),
+                **{f"{a} found": 100 * np.mean(labels[truth == a] == a) for a in np.unique(truth)},
+                "default prior, all seven labels: UA": ua(truth, shipped),
+                "the same: anger found": 100 * np.mean(shipped[truth == "anger"] == "anger"),
+            }
+        )
+    table_head("%", *corpora, "Mean")
+    for row in columns[0]:
+        cells = [f"{column[row]:.1f}" if row in column else "" for column in columns]
+        table_row(row, *cells, f"{np.mean([c[row] for c in columns if row in c]):.1f}")
+
+
+def adapting(corpora: dict[str, Corpus]) -> None:
+    table_head("Clips of each emotion", "Adapted", "Unadapted", "From scratch")
+    for count in LABELS:
+        random = np.random.default_rng(0)
+        figures = [one.adapted(count, random) for one in corpora.values() for _ in range(DRAWS)]
+        table_row(count, *(f"{figure:.1f}" for figure in np.mean(figures, axis=0)))
+
+
+def ordinary(sets: dict[str, list[Path]]) -> None:
+
+    model = ser.load_model()
+    table_head("% of the speech", "Neutral", "Unfamiliar")
+
+    def show(name: str, rows: list[ser.Prediction]) -> None:
+        seconds = [row.speech_seconds for row in rows]
+        shares = ([row.label == "neutral" for row in rows], [row.unfamiliar for row in rows])
+        table_row(name, *(f"{100 * np.average(one, weights=seconds):.0f}" for one in shares))
+
+    for name, files in sets.items():
+        show(name, [row for file in files for row in model.timeline(file)])
+    halves = sets["meetings"][::2], sets["meetings"][1::2]
+    rows = []
+    for given, tested in (halves, halves[::-1]):
+        corrected = model.with_baseline(given)
+        rows += [row for file in tested for row in corrected.timeline(file)]
+    show("meetings, with the other half of them as `--baseline`", rows)
+
+    speech = np.concatenate([read(file) for file in sets["read speech"]])
+    start = time.perf_counter()
+    model.timeline(speech, RATE)
+    print(f"\n{len(speech) / RATE / (time.perf_counter() - start):.0f} times real time.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("ravdess", "emovo", "emotale", "readers", "prompts", "meetings"):
+        parser.add_argument(f"--{name}", type=Path, required=True, help="its folder")
+    tables = "acted", "adapting", "ordinary"
+    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
+    given = parser.parse_args()
+    with (given.emotale / "speaker_info.csv").open() as file:
+        emotale = {row["speaker"] for row in csv.DictReader(file) if row["gender"] == "F"}
+    women = {
+        "RAVDESS": {f"{n:02}" for n in range(2, 25, 2)},
+        "EMOVO": {"f1", "f2", "f3"},
+        "EmoTale": emotale,
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        corpora = {
+            name: Corpus.read(getattr(given, name.lower()), settings, Path(scratch))
+            for name, settings in SETTINGS.items()
+        }
+        if "acted" in given.tables:
+            acted(corpora, women)
+        if "adapting" in given.tables:
+            adapting(corpora)
+    if "ordinary" in given.tables:
+        meetings = [file for file in find_audio(given.meetings) if file.stem != "empty"]
+        sets = {"read speech": find_audio(given.readers), "meetings": meetings}
+        ordinary(sets | {"telephone prompts": find_audio(given.prompts)[::5]})
+
+
+if __name__ == "__main__":
+    main()

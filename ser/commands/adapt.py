@@ -1,0 +1,85 @@
+"""`--from MODEL`: the model that a run starts from."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ser.commands.models import MODEL, matching
+from ser.config.load import changed_keys, validate
+from ser.config.schema import START, Config
+from ser.corpora import Utterance
+from ser.pipeline.adapting import Base
+from ser.pipeline.file import load_recogniser, to_bytes
+from ser.pipeline.recogniser import Recogniser
+from ser.runtime.errors import SerError, counted, some_of
+from ser.runtime.progress import log
+
+# These stay as the model has them.
+_INHERITED = ("select.", "reduce.", "classifier.", "training.per_speaker", "training.ordinary")
+
+
+@dataclass(frozen=True)
+class Start:
+    name: str
+    model: Recogniser
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(to_bytes(self.model)).hexdigest()
+
+    def base_for(self, labels: Iterable[str]) -> Base:
+        return Base(self.name, self.model, matching(labels, self.model.labels))
+
+    def unheard(self, usable: Sequence[Utterance], rows: list[int]) -> tuple[list[int], list[str]]:
+        """The rows that it was not trained on, and notes. On the others it is too often right."""
+        heard = set(self.model.digests.tolist())
+        if not (new := [row for row in rows if usable[row].sample_digest not in heard]):
+            raise SerError(f"{self.name} was trained on these very recordings. Adapt it to others.")
+        if len(new) == len(rows):
+            return rows, []
+        note = (
+            f"Left out {counted(len(rows) - len(new), 'recording')} that {self.name} learnt from."
+        )
+        log.warning(note)
+        return new, [note]
+
+
+def about_labels(base: Base, labels: Sequence[str]) -> list[str]:
+    """Notes on how the new labels relate to the model's."""
+    kinds = {
+        "Labels matched to its own": [f"{a} is {b}" for a, b in base.labels.items() if a != b],
+        "New labels": [label for label in labels if label not in base.labels],
+        "Its labels that are dropped, having no recordings": [
+            label for label in base.model.labels if label not in base.labels.values()
+        ],
+    }
+    parts = [f"{kind}: {some_of(names, 12)}." for kind, names in kinds.items() if names]
+    log.info(note := " ".join([f"Starting from {base.name}.", *parts]))
+    return [note]
+
+
+def starting_point(config: Config, out: Path, weights: str | None) -> tuple[Config, Start | None]:
+    """The config with the model's features and recipe in place of its own, and that model."""
+    if not (place := config.values[START]):
+        if weights:
+            raise SerError("--weights goes with --model or --from. Or set features.encoder.")
+        return config, None
+    if Path(place) == (out / MODEL).resolve():
+        raise SerError(
+            f"Adapting {out / MODEL} there would replace it. Name another folder with -o."
+        )
+    model = load_recogniser(Path(place), weights and str(Path(weights).resolve()))
+    own = ("corpus.", "evaluation.", "training.", "seed")
+    changed = changed_keys(config)
+    inherited = {
+        key for key in config.values if key.startswith(_INHERITED) or not key.startswith(own)
+    }
+    if idle := sorted(changed & inherited):
+        log.warning(f"No effect beside --from, as the model keeps its own: {some_of(idle, 12)}.")
+    theirs = {key: model.config[key] for key in {*inherited, "training.augment"} & {*model.config}}
+    ours = {key: value for key, value in config.values.items() if key not in inherited}
+    if "training.augment" not in changed:
+        del ours["training.augment"]
+    merged = replace(validate(theirs | ours), extractors=model.extractors)
+    return merged, Start(Path(place).name, model)

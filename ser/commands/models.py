@@ -1,0 +1,92 @@
+"""Which model a command uses, and how it is restated for the place where it is used."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+from ser.corpora.labels import common_names
+from ser.pipeline.file import GENERAL
+from ser.pipeline.prior import restated
+from ser.pipeline.recogniser import Recogniser
+from ser.runtime.errors import SerError, suggest
+from ser.runtime.progress import log
+
+MODEL = "model.ser"
+EQUAL = "equal"
+
+Prior: TypeAlias = str | Mapping[str, float]
+
+
+def default_model(out: Path, *, named: bool) -> Path:
+    """The run folder's, or the built-in one if no folder is `named` and there is no run here."""
+    if named or (out / MODEL).exists() or (os.path.lexists(out) and not _without_a_run(out)):
+        return out / MODEL
+    log.info(f"Using the built-in model '{GENERAL}', as no other is named and no run is here.")
+    return Path(GENERAL)
+
+
+def _without_a_run(out: Path) -> bool:
+    """Plots and TextGrids make a run folder too, but nothing was ever to be trained in it."""
+    from ser.store.state import read_state, state_file
+
+    return state_file(out).is_file() and not read_state(out).memory
+
+
+def matching(names: Iterable[str], labels: Sequence[str]) -> dict[str, str]:
+    """Each of `names` that means one of the `labels`, with that label: `Angry` is anger."""
+    own = sorted(set(names))
+    common = common_names([labels, own])
+    known = {common[label]: label for label in labels}
+    return {name: known[common[name]] for name in own if common[name] in known}
+
+
+def with_only(model: Recogniser, names: Sequence[str]) -> Recogniser:
+    """Choosing among these labels alone."""
+    wanted = set(_labels(names, model.labels, "--only"))
+    if len(wanted) < 2:
+        raise SerError("--only needs two or more labels to choose among, such as anger,neutral.")
+    kept = {label: share for label, share in model.prior.items() if label in wanted}
+    return replace(model, prior=restated(kept, {}, "--only"))
+
+
+def with_prior(model: Recogniser, prior: Prior) -> Recogniser:
+    return replace(model, prior=restate(model.prior, prior, "--prior"))
+
+
+def restate(old: Mapping[str, float], prior: Prior, origin: str) -> dict[str, float]:
+    """`prior` is `equal`, shares by label, or those as text: `anger=0.02,neutral=0.9`."""
+    if isinstance(prior, str) and prior.strip().lower() == EQUAL:
+        prior = dict.fromkeys(old, 1.0)
+    pairs = _parse(prior, origin) if isinstance(prior, str) else list(prior.items())
+    labels = _labels([name for name, _ in pairs], list(old), origin)
+    if twice := [label for label in labels if labels.count(label) > 1]:
+        raise SerError(f"{origin} gives {twice[0]} twice. Keep one.")
+    shares = {label: share for label, (_, share) in zip(labels, pairs, strict=True)}
+    return restated(old, shares, origin)
+
+
+def _parse(text: str, origin: str) -> list[tuple[str, float]]:
+    pairs = []
+    for part in text.split(","):
+        name, _, number = (side.strip() for side in part.rpartition("="))
+        try:
+            pairs.append((name, float(number.removesuffix("%")) / 100 ** number.endswith("%")))
+        except ValueError:
+            name = ""
+        if not name:
+            raise SerError(
+                f"{origin}: '{part}' is not LABEL=SHARE. Write {EQUAL}, or shares with a decimal "
+                "point, such as anger=0.02,neutral=0.9."
+            )
+    return pairs
+
+
+def _labels(names: Sequence[str], labels: Sequence[str], origin: str) -> list[str]:
+    found = []
+    for name in (name.strip() for name in names):
+        if (label := name if name in labels else matching([name], labels).get(name)) is None:
+            raise SerError(f"{origin}: '{name}' is not among the labels. {suggest(name, labels)}")
+        found.append(label)
+    return found

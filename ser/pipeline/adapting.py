@@ -1,0 +1,86 @@
+"""The fit of `--from`: a model that exists, corrected by a few labelled recordings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ser.learning.adaptation import Correction
+from ser.learning.classifiers import Adapted
+from ser.learning.novelty import FAMILIAR_SHARE, NoveltyDetector
+from ser.learning.search import search
+from ser.pipeline.dataset import Dataset
+from ser.pipeline.fitted import Pipeline
+from ser.pipeline.inner import inner_folds
+from ser.pipeline.recipe import Recipe
+from ser.pipeline.recogniser import Recogniser
+from ser.runtime.arrays import Array
+
+ADAPTED = "adapted"
+FEWEST_TO_ADAPT = 2  # recordings of a label
+
+_PENALTIES = (0.03, 0.1, 0.3)  # for each copy of the recordings
+
+
+@dataclass(frozen=True)
+class Base:
+    """The model to start from."""
+
+    name: str
+    model: Recogniser
+    labels: Mapping[str, str]  # its own name for each of the new labels that it knows
+
+
+class Adapter:
+    """Like a `Trainer`, it fits on `rows` of `data` and reads no others."""
+
+    def __init__(self, data: Dataset, rows: Array, recipe: Recipe, base: Base) -> None:
+        self._data, self._rows, self._base = data, rows, base
+        self._landmarks = recipe.approximation(data.size).landmarks
+        self.by_speaker, self._folds = inner_folds(data, rows, recipe)
+        old = base.model.pipeline
+        self._X = np.array([old.frontend(v, data.speakers_of(rows)) for v in data.views_of(rows)])
+        self._scores = np.array([old.scores(X) for X in self._X])  # views x rows x old labels
+        theirs = [base.labels.get(label) for label in data.task.labels]
+        self._matches = np.array([[float(a == b) for b in theirs] for a in old.task.labels])
+
+    def fit(self) -> Pipeline:
+        """Choose the penalty and calibrate on held-out rows, then correct with all the rows."""
+        folds = [(self._correction(train), test) for train, test in self._folds]
+        truth = np.concatenate([self._data.y[test] for _, test in folds])
+
+        def calibrate(penalty: float) -> tuple[float, float]:
+            scores = [self._held_out(*fitted, penalty, test) for fitted, test in folds]
+            return self._data.task.calibrate(np.vstack(scores), truth)
+
+        chosen = search({"penalty": _PENALTIES}, lambda settings: calibrate(**settings)[1])
+        classes, correction = self._correction(self._rows)
+        old, parts = self._base.model.pipeline, correction.fit(chosen["penalty"] * len(self._X))
+        scorer, task = Adapted(old.projection, old.classifier, *parts), self._data.task
+        temperature = calibrate(**chosen)[0]
+        return Pipeline(
+            task.among(classes), old.frontend, None, scorer, temperature, ADAPTED, chosen
+        )
+
+    def fit_novelty(self) -> NoveltyDetector:
+        """The base model's, widened to take in the new recordings."""
+        old = self._base.model.novelty
+        reach = np.quantile(old.density.distances(self._X[0]), FAMILIAR_SHARE)
+        return replace(old, threshold=max(old.threshold, float(reach)))
+
+    def _correction(self, rows: Array) -> tuple[Array, Correction]:
+        """Also the classes that it scores: those with rows, and those that the base knows."""
+        at, y = np.searchsorted(self._rows, rows), self._data.targets(rows)
+        classes = np.union1d(y, np.flatnonzero(self._matches.any(axis=0)))
+        X, scores = (np.vstack(list(one[:, at])) for one in (self._X, self._scores))
+        own = np.searchsorted(classes, y), self._matches[:, classes]
+        return classes, Correction(X, scores, *own, self._landmarks)
+
+    def _held_out(
+        self, classes: Array, correction: Correction, penalty: float, rows: Array
+    ) -> Array:
+        mixing, residual = correction.fit(penalty * len(self._X))
+        at = np.searchsorted(self._rows, rows)
+        scores = np.full((len(rows), len(self._data.task.labels)), -np.inf)
+        scores[:, classes] = self._scores[0, at] @ mixing + residual(self._X[0, at])
+        return scores

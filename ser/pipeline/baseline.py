@@ -1,0 +1,63 @@
+"""Correct for a speaker, line or room by ordinary speech from it. Most error is such an offset."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ser.learning.ridge import balanced_weights
+from ser.pipeline.dataset import Dataset
+from ser.pipeline.frontend import Frontend
+from ser.pipeline.prediction import Piece, view_of
+from ser.pipeline.recogniser import Recogniser
+from ser.runtime.arrays import Array
+from ser.runtime.errors import SerError
+
+FEWEST_SECONDS = 5  # of speech; a minute is better
+
+# Emotions lie closer together in new speech than in the training rows, and neutral with them.
+_CONTRAST = 0.6
+
+
+def neutral_row(frontend: Frontend, data: Dataset) -> Array | None:
+    """Where ordinary speech belongs: on the way from the classes' centre to the neutral one."""
+    if data.neutral is None or frontend.assembler.per_speaker:
+        return None
+    X, weights = frontend(data.views[0]), balanced_weights(data.y)
+    neutral = weights * (data.y == data.neutral)
+    mixed = (1 - _CONTRAST) * weights + _CONTRAST * neutral / neutral.sum()
+    return mixed.astype(X.dtype) @ X
+
+
+def check_correctable(model: Recogniser) -> None:
+    if model.per_speaker:
+        raise SerError("This model normalises each speaker already, so it takes no baseline.")
+    if model.neutral is None:
+        raise SerError(
+            "A baseline needs a model that has recorded where neutral speech lies. This one has "
+            "no neutral label, or is from ser 0.1.0: train it again."
+        )
+
+
+def with_baseline(model: Recogniser, recordings: Sequence[Sequence[Piece]]) -> Recogniser:
+    """A channel with enough speech of its own is corrected by that, and any other by all of it."""
+    spoken, numbers = [], []
+    for pieces in recordings:
+        several = any((piece.segment.channel or 0) > 1 for piece in pieces)
+        spoken += (own := [piece for piece in pieces if piece.values is not None])
+        numbers += [piece.segment.channel if several else 0 for piece in own]
+    seconds = np.array([piece.seconds for piece in spoken])
+    if seconds.sum() < FEWEST_SECONDS:
+        raise SerError(
+            f"The baseline has {seconds.sum():.1f} s of speech, and needs {FEWEST_SECONDS}. "
+            "Give about a minute of ordinary speech."
+        )
+    X = model.pipeline.frontend(view_of(model, spoken))
+    channels = np.array(numbers)
+    shares = {n: seconds * (channels == n) for n in set(channels.tolist())} | {0: seconds}
+    offsets = {
+        n: (own @ X / own.sum() - model.neutral).astype(X.dtype)
+        for n, own in sorted(shares.items())
+        if own.sum() >= FEWEST_SECONDS
+    }
+    return replace(model, offsets=offsets)

@@ -1,0 +1,29 @@
+"""How common each label is where a model is used."""
+
+import math
+from collections.abc import Mapping
+
+from ser.runtime.errors import SerError
+
+
+def restated(
+    prior: Mapping[str, float], shares: Mapping[str, float], origin: str
+) -> dict[str, float]:
+    """`prior` with these `shares`. The other labels divide what is left, in their old proportions.
+
+    If there are no others, the shares may be any positive numbers, such as counts.
+    """
+    for label, share in shares.items():
+        if not 0 < share < math.inf:
+            raise SerError(f"{origin}: the share of {label} must be above 0, not {share:g}.")
+    others = {label: share for label, share in prior.items() if label not in shares}
+    left = 1 - sum(shares.values())
+    if others and left < 1e-9:
+        raise SerError(
+            f"{origin}: the shares add up to {1 - left:g}, which leaves none for {min(others)}. "
+            "Write shares such as 0.05, or give every label one."
+        )
+    new = {
+        label: shares.get(label) or left * prior[label] / sum(others.values()) for label in prior
+    }
+    return {label: share / sum(new.values()) for label, share in new.items()}
