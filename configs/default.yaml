@@ -6,8 +6,8 @@ corpus:
   # path: null
   # A table of file, label and perhaps speaker, fold, start, end; or one for each folder.
   # labels: null
-  # How paths give labels and speakers: auto, emodb, ravdess, enterface, cremad, savee, tess, casia,
-  # iemocap, emotion, speaker/emotion, emotion/speaker, speaker, unlabelled.
+  # How paths give labels and speakers: auto, emodb, ravdess, banglaser, enterface, cremad, savee,
+  # tess, casia, iemocap, emotion, speaker/emotion, emotion/speaker, speaker, unlabelled.
   # layout: auto
   # Or your own naming, such as '{speaker}_{label}_*'.
   # pattern: null
@@ -72,7 +72,7 @@ reduce:
 
 # The classifier. Lists are searched, as above.
 classifier:
-  # One of svm, svm-rbf, knn, naive-bayes.
+  # One of svm, svm-rbf, knn, naive-bayes, ridge.
   method: svm
   # The SVM's cost, on rows of total variance 1.
   C: [0.1, 1.0, 10.0]
@@ -80,6 +80,8 @@ classifier:
   svm_width: [0.5, 2.0, 8.0]
   # For knn: the neighbours that vote.
   k: [5, 11, 25]
+  # For ridge: regularisation, in mean variances of a feature.
+  penalty: [0.1, 0.3, 1.0, 3.0, 10.0]
 
 # How a model is fitted, for use and inside each fold.
 training:
@@ -87,6 +89,15 @@ training:
   augment: [telephone, noise]
   # Normalise features within each speaker. A different protocol, and labelled so.
   per_speaker: false
+  # Adapt this model, as --from does: general, or a model file.
+  start_from: null
+  # How common the labels are where the model is used: shares (as in training), equal, or such as
+  # {neutral: 0.8}, with the others equal.
+  prior: shares
+  # For ridge: a folder of unlabelled everyday speech, whose variety it should ignore.
+  ordinary: null
+  # What the search and the calibration hold out: speakers, or corpora.
+  hold_out: speakers
   # Folds of training speakers for the search and the calibration.
   inner_folds: 3
   # Above this many rows, copies included, use the approximations that scale.
@@ -96,15 +107,17 @@ training:
 
 # Cross-validation.
 evaluation:
-  # auto, loso (one speaker a fold), speakers, corpora (one corpus a fold), table (its fold column)
-  # or stratified.
+  # auto, loso (one speaker a fold), speakers, corpora (one corpus a fold), split (train, dev and
+  # test), table (its fold column) or stratified.
   protocol: auto
   # Folds for the speakers and stratified protocols; 5 if not given.
   folds: null
   # Repeats of those two, each with a new random partition.
   repeats: 1
-  # Methods to show beside yours.
-  compare: [none, pca, lda]
+  # Methods to show beside yours: reducers, or svm-rbf with none.
+  compare: [none, pca, lda, svm-rbf]
+  # Each label gets a threshold that passes this share of the other recordings.
+  false_alarms: 0.05
   # Also score every method at each of these dimensions.
   sweep: []
   # Also run the LDDP methods with t = 0, and with tau = 0.

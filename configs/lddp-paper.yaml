@@ -18,8 +18,7 @@ reduce:
   method: klddp
   dimension: [5, 6, 7, 8, 9]
   t: [2, 3, 4, 5, 6, 7, 8, 9, 10]
-  # Smaller than the default's: a ridge shrinks the eigenvalues, and t of 2 or more compounds that.
-  ridge: [0.1, 0.3]
+  ridge: [0.01, 0.03, 0.1, 0.3, 1, 3, 10]
   width: [1, 4]
 
 training:

@@ -1,7 +1,7 @@
 """Predictions from Python."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from ser.audio.read import stream, utterance
 from ser.audio.rttm import assign_turns
 from ser.audio.segment import PAUSE_SECONDS, as_one_utterance
 from ser.audio.turns import Turn, make_segmenter
-from ser.commands.models import Prior, with_only, with_prior
+from ser.commands.models import Prior, with_only, with_prior, with_thresholds
 from ser.commands.predict import expand
 from ser.pipeline.baseline import check_correctable, with_baseline
 from ser.pipeline.file import GENERAL, load_recogniser, to_bytes
@@ -57,6 +57,10 @@ class Model:
     def with_prior(self, prior: Prior) -> "Model":
         """As with `--prior`: "equal", or shares by label. Other labels divide what is left."""
         return Model(with_prior(self._recogniser, prior))
+
+    def with_thresholds(self, thresholds: Mapping[str, float]) -> "Model":
+        """As with `--threshold`: each label is given exactly where it is at least that probable."""
+        return Model(with_thresholds(self._recogniser, thresholds))
 
     def with_baseline(
         self, audio: Audio | list[Audio], rate: int | None = None, *, per_channel: bool = False

@@ -104,13 +104,20 @@ def read_spans(
     """
     served = 0
     try:
-        with open_sound(path) as opened:
-            sound = opened.channel(channel) if channel else opened
-            for part in [utterance(sound)] if list(spans) == [WHOLE] else _cut(sound, spans):
+        with open_sound(path) as sound:
+            for part in spans_of(sound, spans, channel):
                 served += 1
                 yield part
     except AudioError as error:
         yield from [error] * (len(spans) - served)
+
+
+def spans_of(
+    sound: Sound, spans: Sequence[Span], channel: int | None
+) -> Iterable[Array | AudioError]:
+    """The same from an open file, whose own faults are raised."""
+    own = sound.channel(channel) if channel else sound
+    return [utterance(own)] if list(spans) == [WHOLE] else _cut(own, spans)
 
 
 def _cut(sound: Sound, spans: Iterable[Span]) -> Iterator[Array | AudioError]:

@@ -30,8 +30,15 @@ if TYPE_CHECKING:
 @click.option("--only", multiple=True, metavar="A,B", help="Choose among these labels alone.")
 @click.option(
     "--prior",
+    multiple=True,
     metavar="SHARES",
     help="How common the labels are here: equal, or such as anger=0.02,neutral=0.9.",
+)
+@click.option(
+    "--threshold",
+    multiple=True,
+    metavar="LABEL=P",
+    help="Give this label exactly where its probability reaches P. `ser evaluate` suggests one.",
 )
 @click.option(
     "--baseline",
@@ -89,7 +96,8 @@ def predict(
     audio: tuple[Path, ...],
     model: Path | None,
     only: tuple[str, ...],
-    prior: str | None,
+    prior: tuple[str, ...],
+    threshold: tuple[str, ...],
     baseline: tuple[Path, ...],
     form: str | None,
     output: Path | None,
@@ -112,7 +120,7 @@ def predict(
       arecord -f S16_LE -r 16000 | ser predict -
     """
     from ser.commands.batch import run_batch
-    from ser.commands.models import default_model, with_only, with_prior
+    from ser.commands.models import default_model, with_only, with_prior, with_thresholds
     from ser.commands.predict import STDIN, check, corrected, expand
     from ser.pipeline.file import load_recogniser
 
@@ -130,8 +138,10 @@ def predict(
     check(recogniser, files, how)
     if only:
         recogniser = with_only(recogniser, ",".join(only).split(","))
-    if prior is not None:
-        recogniser = with_prior(recogniser, prior)
+    if prior:
+        recogniser = with_prior(recogniser, ",".join(prior))
+    if threshold:
+        recogniser = with_thresholds(recogniser, ",".join(threshold))
     if baseline:
         recogniser = corrected(recogniser, baseline, how, options.workers(jobs))
     annotator = None

@@ -8,10 +8,10 @@ from pathlib import Path
 from ser.commands.models import MODEL, matching
 from ser.config.load import changed_keys, validate
 from ser.config.schema import START, Config
-from ser.corpora import Utterance
 from ser.pipeline.adapting import Base
 from ser.pipeline.file import load_recogniser, to_bytes
 from ser.pipeline.recogniser import Recogniser
+from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError, counted, some_of
 from ser.runtime.progress import log
 
@@ -31,10 +31,9 @@ class Start:
     def base_for(self, labels: Iterable[str]) -> Base:
         return Base(self.name, self.model, matching(labels, self.model.labels))
 
-    def unheard(self, usable: Sequence[Utterance], rows: list[int]) -> tuple[list[int], list[str]]:
+    def unheard(self, rows: list[int], heard: Array) -> tuple[list[int], list[str]]:
         """The rows that it was not trained on, and notes. On the others it is too often right."""
-        heard = set(self.model.digests.tolist())
-        if not (new := [row for row in rows if usable[row].sample_digest not in heard]):
+        if not (new := [row for row in rows if not heard[row]]):
             raise SerError(f"{self.name} was trained on these very recordings. Adapt it to others.")
         if len(new) == len(rows):
             return rows, []

@@ -3,11 +3,21 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 from ser.audio.pieces import Lengths
 from ser.commands.adapt import Start, about_labels
+from ser.commands.copies import (
+    UNCHECKED,
+    copy_groups,
+    fingerprints,
+    heard_by,
+    sources,
+    without_straddlers,
+)
+from ser.commands.models import restate
 from ser.commands.pieces import in_pieces
 from ser.commands.recordings import report_left_out
 from ser.config.schema import ORDINARY, Config
@@ -16,12 +26,15 @@ from ser.corpora.vocabulary import emotion_meant
 from ser.evaluation.predictions import Pooling
 from ser.pipeline.adapting import FEWEST_TO_ADAPT, Base
 from ser.pipeline.assembly import check_speakers
-from ser.pipeline.dataset import Dataset, View, select
+from ser.pipeline.dataset import UNKNOWN, Dataset, View, select
 from ser.pipeline.task import FEWEST_PER_LABEL, Classification
 from ser.runtime.arrays import Array
-from ser.runtime.errors import SerError, counted, some_of
+from ser.runtime.errors import SerError, some_of
 from ser.runtime.progress import log
 from ser.store.extraction import Extraction
+from ser.store.traits import Traits, find_traits
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -31,7 +44,9 @@ class Examples:
     pooling: Pooling
     lengths: Lengths
     notes: list[str]  # that go with any result
-    base: Base | None = None  # the model to adapt
+    base: Base | None  # the model to adapt
+    traits: list[Traits] | None  # this and the next: of each utterance
+    copies: Array  # a number that it shares with its copies
 
 
 def make_examples(
@@ -43,15 +58,18 @@ def make_examples(
     start: Start | None = None,
 ) -> Examples:
     """`originals` has the values of the manifest's usable utterances. Copies are extracted here."""
-    usable = manifest.usable
-    rows, notes = _without_straddling_duplicates(usable)
-    if start:
-        rows, more = start.unheard(usable, rows)
-        notes += more
-    utterances = [usable[row] for row in rows]
+    rows, traits, copies, notes = _distinct(manifest.usable, extraction, start)
+    utterances = _picked(manifest.usable, rows)
     fewest = FEWEST_TO_ADAPT if start else FEWEST_PER_LABEL
     task, y = Classification.of([one.targets for one in utterances], fewest)
     base, groups = start.base_for(task.labels) if start else None, groups_of(utterances)
+    groups["source"] = sources(utterances, copies)
+    if "split" in groups and not config.honours_split:
+        del groups["split"]
+        notes.append("The corpus's own split is not used: the evaluation settings ask for folds.")
+        log.warning(notes[-1])
+    stated, equal = config.values["training.prior"], dict.fromkeys(task.labels, 1.0)
+    prior = None if stated == "shares" else restate(equal, stated, "training.prior")
     notes += about_labels(base, task.labels) if base else []
     if config.recipe.hold_out == "corpora" and "corpus" not in groups:
         log.warning("training.hold_out has no effect with one corpus: speakers are held out.")
@@ -75,6 +93,7 @@ def make_examples(
     for note in pieces.notes:
         log.info(note)
     views = pieces.values, *extraction.degraded(pieces.utterances, config.augment)
+    notes += _failed_copies(views, config.augment)
     # A piece takes its recording's digest too, which keeps them in one fold.
     owner, digests = pieces.pooling.utterance, np.array([one.sample_digest for one in utterances])
     groups = {name: values[owner] for name, values in groups.items()}
@@ -87,40 +106,64 @@ def make_examples(
         (n for n, name in enumerate(task.labels) if emotion_meant(name) == "neutral"), None
     )
     data = Dataset(
-        config.extractors, views, task, y[owner], groups, digests[owner], others, ordinary, neutral
+        config.extractors,
+        views,
+        task,
+        y[owner],
+        groups,
+        digests[owner],
+        others,
+        ordinary,
+        neutral,
+        prior,
     )
     if config.recipe.landmarks and not config.recipe.approximation(data.size).scalable:
         log.warning("training.landmarks has no effect within training.exact_rows.")
-    return Examples(utterances, data, pieces.pooling, pieces.lengths, notes + pieces.notes, base)
+    return Examples(
+        utterances, data, pieces.pooling, pieces.lengths, notes + pieces.notes, base, traits, copies
+    )
 
 
 def groups_of(utterances: Sequence[Utterance]) -> dict[str, Array]:
-    """Those that all of them have."""
+    """Those that all of them have, and the speakers if any has one."""
     rows = [one.groups for one in utterances]
     columns = {name: [row[name] for row in rows] for name in rows[0]}
+    if any(columns["speaker"]):
+        columns["speaker"] = [name or UNKNOWN for name in columns["speaker"]]
     return {name: np.array(values) for name, values in columns.items() if None not in values}
 
 
-def _without_straddling_duplicates(usable: Sequence[Utterance]) -> tuple[list[int], list[str]]:
-    """A recording filed under two speakers, folds or corpora could be tested after training."""
-    homes: dict[int | None, object] = {}
-    kept, dropped = [], []
-    for row, one in enumerate(usable):
-        if not one.targets:
-            continue
-        home = one.speaker, one.fold, one.corpus
-        if homes.setdefault(one.sample_digest, home) == home:
-            kept.append(row)
-        else:
-            dropped.append(one.file)
-    if not dropped:
-        return kept, []
-    note = (
-        f"Left out {counted(len(dropped), 'duplicate')} of recordings that are filed under "
-        f"another speaker, fold or corpus: {some_of(dropped, 3)}"
-    )
-    log.warning(note)
-    return kept, [note]
+def _picked(items: Sequence[T], rows: Sequence[int]) -> list[T]:
+    return [items[row] for row in rows]
+
+
+def _distinct(
+    usable: Sequence[Utterance], extraction: Extraction, start: Start | None
+) -> tuple[list[int], list[Traits] | None, Array, list[str]]:
+    """The rows that can be used without a leak; their traits; their groups of copies; and notes."""
+    traits = find_traits(usable, extraction.store, extraction.workers)
+    rows, notes = [row for row, one in enumerate(usable) if one.targets], []
+    if traits is None:
+        notes.append(UNCHECKED)
+        log.warning(UNCHECKED)
+    if start:
+        rows, more = start.unheard(rows, heard_by(start.model, usable, traits))
+        notes += more
+    groups = copy_groups(usable, fingerprints(traits))
+    kept, more = without_straddlers(_picked(usable, rows), groups[rows])
+    rows = _picked(rows, kept)
+    return rows, traits and _picked(traits, rows), groups[rows], notes + more
+
+
+def _failed_copies(views: Sequence[View], degradations: Sequence[str]) -> list[str]:
+    """Where degrading left nothing to analyse, the original stands in."""
+    originals, *copies = (next(iter(view.values())) for view in views)
+    counts = (sum(np.array_equal(originals[n], own[n]) for n in range(len(own))) for own in copies)
+    failed = [f"{n:,} {name}" for name, n in zip(degradations, counts, strict=True) if n]
+    notes = [f"Degraded copies that failed, and are their originals instead: {some_of(failed)}."]
+    for note in notes[: len(failed)]:
+        log.warning(note)
+    return notes[: len(failed)]
 
 
 def _check_normalisable(utterances: Sequence[Utterance], speakers: Array | None) -> None:

@@ -44,7 +44,7 @@ def cross_validate(
             "training.per_speaker needs folds that keep each speaker's recordings together. "
             "Set evaluation.protocol=speakers."
         )
-    notes = [*examples.notes, *_unscored(examples, protocol.folds)]
+    notes = [*examples.notes, *protocol.notes, *_unscored(examples, protocol)]
     if (approximation := recipe.approximation(data.size)).scalable:
         notes.append(describe_approximation(approximation))
         log.info(notes[-1])
@@ -61,12 +61,16 @@ def cross_validate(
     if paper := not base and config.evaluation.paper:
         size = len(examples.utterances), len(data.task.labels)
         notes += departures(paper, manifest.known_as, *size, data.extractors)
-    details = f"{protocol.details}; settings chosen inside the training folds"
+    details = protocol.details + "; settings chosen inside the training folds" * (
+        protocol.name != "split"
+    )
     owner = examples.pooling.utterance
     tests = tuple(HeldOut(f.repeat, f.name, np.unique(owner[f.test])) for f in protocol.folds)
     nested = Protocol(protocol.name, protocol.kind, details, protocol.speakers_held_out, tests)
     outcomes = {name: [fold.outcomes[name] for fold in folds] for name in rivals}
-    evaluation = Evaluation(examples.utterances, nested, rivals, outcomes, notes)
+    evaluation = Evaluation(
+        examples.utterances, nested, rivals, outcomes, notes, examples.traits, examples.copies
+    )
 
     results = describe(evaluation, manifest, config.values, recipe.seed)
     results.strongest = _strongest(data.names, folds[0].fisher_scores)
@@ -97,15 +101,16 @@ def _run_folds(
     return [results[key_of(task)] for task in tasks]
 
 
-def _unscored(examples: Examples, folds: Sequence[Fold]) -> Iterator[str]:
+def _unscored(examples: Examples, protocol: Protocol[Fold]) -> Iterator[str]:
     """Labels that a fold cannot have learnt."""
-    data = examples.data
+    data, folds = examples.data, protocol.folds
 
     def names(classes: Array) -> str:
         return some_of(data.task.decode(np.unique(classes)), 12)
 
     untested = np.delete(np.arange(len(data.y)), np.concatenate([fold.test for fold in folds]))
-    if count := len(np.unique(examples.pooling.utterance[untested])):
+    count = len(np.unique(examples.pooling.utterance[untested]))
+    if count and protocol.name == "corpora":
         yield (
             f"Not scored, since no other corpus has their label: "
             f"{counted(count, 'recording')} of {names(data.y[untested])}."

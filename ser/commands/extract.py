@@ -56,7 +56,7 @@ def extraction_files(
 def _manifest_csv(manifest: Manifest) -> str:
     utterances = manifest.utterances
     first = ["file", "label", "speaker"]
-    optional = columns_in_use(utterances, "fold", "start", "end", "corpus", "channel")
+    optional = columns_in_use(utterances, "fold", "start", "end", "corpus", "channel", "split")
     header = [*first, "duration", "status", *optional]
     theirs = dict.fromkeys(name for one in utterances for name in one.columns)
     others = [name for name in theirs if name.casefold() not in header]

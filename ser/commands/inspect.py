@@ -9,10 +9,12 @@ import numpy as np
 
 from ser.audio import RATE
 from ser.audio.decode import open_sound
+from ser.audio.fingerprint import fingerprint
 from ser.audio.pieces import Lengths
 from ser.audio.read import read, read_spans, sample_digest
 from ser.audio.segment import as_one_utterance
 from ser.audio.speech import find_speech
+from ser.commands.copies import copy_groups
 from ser.commands.memory import resolve
 from ser.commands.recordings import read_corpus
 from ser.commands.request import Request
@@ -21,7 +23,7 @@ from ser.corpora.manifest import by_source
 from ser.features.tracks import tracks
 from ser.pipeline.task import FEWEST_PER_LABEL
 from ser.report.survey import Survey
-from ser.runtime.arrays import chunks
+from ser.runtime.arrays import Array, chunks
 from ser.runtime.errors import AudioError, SerError, counted, some_of
 from ser.runtime.progress import progress
 from ser.store.folder import RunFolder, Update, open_folder
@@ -37,6 +39,7 @@ class _Look:
     channels: int = 0
     clipped: bool = False
     speech: bool = True
+    fingerprint: Array | None = None
 
 
 def inspect(request: Request) -> Survey:
@@ -67,7 +70,11 @@ def inspect(request: Request) -> Survey:
         labels=dict(sorted(labels.items())),
         speakers=dict(sorted(speakers.items())),
         notes=[*manifest.notes, *manifest.caveats, *filter(None, [manifest.why_unlabelled])],
-        problems=[*_file_problems(manifest, looks), *_corpus_problems(manifest, labels, speakers)],
+        problems=[
+            *_file_problems(manifest, looks),
+            *_duplicates(decoded),
+            *_corpus_problems(manifest, labels, speakers),
+        ],
     )
 
 
@@ -96,13 +103,13 @@ def _look(files: Sequence[list[Utterance]]) -> list[_Look]:
             try:
                 if isinstance(signal, AudioError):
                     raise signal
-                find_speech(signal)
+                words = fingerprint(signal[find_speech(signal)])
             except AudioError as error:
                 looks.append(_Look(replace(one, left_out=str(error))))
                 continue
             one = replace(one, duration=len(signal) / RATE, sample_digest=sample_digest(signal))
             speech = as_one_utterance(signal, Lengths())[0].speech is not None
-            looks.append(_Look(one, sound.rate, sound.channels, clipped, speech))
+            looks.append(_Look(one, sound.rate, sound.channels, clipped, speech, words))
     return looks
 
 
@@ -115,19 +122,25 @@ def _file_problems(manifest: Manifest, looks: list[_Look]) -> Iterator[str]:
             yield f"{counted(len(files), 'recording')} {problem}: {some_of(files)}"
 
 
-def _corpus_problems(
-    manifest: Manifest, labels: Counter[str], speakers: dict[str, Counter[str | None]]
-) -> Iterator[str]:
-    by_samples, folds_of = defaultdict(list), defaultdict(set)
-    for one in manifest.usable:
-        by_samples[one.sample_digest].append(one)
-        folds_of[one.speaker].add(one.fold)
-    twins = [same for same in by_samples.values() if len(same) > 1]
+def _duplicates(decoded: Sequence[_Look]) -> Iterator[str]:
+    utterances, sets = [look.utterance for look in decoded], defaultdict(list)
+    fingerprints = [look.fingerprint for look in decoded if look.fingerprint is not None]
+    for one, group in zip(utterances, copy_groups(utterances, fingerprints), strict=True):
+        sets[group].append(one)
+    twins = [same for same in sets.values() if len(same) > 1]
     disputed = [same for same in twins if len({recording.label for recording in same}) > 1]
     for groups, what in ((twins, "of duplicates"), (disputed, "of duplicates whose labels differ")):
         if groups:
             named = (f"({some_of((one.file for one in same), 3)})" for same in groups)
             yield f"{counted(len(groups), 'set')} {what}: {some_of(named)}"
+
+
+def _corpus_problems(
+    manifest: Manifest, labels: Counter[str], speakers: dict[str, Counter[str | None]]
+) -> Iterator[str]:
+    folds_of = defaultdict(set)
+    for one in manifest.usable:
+        folds_of[one.speaker].add(one.fold)
     if len(labels) == 1:
         yield "Only one label; learning needs two."
     elif labels and (narrow := [name for name, own in speakers.items() if len(own) == 1]):

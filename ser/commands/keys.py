@@ -27,6 +27,7 @@ def stage_keys(config: Config, recordings: Recordings, base: str | None = None) 
         data,
         [data_key(background, ()) for background in recordings.backgrounds.values()],
         base,
+        config.honours_split and any(one.split for one in corpus.usable),
         extractor_settings,
         [recipe(name) for name in config.augment],
         config.section("select.", "training.", "seed"),

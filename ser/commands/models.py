@@ -48,7 +48,8 @@ def with_only(model: Recogniser, names: Sequence[str]) -> Recogniser:
     if len(wanted) < 2:
         raise SerError("--only needs two or more labels to choose among, such as anger,neutral.")
     kept = {label: share for label, share in model.prior.items() if label in wanted}
-    return replace(model, prior=restated(kept, {}, "--only"))
+    thresholds = {label: p for label, p in model.thresholds.items() if label in wanted}
+    return replace(model, prior=restated(kept, {}, "--only"), thresholds=thresholds)
 
 
 def with_prior(model: Recogniser, prior: Prior) -> Recogniser:
@@ -59,12 +60,25 @@ def restate(old: Mapping[str, float], prior: Prior, origin: str) -> dict[str, fl
     """`prior` is `equal`, shares by label, or those as text: `anger=0.02,neutral=0.9`."""
     if isinstance(prior, str) and prior.strip().lower() == EQUAL:
         prior = dict.fromkeys(old, 1.0)
-    pairs = _parse(prior, origin) if isinstance(prior, str) else list(prior.items())
-    labels = _labels([name for name, _ in pairs], list(old), origin)
+    return restated(old, _by_label(prior, list(old), origin), origin)
+
+
+def with_thresholds(model: Recogniser, thresholds: Prior) -> Recogniser:
+    """Each of these labels is given exactly where its probability reaches its threshold."""
+    given = _by_label(thresholds, model.labels, "--threshold")
+    if wrong := [label for label, p in given.items() if not 0 < p <= 1]:
+        raise SerError(f"--threshold: that of {wrong[0]} must be above 0, and at most 1.")
+    if len(given) == len(model.labels):
+        raise SerError("--threshold must leave a label without one, for speech that reaches none.")
+    return replace(model, thresholds=given)
+
+
+def _by_label(given: Prior, known: Sequence[str], origin: str) -> dict[str, float]:
+    pairs = _parse(given, origin) if isinstance(given, str) else list(given.items())
+    labels = _labels([name for name, _ in pairs], known, origin)
     if twice := [label for label in labels if labels.count(label) > 1]:
         raise SerError(f"{origin} gives {twice[0]} twice. Keep one.")
-    shares = {label: share for label, (_, share) in zip(labels, pairs, strict=True)}
-    return restated(old, shares, origin)
+    return {label: number for label, (_, number) in zip(labels, pairs, strict=True)}
 
 
 def _parse(text: str, origin: str) -> list[tuple[str, float]]:
@@ -77,8 +91,8 @@ def _parse(text: str, origin: str) -> list[tuple[str, float]]:
             name = ""
         if not name:
             raise SerError(
-                f"{origin}: '{part}' is not LABEL=SHARE. Write {EQUAL}, or shares with a decimal "
-                "point, such as anger=0.02,neutral=0.9."
+                f"{origin}: '{part}' is not LABEL=NUMBER. Write numbers with a decimal point, "
+                "such as anger=0.02,sadness=0.1."
             )
     return pairs
 

@@ -1,8 +1,9 @@
 """An evaluation's results, and its files: `predictions.csv`, `results.json` and the report."""
 
 import platform
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
 
@@ -10,19 +11,25 @@ import numpy as np
 
 from ser import __version__
 from ser.commands.columns import cells, columns_in_use
+from ser.commands.copies import sources
 from ser.commands.dataset import groups_of
 from ser.config.schema import Values
 from ser.corpora import Manifest, Utterance
 from ser.evaluation import results
+from ser.evaluation.confounds import confounds, warnings
 from ser.evaluation.nested import Contender
-from ser.evaluation.predictions import Outcome, Predictions
+from ser.evaluation.predictions import Outcome, Predictions, probability_table
 from ser.evaluation.protocol import HeldOut, Protocol
 from ser.evaluation.results import CorpusSummary, Mistake, ProtocolSummary, Results
 from ser.evaluation.scorecard import Scorecard, Truth
+from ser.evaluation.significance import least_p
 from ser.evaluation.summary import summarise
 from ser.learning.classifiers import CLASSIFIERS
+from ser.runtime.arrays import Array
+from ser.runtime.errors import counted
 from ser.runtime.text import csv_text
 from ser.store.folder import Content
+from ser.store.traits import Traits
 
 EVALUATION, RESULTS, PREDICTIONS = "evaluation", "results.json", "predictions.csv"
 EVALUATION_FILES = tuple(
@@ -43,6 +50,8 @@ class Evaluation:
     contenders: Mapping[str, Contender]  # the first is the primary one
     outcomes: Mapping[str, Sequence[Outcome]]  # each contender's, for each of the protocol's folds
     notes: Sequence[str]
+    traits: Sequence[Traits] | None  # this and the next: of each utterance
+    copies: Array
 
     def predictions(self, contender: str) -> Predictions:
         return Predictions.of(self.protocol.folds, self.outcomes[contender])
@@ -51,7 +60,10 @@ class Evaluation:
 def describe(evaluation: Evaluation, manifest: Manifest, values: Values, seed: int) -> Results:
     """What every `results.json` holds. `values` are the settings behind it."""
     utterances, protocol = evaluation.utterances, evaluation.protocol
-    truth = Truth(np.array([one.label for one in utterances]), groups_of(utterances))
+    groups = groups_of(utterances) | {"source": sources(utterances, evaluation.copies)}
+    if protocol.name not in ("split", "transfer"):
+        groups.pop("split", None)
+    truth = Truth(np.array([one.label for one in utterances]), groups)
     primary = next(iter(evaluation.contenders))
     card = Scorecard(evaluation.predictions(primary), truth)
     corpus = CorpusSummary(
@@ -63,6 +75,12 @@ def describe(evaluation: Evaluation, manifest: Manifest, values: Values, seed: i
     )
     if manifest.corpora:
         corpus.names = manifest.corpora
+    guessable = confounds(truth.labels, _traits(evaluation, groups), evaluation.copies)
+    origin = manifest.speakers_from if card.speakers else None
+    if manifest.speakers_guessed and protocol.speakers_held_out:
+        protocol = _as_guess(protocol, card.speakers)
+    provenance = f"; speakers from {origin}" if origin else ""
+    false_alarms = values["evaluation.false_alarms"]
     per_speaker = values["training.per_speaker"]
     normalised = "; per-speaker normalisation, which uses the test speakers' unlabelled recordings"
     return Results(
@@ -74,15 +92,23 @@ def describe(evaluation: Evaluation, manifest: Manifest, values: Values, seed: i
         protocol=ProtocolSummary(
             name=protocol.name,
             kind=protocol.kind,
-            description=f"{protocol.description}{normalised * per_speaker}.",
+            description=f"{protocol.description}{provenance}{normalised * per_speaker}.",
             speakers_held_out=protocol.speakers_held_out,
             per_speaker=per_speaker,
             folds=len(protocol.folds) // card.repeats,
             repeats=card.repeats,
             resampled="speakers" if card.by_speaker else "recordings",
-            notes=[*manifest.caveats, *evaluation.notes],
+            notes=[
+                *warnings(guessable, truth.labels),
+                *manifest.caveats,
+                *evaluation.notes,
+                *_limits(evaluation, card),
+            ],
+            speakers_from=origin,
         ),
-        methods=summarise(evaluation.contenders, evaluation.outcomes, protocol.folds, truth, seed),
+        methods=summarise(
+            evaluation.contenders, evaluation.outcomes, protocol.folds, truth, seed, false_alarms
+        ),
         classifier=CLASSIFIERS[values["classifier.method"]].summary,
         mistakes=_mistakes(card, utterances),
         seed=seed,
@@ -90,7 +116,47 @@ def describe(evaluation: Evaluation, manifest: Manifest, values: Values, seed: i
         | {name: metadata.version(name) for name in _LIBRARIES},
         config=values,
         audio_embedded=False,
+        false_alarms=false_alarms,
+        confounds=guessable,
     )
+
+
+def _traits(evaluation: Evaluation, groups: Mapping[str, Array]) -> dict[str, Array]:
+    """What the label should not depend on. An unknown speaker is a category like any other."""
+    traits = {name: groups[name] for name in ("speaker", "corpus") if name in groups}
+    if evaluation.traits:
+        traits["sample rate"] = np.array([one.rate for one in evaluation.traits])
+        traits["bandwidth"] = np.array([one.bandwidth for one in evaluation.traits])
+    return traits | {"duration": np.array([one.speech_seconds for one in evaluation.utterances])}
+
+
+def _as_guess(protocol: Protocol[HeldOut], speakers: Sequence[str]) -> Protocol[HeldOut]:
+    """Folders with mere numbers for names are as likely to be sessions, batches or years."""
+    if any(name.rpartition("/")[2].isdigit() for name in speakers):
+        kind = protocol.kind.replace("Speaker-", "Folder-")
+        protocol = replace(protocol, kind=kind, speakers_held_out=None)
+    return replace(protocol, kind=f"{protocol.kind} (speakers guessed)")
+
+
+def _limits(evaluation: Evaluation, card: Scorecard) -> Iterator[str]:
+    """Where the tests, the search or the solver fell short."""
+    rivals = len(evaluation.contenders) - 1
+    if rivals and (least := least_p(card.units, rivals)) >= 0.05:
+        units = counted(card.units, "speaker" if card.by_speaker else "source recording")
+        yield (
+            f"With {units} and {counted(rivals, 'comparison')}, no p can fall below {least:.3f}, "
+            "however large the difference."
+        )
+    at_edge = []
+    for name, outcomes in evaluation.outcomes.items():
+        counts = Counter(edge for outcome in outcomes for edge in outcome.edges)
+        usual = [edge for edge, count in counts.items() if 2 * count > len(outcomes)]
+        if usual and not evaluation.contenders[name].ablation:
+            at_edge.append(f"{name} chose {', '.join(usual)}")
+        if count := sum(not outcome.converged for outcome in outcomes):
+            yield f"The SVM of {name} stopped before it converged in {counted(count, 'fold')}."
+    if at_edge:
+        yield f"At the edge of a list in most folds (a wider one may gain): {'; '.join(at_edge)}."
 
 
 def result_files(
@@ -111,16 +177,19 @@ def result_files(
 def _prediction_rows(evaluation: Evaluation) -> Iterator[list[object]]:
     facts = ["file", "speaker", "label"]
     optional = columns_in_use(evaluation.utterances, "start", "end", "corpus", "channel")
-    yield ["method", "repeat", "fold", *facts, "predicted", "confidence", *optional]
+    labels, probabilities = probability_table(next(iter(evaluation.outcomes.values())))
+    last = [f"p_{label}" for label in labels]
+    yield ["method", "repeat", "fold", *facts, "predicted", "confidence", *optional, *last]
     for rank, method in enumerate(evaluation.contenders):
         table = evaluation.predictions(method)
-        columns = table.utterance, table.repeat, table.fold, table.predicted, table.confidence
-        for row, repeat, fold, predicted, confidence in zip(
-            *(c.tolist() for c in columns), strict=True
-        ):
+        figures = np.c_[table.confidence, probabilities].round(6)
+        columns = table.utterance, table.repeat, table.fold, table.predicted, figures
+        for row, repeat, fold, predicted, own in zip(*(c.tolist() for c in columns), strict=True):
             one = evaluation.utterances[row]
-            sure = None if rank else round(confidence, 4)  # only the primary one is calibrated
-            yield [method, repeat, fold, *cells(one, facts), predicted, sure, *cells(one, optional)]
+            sure, *p = [None] * len(own) if rank else own  # only the primary one is calibrated
+            where = [repeat, one.split if evaluation.protocol.name == "split" else fold]
+            said = [predicted, sure and round(sure, 4)]
+            yield [method, *where, *cells(one, facts), *said, *cells(one, optional), *p]
 
 
 def _mistakes(card: Scorecard, utterances: Sequence[Utterance]) -> list[Mistake]:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ser.commands.columns import cells, columns_in_use
+from ser.commands.copies import sketches_of
 from ser.commands.dataset import Examples
-from ser.commands.models import restate
 from ser.config.load import model_values
 from ser.config.schema import Config
 from ser.pipeline.adapting import Adapter
@@ -29,7 +29,7 @@ def selection_files(examples: Examples, recipe: Recipe) -> dict[str, Content]:
     if base:
         frontend = base.model.pipeline.frontend
     else:
-        frontend, _ = fit_frontend(data, np.arange(len(data.y)), recipe)
+        frontend, _ = fit_frontend(data, data.learnable_rows, recipe)
     ranks = 1 + np.argsort(np.argsort(-frontend.scores, kind="stable"))
     rows = zip(data.names, frontend.scores.tolist(), frontend.kept.tolist(), ranks, strict=True)
     log.info(f"Kept {frontend.kept.sum():,} of {len(frontend.kept):,} features by Fisher score.")
@@ -38,31 +38,36 @@ def selection_files(examples: Examples, recipe: Recipe) -> dict[str, Content]:
 
 def fit_recogniser(examples: Examples, config: Config) -> Recogniser:
     data, base, recipe = examples.data, examples.base, config.recipe
-    equal = dict.fromkeys(data.task.labels, 1.0)
-    prior = restate(equal, config.values["training.prior"], "training.prior")
     if (approximation := recipe.approximation(data.size)).scalable:
         log.warning(describe_approximation(approximation))
     log.info("Choosing the settings by cross-validation.")
-    rows = np.arange(len(data.y))
+    rows = data.learnable_rows
     trainer = Adapter(data, rows, recipe, base) if base else Trainer(data, rows, recipe)
     if not trainer.by_speaker:
         log.warning(NOT_BY_SPEAKER)
     pipeline = trainer.fit()
     chosen = ", ".join(f"{name} {value}" for name, value in pipeline.settings.items())
     log.info(f"Chose: {chosen or 'nothing, as there are no settings'}.")
-    log.info(
-        f"Trained on {len(examples.utterances):,} recordings of {len(data.task.labels)} labels."
-    )
-    weights = tuple(extractor.weights_digest for extractor in data.extractors)
+    if not pipeline.converged:
+        log.warning("The SVM stopped before it converged. A smaller classifier.C would help.")
+    used = np.unique(examples.pooling.utterance[rows])
+    log.info(f"Trained on {len(used):,} recordings of {len(pipeline.task.labels)} labels.")
+    if len(used) < len(examples.utterances):
+        log.info(
+            f"The split's {len(examples.utterances) - len(used):,} test recordings are kept out."
+        )
+    digests = np.unique(data.digests[rows])
+    sketches = sketches_of([examples.traits[n] for n in used] if examples.traits else [])
     return Recogniser(
         pipeline,
         trainer.fit_novelty(),
         examples.lengths,
-        weights,
-        np.union1d(data.digests, base.model.digests if base else data.digests),
+        tuple(extractor.weights_digest for extractor in data.extractors),
+        np.union1d(digests, base.model.digests) if base else digests,
         model_values(config),
-        prior,
-        neutral_row(pipeline.frontend, data),
+        data.prior(rows, pipeline.task.labels),
+        neutral_row(pipeline.frontend, data, rows),
+        sketches=base.model.sketches + sketches if base else sketches,
     )
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ser.commands.copies import UNCHECKED, copy_groups, fingerprints, heard_by
 from ser.commands.dataset import groups_of
 from ser.commands.keys import data_key
 from ser.commands.memory import resolve
@@ -21,19 +22,22 @@ from ser.corpora import Manifest, Utterance
 from ser.evaluation.nested import Contender
 from ser.evaluation.predictions import predict_held_out
 from ser.evaluation.protocol import HeldOut, Protocol
+from ser.learning.maps import squared_distances, total_variance
 from ser.pipeline.adapting import ADAPTED
 from ser.pipeline.assembly import check_speakers
 from ser.pipeline.dataset import View, select
 from ser.pipeline.file import GENERAL, is_built_in, to_bytes
 from ser.pipeline.recogniser import Recogniser
-from ser.runtime.arrays import Array
+from ser.runtime.arrays import Array, chunks
 from ser.runtime.digests import digest
 from ser.runtime.errors import SerError, counted, some_of
 from ser.runtime.progress import log
 from ser.store.database import feature_store
 from ser.store.extraction import Extraction
 from ser.store.folder import RunFolder, Update, open_folder
+from ser.store.traits import find_traits
 
+_SETTINGS = ("corpus.", "seed", "evaluation.false_alarms")  # that apply beside a model
 _NOT_REDUCERS = {GENERAL: "the built-in model", ADAPTED: "an adapted model"}
 
 
@@ -44,7 +48,7 @@ def transfer(
     _refuse_settings(request)
     with open_folder(request.out) as folder:
         remembered = resolve(request, folder).config
-        config = validate(remembered.section("corpus.", "seed"))
+        config = validate(remembered.section(*_SETTINGS))
         recordings = find_recordings(config, folder, request.workers)
         corpus = recordings.corpus
         for note in corpus.notes:
@@ -60,7 +64,7 @@ def transfer(
             model, model_file.name, manifest.usable, values, theirs, extraction
         )
 
-        settings = config.section("corpus.") | model.config
+        settings = config.section(*_SETTINGS) | model.config
         results = describe(evaluation, manifest, settings, config.recipe.seed)
         results.of_primary.unfamiliar = 100 * unfamiliar
         results.model = GENERAL if is_built_in(model_file) else str(model_file.resolve())
@@ -69,7 +73,9 @@ def transfer(
         update = Update(folder)
         keep_listings(recordings, config.corpus, update)
         key = digest(
-            hashlib.sha256(to_bytes(model)).hexdigest(), data_key(corpus, model.extractors)
+            hashlib.sha256(to_bytes(model)).hexdigest(),
+            data_key(corpus, model.extractors),
+            config.evaluation.false_alarms,
         )
         update.stage(stage, key, files, precious=True)
         update.publish()
@@ -80,7 +86,7 @@ def _refuse_settings(request: Request) -> None:
     source = request.config_source
     given = validate((read_values(source) if source else {}) | request.typed())
     for key in sorted(changed_keys(given)):
-        if not key.startswith(("corpus.", "seed")):
+        if not key.startswith(_SETTINGS):
             raise SerError(f"{key} cannot be set beside --model: a model keeps its own settings.")
 
 
@@ -113,7 +119,11 @@ def _score(
     extraction: Extraction,
 ) -> tuple[Evaluation, float]:
     """On those of `usable` that it can be tested on. Also the share that is unfamiliar to it."""
-    rows, notes = _testable(usable, theirs, model)
+    traits = find_traits(usable, extraction.store, extraction.workers)
+    heard = heard_by(model, usable, traits) | _among_anchors(model, values)
+    rows, notes = _testable(usable, theirs, heard)
+    notes += [UNCHECKED] * (traits is None)
+    traits = traits and [traits[row] for row in rows]
     utterances = [usable[row] for row in rows]
     pieces = in_pieces(utterances, select(values, rows), extraction, model.lengths)
     notes += pieces.notes
@@ -122,7 +132,7 @@ def _score(
         check_speakers(speakers)
     X = model.rows(pieces.values, speakers, [one.channel for one in pieces.utterances])
     ours = {theirs[one.label]: one.label for one in utterances if one.label}
-    outcome = predict_held_out(model.pipeline, X, pieces.pooling, list(ours))
+    outcome = predict_held_out(model.pipeline, X, pieces.pooling, list(ours), model.prior)
     unfamiliar = float((pieces.pooling(model.novelty(X)[:, None]) > 0.5).mean())
 
     notes.append(f"{unfamiliar:.0%} of the recordings are unfamiliar to the model.")
@@ -138,6 +148,7 @@ def _score(
     outcome = replace(
         outcome,
         predicted=[ours[label] for label in outcome.predicted],
+        probabilities={ours[label]: p for label, p in (outcome.probabilities or {}).items()},
         among_all=outcome.among_all and [ours.get(label, label) for label in outcome.among_all],
     )
     details = f"{name}, unchanged, on recordings that it never heard"
@@ -150,22 +161,34 @@ def _score(
     )
     method = GENERAL if name == GENERAL else model.pipeline.reducer
     contenders = {method: Contender(method, summary=_NOT_REDUCERS.get(method))}
-    return Evaluation(utterances, protocol, contenders, {method: [outcome]}, notes), unfamiliar
+    copies = copy_groups(utterances, fingerprints(traits))
+    outcomes = {method: [outcome]}
+    return Evaluation(utterances, protocol, contenders, outcomes, notes, traits, copies), unfamiliar
+
+
+def _among_anchors(model: Recogniser, values: View) -> Array | bool:
+    """A model of 0.1.0 has no sketches, but a kernel holds its training rows themselves."""
+    projection = model.pipeline.projection
+    anchors = projection.anchors if projection else None
+    if len(model.sketches.words) or model.per_speaker or anchors is None:
+        return False
+    X = model.pipeline.frontend(values)
+    nearest = [squared_distances(X[part], anchors).min(axis=1) for part in chunks(len(X))]
+    return np.concatenate(nearest) < 0.03 * total_variance(anchors)
 
 
 def _testable(
-    usable: Sequence[Utterance], theirs: Mapping[str, str], model: Recogniser
+    usable: Sequence[Utterance], theirs: Mapping[str, str], heard: Array
 ) -> tuple[Array, list[str]]:
     """The rows with a label that the model knows, and that it was not trained on; and notes."""
     shared = [row for row, one in enumerate(usable) if one.label in theirs]
-    trained_on = set(model.digests.tolist())
-    rows = [row for row in shared if usable[row].sample_digest not in trained_on]
+    rows = [row for row in shared if not heard[row]]
     if len({usable[row].label for row in shared}) < 2:
         raise SerError("Fewer than two of the model's labels have a usable recording.")
     if len({usable[row].label for row in rows}) < 2:
         raise SerError(
-            "The model was trained on these very recordings, so their score would mean nothing. "
-            "Run `ser evaluate` without --model to cross-validate."
+            "The model was trained on these very recordings, or copies of them, so their score "
+            "would mean nothing. Run `ser evaluate` without --model to cross-validate."
         )
     notes = []
     if renamed := [f"{label} is its {own}" for label, own in theirs.items() if label != own]:

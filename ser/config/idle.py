@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ser.config.load import changed_keys
-from ser.config.schema import ORDINARY, START, Config
+from ser.config.schema import ORDINARY, RBF, START, Config
 from ser.features.table import EXTRACTORS
 from ser.learning.classifiers import CLASSIFIERS
 from ser.learning.reducers import REDUCERS
@@ -19,6 +19,8 @@ def idle_settings(config: Config) -> Iterator[str]:
         return
     classifier = config.recipe.method.classifier
     reducing = {name for method in config.reducers for name in REDUCERS[method].all_settings}
+    classifiers = {classifier, *({RBF} & set(config.evaluation.compare))}
+    classifying = {name for one in classifiers for name in CLASSIFIERS[one].settings}
     unused = EXTRACTORS.keys() - {extractor.name for extractor in config.extractors}
     owners = {key: name for name in unused for key in EXTRACTORS[name].settings()}
     for key in sorted(changed_keys(config)):
@@ -27,9 +29,9 @@ def idle_settings(config: Config) -> Iterator[str]:
             yield f"{key} has no effect without {owners[key]} in features.sets."
         elif section == "reduce" and name not in {"method", *reducing}:
             yield f"{key} has no effect on {', '.join(config.reducers)}."
-        elif (
-            section == "classifier" and name not in {"method", *CLASSIFIERS[classifier].settings}
-        ) or (key == ORDINARY and not CLASSIFIERS[classifier].takes_nuisance):
+        elif (section == "classifier" and name not in {"method", *classifying}) or (
+            key == ORDINARY and not CLASSIFIERS[classifier].takes_nuisance
+        ):
             yield f"{key} has no effect on {classifier}."
         elif key == "evaluation.ablation" and "tau" not in reducing:
             yield f"{key} has no effect without llddp or klddp."

@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from collections import ChainMap
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Annotated, Any, TypeAlias, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, create_model
 
 from ser.audio.degrade import DEGRADATIONS
-from ser.config.types import List, Paths, Some, checked, one_of
+from ser.config.types import List, Paths, Some, checked, one_of, prior
 from ser.corpora import LAYOUTS
 from ser.features.extractor import Extractor
 from ser.features.table import EXTRACTORS
@@ -22,7 +23,8 @@ from ser.pipeline.recipe import Recipe
 
 Values: TypeAlias = dict[str, Any]  # by dotted key
 
-PROTOCOLS = ("auto", "loso", "speakers", "corpora", "table", "stratified")
+PROTOCOLS = ("auto", "loso", "speakers", "corpora", "split", "table", "stratified")
+RBF = "svm-rbf"  # to compare with: that classifier on the unreduced features
 PAPERS = ("lddp", "gmm-svm")
 START, ORDINARY = "training.start_from", "training.ordinary"
 
@@ -31,6 +33,7 @@ Weight = Annotated[float, Field(ge=0, le=1e6)]
 Count = Annotated[int, Field(ge=1, le=1_000)]
 Dimension = Annotated[Any, PlainValidator(parse_dimension)]
 ReducerName = Annotated[str, one_of(REDUCERS)]
+Prior = Annotated[Any, PlainValidator(prior)]
 
 
 def _setting(default: Any, meaning: str) -> Any:
@@ -128,8 +131,10 @@ class TrainingSettings(Section):
     start_from: str | None = _setting(
         None, "Adapt this model, as --from does: general, or a model file."
     )
-    prior: dict[str, Positive] = _setting(
-        {}, "How common labels are where the model is used, such as {neutral: 0.8}; else equal."
+    prior: Prior = _setting(
+        "shares",
+        "How common the labels are where the model is used: shares (as in training), equal, or "
+        "such as {neutral: 0.8}, with the others equal.",
     )
     ordinary: str | None = _setting(
         None, "For ridge: a folder of unlabelled everyday speech, whose variety it should ignore."
@@ -153,14 +158,19 @@ class EvaluationSettings(Section):
 
     protocol: Annotated[str, one_of(PROTOCOLS)] = _setting(
         "auto",
-        "auto, loso (one speaker a fold), speakers, corpora (one corpus a fold), table (its fold "
-        "column) or stratified.",
+        "auto, loso (one speaker a fold), speakers, corpora (one corpus a fold), split (train, dev "
+        "and test), table (its fold column) or stratified.",
     )
     folds: Annotated[int, Field(ge=2, le=1_000)] | None = _setting(
         None, "Folds for the speakers and stratified protocols; 5 if not given."
     )
     repeats: Count = _setting(1, "Repeats of those two, each with a new random partition.")
-    compare: List[ReducerName] = _setting(("none", "pca", "lda"), "Methods to show beside yours.")
+    compare: List[Annotated[str, one_of(ChainMap(REDUCERS, {RBF: REDUCERS["none"]}))]] = _setting(
+        ("none", "pca", "lda", RBF), f"Methods to show beside yours: reducers, or {RBF} with none."
+    )
+    false_alarms: Annotated[float, Field(ge=0, lt=1)] = _setting(
+        0.05, "Each label gets a threshold that passes this share of the other recordings."
+    )
     sweep: List[Dimension] = _setting((), "Also score every method at each of these dimensions.")
     ablation: bool = _setting(False, "Also run the LDDP methods with t = 0, and with tau = 0.")
     paper: Annotated[str, one_of(PAPERS)] | None = _setting(
@@ -240,7 +250,17 @@ class Config:
     @property
     def reducers(self) -> tuple[str, ...]:
         """Those that an evaluation runs, the configured one first."""
-        return tuple(dict.fromkeys([self.recipe.method.reducer, *self.evaluation.compare]))
+        rivals = (name for name in self.evaluation.compare if name != RBF)
+        return tuple(dict.fromkeys([self.recipe.method.reducer, *rivals]))
+
+    @property
+    def honours_split(self) -> bool:
+        """Whether a corpus's own train, dev and test sets are used, if it has them."""
+        settings = self.evaluation
+        drawn = settings.folds is not None or settings.repeats > 1
+        return settings.protocol in ("split", "table") or (
+            settings.protocol == "auto" and not drawn
+        )
 
     def section(self, *prefixes: str) -> Values:
         """The settings whose keys start with one of these."""

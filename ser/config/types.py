@@ -20,6 +20,14 @@ def one_of(choices: Collection[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
+def prior(value: Any) -> str | dict[str, float]:
+    if isinstance(value, dict) and all(isinstance(one, int | float) for one in value.values()):
+        return {str(label): float(share) for label, share in value.items()}
+    if (word := str(value).strip().lower()) not in ("shares", "equal"):
+        raise ValueError("write shares, equal, or shares by label, such as {neutral: 0.8}.")
+    return word
+
+
 def _as_list(value: Any) -> Any:
     return () if value is None else value if isinstance(value, list | tuple) else (value,)
 

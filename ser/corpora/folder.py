@@ -1,18 +1,18 @@
 """One folder's labels and groups, from a table, a pattern or its layout."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ser.corpora.known import read_known, why_not_known
-from ser.corpora.labels import respell
+from ser.corpora.labels import respell, without_unknowns
 from ser.corpora.layouts import LAYOUTS, guess_layout
 from ser.corpora.manifest import Manifest
 from ser.corpora.matching import match_table
 from ser.corpora.pattern import read_pattern
 from ser.corpora.table import Table
-from ser.corpora.trees import Tree
-from ser.runtime.errors import SerError, some_of
+from ser.corpora.trees import Tree, as_guess
+from ser.runtime.errors import SerError
 
 NO_SPEAKER = "speaker unknown"
 
@@ -30,6 +30,7 @@ def read_folder(
         manifest = guess_layout(root, files, known)
     else:
         manifest = _read_layout(root, files, layout)
+    manifest = without_unknowns(manifest)
     if known:
         manifest = _with_known_corpora(manifest, known)
     elif layout == "auto" and (why := why_not_known(root, files)):
@@ -41,13 +42,11 @@ def read_folder(
     if layout == "unlabelled" or any(one.speaker for one in manifest.utterances):
         return manifest
     if table and layout != "auto":
-        return _with_speakers(manifest, _speakers(_read_layout(root, files, layout)))
+        return _with_speakers(manifest, _read_layout(root, files, layout))
     if known:
-        return _with_speakers(manifest, _speakers(known))
-    if (table or pattern) and (speakers := _speaker_folders(manifest)):
-        names = some_of(sorted(set(filter(None, speakers.values()))))
-        note = f"The folders {names} are taken to be the speakers."
-        return replace(_with_speakers(manifest, speakers), notes=(*manifest.notes, note))
+        return _with_speakers(manifest, known)
+    if (table or pattern) and (folders := _speaker_folders(manifest)):
+        return as_guess(_with_speakers(manifest, folders), "name the speakers in a label table")
     return manifest
 
 
@@ -78,7 +77,8 @@ def _speakers(manifest: Manifest) -> dict[str, str | None]:
     return {one.file: one.speaker for one in manifest.utterances}
 
 
-def _with_speakers(manifest: Manifest, speakers: Mapping[str, str | None]) -> Manifest:
+def _with_speakers(manifest: Manifest, source: Manifest) -> Manifest:
+    speakers = _speakers(source)
     if not any(speakers.get(one.file) for one in manifest.usable):
         return manifest
     utterances = tuple(
@@ -87,19 +87,19 @@ def _with_speakers(manifest: Manifest, speakers: Mapping[str, str | None]) -> Ma
         else replace(one, left_out=one.left_out or NO_SPEAKER)
         for one in manifest.utterances
     )
-    return replace(manifest, utterances=utterances)
+    return replace(manifest, utterances=utterances, speakers_from=source.speakers_from)
 
 
-def _speaker_folders(manifest: Manifest) -> dict[str, str | None]:
-    """Each file's folder at the outermost level that cuts across the labels, if there is one."""
+def _speaker_folders(manifest: Manifest) -> Manifest | None:
+    """With the folders of the outermost level that cuts across the labels, if there is one."""
     used = [one for one in respell(manifest.usable) if one.label]
     if not used:
-        return {}
+        return None
     tree = Tree(manifest.root, sorted({one.file for one in used}))
     for level in (n for n in tree.dividing_levels() if n != tree.emotion_level()):
-        speakers = _speakers(tree.read({"speaker": level}))
+        speakers = _speakers(found := tree.read({"speaker": level}))
         pairs = {(speakers[one.file], one.label) for one in used}
         # Folders that are the classes under other names have about one label each.
         if all(speakers.values()) and len(pairs) >= 1.5 * len(set(speakers.values())):
-            return speakers
-    return {}
+            return found
+    return None

@@ -12,6 +12,7 @@ from ser.corpora.manifest import STRAY, Manifest, Utterance
 
 SECOND_COPY = "second copy"
 EMODB_FILES = 535
+_NAMES = "the public corpus's file names"
 _EMODB_SECONDS = 1487.1
 
 
@@ -57,7 +58,9 @@ class KnownCorpus:
                 seen.add(take)
             else:
                 recordings.append(Utterance(file, left_out=STRAY))
-        return self.amend(Manifest(root, self.name, tuple(recordings), known_as=self.name))
+        return self.amend(
+            Manifest(root, self.name, tuple(recordings), known_as=self.name, speakers_from=_NAMES)
+        )
 
 
 def _codes(text: str) -> dict[str, str]:
@@ -216,6 +219,7 @@ def read_known(root: Path, files: Sequence[str]) -> Manifest | None:
         ", ".join(part.layout for part in parts),
         tuple(named.get(file) or Utterance(file, left_out=STRAY) for file in files),
         why_unlabelled=next(filter(None, (part.why_unlabelled for part in parts)), None),
+        speakers_from=_NAMES,
     )
 
 

@@ -6,11 +6,16 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from ser.corpora.manifest import Utterance
+from ser.corpora.manifest import Manifest, Utterance
 from ser.corpora.vocabulary import emotion_meant
 from ser.runtime.errors import SerError, suggest
 
 DROPPED = "label not kept"
+
+_UNKNOWN = re.compile(
+    r"(?i)\W*(?:(?:speaker|spk)[ _-]?)?(?:unknown|unk|unidentified|none|anonymous|n/a)"
+    r"(?:[ _-]?speaker)?\W*|[?-]+|-1"
+)
 
 
 def identity(name: str) -> str:
@@ -30,6 +35,15 @@ def respell(recordings: Sequence[Utterance]) -> list[Utterance]:
         else replace(r, label=label[r.label], speaker=speaker[r.speaker], fold=fold[r.fold])
         for r in recordings
     ]
+
+
+def without_unknowns(manifest: Manifest) -> Manifest:
+    """A speaker called `Unknown` is not one person."""
+    utterances = (
+        replace(one, speaker=None) if _UNKNOWN.fullmatch(one.speaker or "") else one
+        for one in manifest.utterances
+    )
+    return replace(manifest, utterances=tuple(utterances))
 
 
 def usual_spellings(names: Iterable[str | None]) -> dict[str | None, str | None]:

@@ -40,7 +40,7 @@ def guess_layout(root: Path, files: Sequence[str], known: Manifest | None) -> Ma
     )
     if known.known_as:
         note += f" To follow the names, add --set corpus.layout={known.known_as}."
-    return replace(tree, notes=(*tree.notes, note))
+    return replace(tree, caveats=(*tree.caveats, note))
 
 
 def _agree(pairs: set[tuple[str, str | None]]) -> bool:

@@ -23,6 +23,7 @@ class Utterance:
     left_out: str | None = None  # if it is not to be used: "reason", or "reason: details"
     channel: int | None = None  # from 1; None for all channels mixed
     corpus: str | None = None  # only where there are several
+    split: str | None = None  # train, dev, or the name of a test set
     columns: Mapping[str, str] = field(default_factory=dict)  # the table's others, by header
     root: Path = field(default=Path(), compare=False)
 
@@ -56,6 +57,7 @@ class Utterance:
             "speaker": self.speaker,
             "recording": self.file,
             "fold": self.fold,
+            "split": self.split,
         }
 
     @property
@@ -75,6 +77,8 @@ class Manifest:
     notes: tuple[str, ...] = ()  # what the user should hear about how it was read
     why_unlabelled: str | None = None  # cause and fix, when a corpus has no labels
     caveats: tuple[str, ...] = ()  # notes that also go with any result
+    speakers_from: str | None = None  # such as "the label table"
+    speakers_guessed: bool = False
 
     @property
     def usable(self) -> list[Utterance]:

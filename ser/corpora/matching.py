@@ -82,7 +82,12 @@ def match_table(root: Path, files: Sequence[str], table: Table) -> Manifest:
     unlisted = (Utterance(file, left_out=NO_ROW) for file in files if file not in listed)
     why = None if labelled else f"The label column of {table.path} is empty. Fill it in."
     return Manifest(
-        root, "table", (*rows.values(), *unlisted), notes=table.notes, why_unlabelled=why
+        root,
+        "table",
+        (*rows.values(), *unlisted),
+        notes=table.notes,
+        why_unlabelled=why,
+        speakers_from="the label table",
     )
 
 
@@ -156,7 +161,7 @@ def _locate(root: Path, files: Sequence[str], table: Table) -> dict[str, str]:
 def _check_agreement(
     path: Path, lines: tuple[int, int], first: Utterance, again: Utterance
 ) -> None:
-    for column in ("label", "speaker", "fold", "corpus"):
+    for column in ("label", "speaker", "fold", "split", "corpus"):
         one, other = getattr(first, column) or "", getattr(again, column) or ""
         if identity(one) != identity(other):
             raise SerError(

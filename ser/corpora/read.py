@@ -11,6 +11,7 @@ from ser.corpora.layouts import LAYOUTS
 from ser.corpora.manifest import Manifest
 from ser.corpora.matching import share_table
 from ser.corpora.several import common_root, join_folders, tell_corpora_apart, unmatched_labels
+from ser.corpora.splits import with_split
 from ser.corpora.table import Table, read_table
 from ser.runtime.errors import SerError, counted, suggest
 
@@ -58,7 +59,7 @@ def read_manifest(
             for one in utterances
         ]
     utterances.sort(key=lambda one: (one.file, one.start or 0, one.end or 0, one.channel or 0))
-    manifest = replace(manifest, utterances=tuple(utterances))
+    manifest = with_split(replace(manifest, utterances=tuple(utterances)))
     return replace(manifest, caveats=(*manifest.caveats, *unmatched_labels(manifest)))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from ser.corpora.known import KNOWN, SECOND_COPY, read_known
 from ser.corpora.labels import common_names, identity, respell, usual_spellings
 from ser.corpora.manifest import NO_FILE, Manifest, Utterance
+from ser.corpora.splits import is_split
 from ser.corpora.vocabulary import FILING, emotion_meant
 from ser.runtime.errors import SerError, some_of
 
@@ -32,11 +33,12 @@ def prefix(root: Path, folder: Path) -> str:
 def join_folders(root: Path, parts: Sequence[Manifest]) -> Manifest:
     """Each folder is a corpus, unless it holds several or is part of the same public one."""
     names = Counter(part.root.name for part in parts)
-    utterances = []
+    utterances, halves = [], is_split(names)  # `train` and `test` are one corpus
     for part in parts:
         start, name = prefix(root, part.root), part.root.name
         telling = names[name] == 1 and not FILING.fullmatch(name)  # unlike `wav`
-        corpus = part.known_as or (name if telling else start.removesuffix("/") or name)
+        own = root.name if halves else name if telling else start.removesuffix("/") or name
+        corpus = part.known_as or own
         for one in part.utterances:
             file = one.file if one.left_out == NO_FILE else start + one.file
             utterances.append(replace(one, root=root, file=file, corpus=one.corpus or corpus))
@@ -57,7 +59,14 @@ def join_folders(root: Path, parts: Sequence[Manifest]) -> Manifest:
         known.pop() if len(known) == 1 else None,
         tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         next(why, None),
+        tuple(dict.fromkeys(caveat for part in parts for caveat in part.caveats)),
+        " and ".join(dict.fromkeys(filter(None, map(_speakers_from, parts)))) or None,
+        any(part.speakers_guessed for part in parts),
     )
+
+
+def _speakers_from(part: Manifest) -> str | None:
+    return part.speakers_from if any(one.speaker for one in part.usable) else None
 
 
 def _second_copies(root: Path, parts: Sequence[Manifest]) -> set[str]:
@@ -80,10 +89,11 @@ def tell_corpora_apart(manifest: Manifest) -> tuple[Manifest, dict[str, str]]:
 
     labels = {name: {one.label for one in own if one.label} for name, own in used.items()}
     common = common_names(list(labels.values()))
-    named = any(one.speaker for own in used.values() for one in own)
+    named = {name for name, own in used.items() if any(one.speaker for one in own)}
 
     def placed(one: Utterance, corpus: str) -> Utterance:
-        speaker = one.speaker or (_EVERYONE if named and not one.left_out else None)
+        lacking = named and corpus not in named and not one.left_out
+        speaker = _EVERYONE if lacking else one.speaker
         return replace(
             one,
             corpus=corpus if corpus in used else None,
@@ -92,7 +102,7 @@ def tell_corpora_apart(manifest: Manifest) -> tuple[Manifest, dict[str, str]]:
         )
 
     utterances = [placed(one, name) for name, own in corpora.items() for one in own]
-    caveats = (*_about_labels(labels, common), *_about_groups(used))
+    caveats = (*manifest.caveats, *_about_labels(labels, common), *_about_groups(used))
     renamed = {label: name for label, name in common.items() if label != name}
     return replace(manifest, utterances=tuple(utterances), caveats=caveats), renamed
 
@@ -149,6 +159,6 @@ def _about_groups(corpora: Mapping[str, list[Utterance]]) -> Iterator[str]:
         "speaker": "each counts as one speaker, and is held out whole",
         "fold": "the others' folds are not used",
     }.items():
-        lacking = [name for name, own in corpora.items() if not own[0].groups[group]]
+        lacking = [name for name, own in corpora.items() if not any(u.groups[group] for u in own)]
         if 0 < len(lacking) < len(corpora):
             yield f"Some corpora name no {group}s ({some_of(lacking)}), so {consequence}."

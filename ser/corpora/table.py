@@ -12,6 +12,7 @@ from ser.corpora.files import EXTENSIONS, extension
 from ser.corpora.labels import identity
 from ser.corpora.manifest import Utterance
 from ser.corpora.sheets import Row, UnreadableRow, readings
+from ser.corpora.splits import is_split
 from ser.runtime.errors import SerError, some_of
 
 # The headers of each column, best first, without case, spaces or punctuation.
@@ -21,10 +22,11 @@ _HEADERS = {
         arquivo 文件 文件名 路径 utterance utteranceid uttid fileid name id""",
     "label": """label emotion emotionlabel labels emotions emo class category emotionclass target
         sentiment mood gefühl émotion emoción emoção emozione etiqueta 情感 情绪 标签""",
-    "speaker": """speaker speakerid speakername speakerno speakers spk spkid spkr actor actorid
-        subject subjectid participant participantid talker person sprecher locuteur hablante
-        说话人""",
+    "speaker": """speaker speakerid speakername speakerno speakers spk spkid spkr spkrid actor
+        actorid subject subjectid participant participantid talker person sprecher locuteur
+        hablante 说话人""",
     "fold": "fold foldid foldno cvfold kfold",
+    "split": "split splitset datasplit partition subset set dataset",
     "corpus": "corpus",
     "channel": "channel",
     "start": "start starttime begin begintime onset tmin",
@@ -68,6 +70,8 @@ def read_table(path: Path) -> Table:
     )
     if (channels := _channels(cells)) is None:
         del columns["channel"]
+    if not is_split({row["split"] for row in cells.values() if "split" in row}):
+        columns.pop("split", None)
     first_other = len(_MANIFEST) if "status" in columns else 0
     others = {
         name: index
@@ -88,6 +92,7 @@ def read_table(path: Path) -> Table:
             left_out=None if row.get("status") == "ok" else row.get("status"),
             channel=(channels or {}).get(line),
             corpus=row.get("corpus"),
+            split=row.get("split") if "split" in columns else None,
             columns={name: body[line][i] for name, i in others.items() if i < len(body[line])},
         )
     return Table(path, utterances, tuple(notes))

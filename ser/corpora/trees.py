@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ser.corpora.labels import identity
 from ser.corpora.manifest import STRAY, Manifest, Utterance
-from ser.corpora.vocabulary import FILING, PERSON, SPLIT, emotion_share
+from ser.corpora.vocabulary import FILING, PERSON, emotion_share
 from ser.runtime.errors import SerError, some_of
 
 _NEARLY_ALL = 0.95
@@ -80,13 +80,10 @@ class Tree:
             for file in self.files
         )
         layout = "/".join(sorted(levels, key=levels.__getitem__)) or "unlabelled"
-        if "emotion" not in levels:
-            return Manifest(self.root, layout, recordings, why_unlabelled=self._why_unlabelled())
-        splits = sorted(
-            {n for folder in self.sizes for n in folder.split("/") if SPLIT.fullmatch(n)}
+        why = None if "emotion" in levels else self._why_unlabelled()
+        return Manifest(
+            self.root, layout, recordings, why_unlabelled=why, speakers_from="the folders"
         )
-        pooled = f"The folders {some_of(splits)} are pooled. A table's fold column keeps a split."
-        return Manifest(self.root, layout, recordings, notes=(pooled,) if len(splits) > 1 else ())
 
     def _why_unlabelled(self) -> str:
         if not (levels := self.dividing_levels()):
@@ -135,11 +132,22 @@ def guess_tree(root: Path, files: Sequence[str]) -> Manifest:
         return tree.read({})
     if (speaker := tree.speaker_level(emotion)) is None:
         return tree.read({"emotion": emotion})
-    corpus, names = tree.read({"emotion": emotion, "speaker": speaker}), sorted(tree.level(speaker))
+    corpus = tree.read({"emotion": emotion, "speaker": speaker})
+    return as_guess(corpus, "add --set corpus.layout=emotion")
+
+
+def as_guess(manifest: Manifest, remedy: str) -> Manifest:
+    """Its speakers are folders. Unless their names say that they are people, that is a guess."""
+    names = sorted({one.speaker for one in manifest.utterances if one.speaker})
     if all(map(PERSON.fullmatch, names)):
-        return corpus
+        return replace(manifest, speakers_from="the folders")
     guess = (
-        f"The folders {some_of(names)} are taken to be the speakers. "
-        "If they are not people, add --set corpus.layout=emotion."
+        f"The folders {some_of(names)} are taken to be the speakers, which is a guess. If they are "
+        f"not people, test speakers may be heard in training: {remedy}."
     )
-    return replace(corpus, notes=(*corpus.notes, guess))
+    return replace(
+        manifest,
+        caveats=(*manifest.caveats, guess),
+        speakers_from="the folders, by a guess",
+        speakers_guessed=True,
+    )

@@ -72,14 +72,14 @@ _QUALIFIERS = frozenset(
 _LEFTOVERS = frozenset({"other", "others", "rest", "unknown"})
 _FAIR_SHARE = 0.4
 
-SPLIT = re.compile(
+_SPLIT = re.compile(
     r"(train(ing)?|test(ing)?|dev(el(opment)?)?|val(id(ation)?)?|eval(uation)?)([ _-]?(set|data))?",
     re.IGNORECASE,
 )
-PERSON = re.compile(r"(speaker|spk|actor|subject|participant)?[ _-]?\d+", re.IGNORECASE)
+PERSON = re.compile(r"(speaker|spk|actor|subject|participant)[ _-]?\d+", re.IGNORECASE)
 # `male` is a group of speakers, but `male1` is a speaker.
 FILING = re.compile(
-    rf"({SPLIT.pattern}|audios?|wavs?|flac|mp3|clips|data|files|recordings|batch|day|fold|part"
+    rf"({_SPLIT.pattern}|audios?|wavs?|flac|mp3|clips|data|files|recordings|batch|day|fold|part"
     r"|sentence|session|split|take)[ _-]?\d*|(fe)?males?|(wo)?men|batch[ _-]?[a-z]"
     r"|(19|20)\d\d[_.-]\d\d?([_.-]\d\d?)?|strong|mild|weak|intense",
     re.IGNORECASE,

@@ -30,7 +30,8 @@ def run_adapting_fold(task: FoldTask) -> FoldResult:
         ADAPTED: adapter.fit(),
         _SCRATCH: Trainer(data, rows, task.recipe).fit_rival(task.recipe.method),
     }.items():
-        outcomes[name] = predict_held_out(model, *held_out_side(model, task))
+        prior = data.prior(rows, model.task.labels) if name == ADAPTED else None
+        outcomes[name] = predict_held_out(model, *held_out_side(model, task), prior)
     if _UNADAPTED in task.contenders:
         X, pooling, among = held_out_side(base.model.pipeline, task)
         known = {label: own for label, own in base.labels.items() if label in (among or [label])}

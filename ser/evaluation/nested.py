@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ser.config.schema import Config
+from ser.config.schema import RBF, Config
 from ser.evaluation.predictions import Outcome, Pooling, predict_held_out
 from ser.evaluation.protocol import Fold
 from ser.evaluation.results import Ablation
 from ser.learning.fitting import Method
 from ser.learning.reducers import REDUCERS
+from ser.learning.search import edges
 from ser.pipeline.adapting import Base
 from ser.pipeline.dataset import Dataset, select
 from ser.pipeline.fitted import Pipeline
@@ -30,6 +31,8 @@ class Contender:
     reducer: str
     ablation: Ablation | None = None
     summary: str | None = None  # if it is not one of the reducers
+    classifier: str | None = None  # if it is not the configured one
+    baseline: bool = False  # then it is given room, so that no list of ours holds it back
 
     @property
     def description(self) -> str:
@@ -38,16 +41,25 @@ class Contender:
 
     def method(self, configured: Method) -> Method:
         zeroed = {self.ablation.setting: (_ZEROS[self.ablation.setting],)} if self.ablation else {}
-        return replace(configured, reducer=self.reducer, values={**configured.values, **zeroed})
+        classifier, values = (
+            self.classifier or configured.classifier,
+            {**configured.values, **zeroed},
+        )
+        return Method(self.reducer, classifier, values, configured.sweep, self.baseline)
 
 
 def contenders(config: Config) -> dict[str, Contender]:
     """By the name that tables show, the configured method first."""
-    named = {name: Contender(name) for name in config.reducers}
+    method = config.recipe.method
+    named = {name: Contender(name, baseline=name != method.reducer) for name in config.reducers}
+    if RBF in config.evaluation.compare and (method.reducer, method.classifier) != ("none", RBF):
+        named[RBF] = Contender("none", None, "no reduction, with an RBF SVM", RBF, baseline=True)
     for name in config.reducers:
         if config.evaluation.ablation and "tau" in REDUCERS[name].settings:
             for setting in _ZEROS:
-                named[f"{name}-{setting}0"] = Contender(name, Ablation(of=name, setting=setting))
+                named[f"{name}-{setting}0"] = replace(
+                    named[name], ablation=Ablation(of=name, setting=setting)
+                )
     return named
 
 
@@ -104,7 +116,12 @@ def run_fold(task: FoldTask) -> FoldResult:
     for name, contender in task.contenders.items():
         method = contender.method(task.recipe.method)
         pipeline = trainer.fit_rival(method) if outcomes else model
-        outcome = predict_held_out(pipeline, X, pooling, among)
+        prior = None if outcomes else data.prior(fold.train, model.task.labels)
+        outcome = predict_held_out(pipeline, X, pooling, among, prior)
+        grid = dict(method.grid)
+        if pipeline.settings.get("dimension") != pipeline.dimension:  # then it has no more to give
+            grid.pop("dimension", None)
+        outcome = replace(outcome, edges=edges(grid, pipeline.settings, method.room))
         solution = trainer.fitter.solution(method.narrowed(pipeline.settings), pipeline.settings)
         if solution and not contender.ablation:
             resized = (trainer.refit(method, pipeline, dimension=d) for d in method.sweep)

@@ -1,6 +1,6 @@
 """Held-out predictions: one test set's, and the table of all, from which every figure derives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ser.evaluation.protocol import HeldOut
 from ser.learning.fitting import Settings
 from ser.pipeline.fitted import Pipeline
+from ser.pipeline.prior import under
 from ser.runtime.arrays import Array
 
 
@@ -22,6 +23,9 @@ class Outcome:
     among_all: list[str] | None = None  # if it was held to some labels: what it says when it is not
     sweep: tuple["Outcome", ...] = ()  # the same at other dimensions
     contribution: list[float] | None = None  # cumulative shares of all the eigenvalues
+    probabilities: dict[str, list[float]] | None = None  # as `ser predict` would give them
+    edges: Sequence[str] = ()  # the choices that were at the end of their lists
+    converged: bool = True
 
 
 @dataclass(frozen=True)
@@ -42,20 +46,39 @@ class Pooling:
 
 
 def predict_held_out(
-    pipeline: Pipeline, X: Array, pooling: Pooling, among: Sequence[str] | None = None
+    pipeline: Pipeline,
+    X: Array,
+    pooling: Pooling,
+    among: Sequence[str] | None = None,
+    prior: Mapping[str, float] | None = None,
 ) -> Outcome:
-    """`X` is the test set through the pipeline's front end. `among` limits the labels."""
+    """`X` is the test set through the pipeline's front end. `among` limits the labels.
+
+    Labels are chosen as if all were equally common, since UA counts them so. Their confidence, and
+    the probabilities, which are kept only then, are those under the model's `prior`.
+    """
     labels = np.array(pipeline.task.labels)
     allowed = np.isin(labels, labels if among is None else among)
-    probabilities = pooling(pipeline.probabilities(X, allowed))
+    offered, pieces = labels[allowed].tolist(), pipeline.probabilities(X, allowed)
+    chosen = pooling(pieces).argmax(axis=1)
+    stated = pooling(under(pieces, map(prior.__getitem__, offered)) if prior else pieces)
     unlimited = None if allowed.all() else pooling(pipeline.probabilities(X))
     return Outcome(
-        labels[allowed][probabilities.argmax(axis=1)].tolist(),
-        probabilities.max(axis=1).tolist(),
+        labels[allowed][chosen].tolist(),
+        stated[np.arange(len(chosen)), chosen].tolist(),
         pipeline.dimension,
         pipeline.settings,
         None if unlimited is None else labels[unlimited.argmax(axis=1)].tolist(),
+        probabilities=dict(zip(offered, stated.T.tolist(), strict=True)) if prior else None,
+        converged=pipeline.converged,
     )
+
+
+def probability_table(outcomes: Sequence[Outcome]) -> tuple[list[str], Array]:
+    """Labels, and entries x labels. A label that a fold's model could not give has 0."""
+    tables = [(one.probabilities or {}, [0.0] * len(one.predicted)) for one in outcomes]
+    labels = sorted({label for own, _ in tables for label in own})
+    return labels, np.hstack([[own.get(a, zeros) for a in labels] for own, zeros in tables]).T
 
 
 @dataclass(frozen=True)

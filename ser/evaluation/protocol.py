@@ -8,14 +8,18 @@ import numpy as np
 
 from ser.config.schema import EvaluationSettings
 from ser.learning.splits import group_folds
-from ser.pipeline.dataset import Dataset
+from ser.pipeline.dataset import DEV, UNKNOWN, Dataset
 from ser.runtime.arrays import Array
-from ser.runtime.errors import SerError, some_of
+from ser.runtime.errors import SerError, counted, some_of
 from ser.runtime.progress import log
 
 _MOST_SPEAKERS_FOR_LOSO = 12
 _USUAL_FOLDS = 5
 _INDEPENDENT, _DEPENDENT = "Speaker-independent", "Speaker-dependent"
+_ANYONE = (
+    "Recordings whose speaker is unknown could be anyone's, so they are on neither side of a fold. "
+    "`ser train` does learn from them."
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Protocol(Generic[Folds]):
     details: str
     speakers_held_out: bool | None  # None if it is not known
     folds: tuple[Folds, ...]
+    notes: tuple[str, ...] = ()
 
     @property
     def description(self) -> str:
@@ -48,11 +53,12 @@ class Protocol(Generic[Folds]):
 
 
 def make_protocol(data: Dataset, settings: EvaluationSettings, seed: int) -> Protocol[Fold]:
-    column = data.groups.get("fold")
-    speakers = 0 if data.speakers is None else len(np.unique(data.speakers))
+    column, speakers = data.groups.get("fold"), len(_known(data.speakers))
     drawn = settings.folds is not None or settings.repeats > 1
     name = settings.protocol
-    if name == "auto":
+    if "split" in data.groups and (name == "auto" or (name == "table" and column is None)):
+        name = "split"
+    elif name == "auto":
         if column is not None and not drawn:
             name = "table"
         elif speakers < 2:
@@ -60,45 +66,92 @@ def make_protocol(data: Dataset, settings: EvaluationSettings, seed: int) -> Pro
         else:
             name = "speakers" if drawn or speakers > _MOST_SPEAKERS_FOR_LOSO else "loso"
     if column is not None and name != "table":
-        log.warning("The table's fold column is not used: the evaluation settings ask for others.")
-    if drawn and name in ("loso", "table", "corpora"):
+        log.warning(f"The table's fold column is not used by the {name} protocol.")
+    if drawn and name not in ("speakers", "stratified"):
         raise SerError(
             f"evaluation.folds and evaluation.repeats don't apply to the {name} protocol, whose "
             "folds are fixed. Remove them, or set evaluation.protocol=speakers."
         )
 
+    if name == "split":
+        return _from_split(data)
     if name == "table":
-        return _from_column(data, column)
+        if column is None or len(folds := _by_value(column)) < 2:
+            raise SerError("Folds from the label table need a fold column with two or more values.")
+        return _as_given(data, "table", f"the label table's {len(folds)} folds", folds)
     if name == "corpora":
         return _by_corpus(data)
     if name == "stratified":
-        folds, shape = _drawn(data, data.digests, "recordings", settings, seed)
-        why = "may be" if speakers == 0 else "are"
-        details = f"{shape}, stratified; test speakers {why} heard in training"
-        return Protocol(name, _DEPENDENT, details, False, folds)
+        return _stratified(data, settings, seed)
     if data.speakers is None or speakers < 2:
         raise SerError(
             f"evaluation.protocol={name} needs two or more known speakers. "
             "Add a speaker column to --labels, or set evaluation.protocol=stratified."
         )
+    known = np.flatnonzero(data.speakers != UNKNOWN)
     if name == "loso":
+        folds = _by_value(data.speakers[known])
         details = f"leave-one-speaker-out over {speakers} speakers"
-        return Protocol(name, _INDEPENDENT, details, True, _by_value(data.speakers))
-    folds, shape = _drawn(data, data.speakers, "speakers", settings, seed)
-    return Protocol(name, _INDEPENDENT, f"{shape}, speaker-disjoint", True, folds)
+    else:
+        folds, shape = _drawn(data.y[known], data.speakers[known], "speakers", settings, seed)
+        details = f"{shape}, speaker-disjoint"
+    folds = tuple(replace(f, test=known[f.test], train=known[f.train]) for f in folds)
+    notes = (_ANYONE,) * (len(known) < len(data.y))
+    return Protocol(name, _INDEPENDENT, details, True, folds, notes)
 
 
-def _from_column(data: Dataset, column: Array | None) -> Protocol[Fold]:
-    if column is None or len(folds := _by_value(column)) < 2:
-        raise SerError("Folds from the label table need a fold column with two or more values.")
-    shape = f"the label table's {len(folds)} folds"
-    if data.speakers is None:
-        kind = f"{_DEPENDENT} for all that is known"
-        return Protocol("table", kind, f"{shape}, with no speakers given", False, folds)
-    if shared := _in_several(data.speakers, column):
-        details = f"{shape}, which share speakers ({some_of(shared, 3)})"
-        return Protocol("table", _DEPENDENT, details, False, folds)
-    return Protocol("table", _INDEPENDENT, f"{shape}, speaker-disjoint", True, folds)
+def _known(speakers: Array | None) -> Array:
+    return np.array([]) if speakers is None else np.unique(speakers[speakers != UNKNOWN])
+
+
+def _stratified(data: Dataset, settings: EvaluationSettings, seed: int) -> Protocol[Fold]:
+    heard = f"test speakers {'are' if len(_known(data.speakers)) else 'may be'} heard in training"
+    if len(np.unique(data.sources)) > 1:
+        folds, shape = _drawn(data.y, data.sources, "source recordings", settings, seed)
+        details = f"{shape}, stratified, with each source recording in one fold; {heard}"
+    else:
+        _, first, utterance = np.unique(data.digests, return_index=True, return_inverse=True)
+        stretches = first[utterance] * (settings.folds or _USUAL_FOLDS) // len(data.y)
+        folds, shape = _drawn(data.y, stretches, "stretches", settings, seed)
+        details = f"{shape}, each a stretch of the one source recording; {heard}"
+    return Protocol("stratified", _DEPENDENT, details, False, folds)
+
+
+def _from_split(data: Dataset) -> Protocol[Fold]:
+    if (split := data.groups.get("split")) is None:
+        raise SerError(
+            "evaluation.protocol=split needs a split: a table column of train, dev and test, or "
+            "folders of those names that share no speaker."
+        )
+    fold = _holding_out(1, "test", ~np.isin(np.arange(len(split)), data.learnable_rows))
+    learnt = (
+        "searched on dev, fitted on train and dev"
+        if DEV in split[fold.train]
+        else "fitted on train"
+    )
+    shape = f"the corpus's own split, {learnt}, scored on {some_of(np.unique(split[fold.test]))}"
+    return _as_given(data, "split", shape, (fold,))
+
+
+def _as_given(data: Dataset, name: str, shape: str, folds: tuple[Fold, ...]) -> Protocol[Fold]:
+    """The user's folds are followed, and called what they are."""
+
+    def shared(groups: Array) -> Array:
+        return np.unique(
+            np.concatenate([np.intersect1d(groups[f.test], groups[f.train]) for f in folds])
+        )
+
+    if data.speakers is not None and len(both := _known(shared(data.speakers))):
+        details = f"{shape}; the sides share speakers ({some_of(both, 3)})"
+        return Protocol(name, _DEPENDENT, details, False, folds)
+    if data.speakers is not None and UNKNOWN not in data.speakers:
+        return Protocol(name, _INDEPENDENT, f"{shape}, speaker-disjoint", True, folds)
+    details = (
+        f"{shape}, with {'no speakers given' if data.speakers is None else 'some speakers unknown'}"
+    )
+    if count := len(shared(data.sources)):
+        details += f"; the sides share {counted(count, 'source recording')}"
+    return Protocol(name, f"{_DEPENDENT} for all that is known", details, False, folds)
 
 
 def _by_corpus(data: Dataset) -> Protocol[Fold]:
@@ -133,7 +186,7 @@ def _by_corpus(data: Dataset) -> Protocol[Fold]:
 
 def _in_several(speakers: Array, groups: Array) -> list[str]:
     counts = Counter(speaker for speaker, _ in set(zip(speakers.tolist(), groups, strict=True)))
-    return sorted(speaker for speaker, count in counts.items() if count > 1)
+    return sorted(speaker for speaker, count in counts.items() if count > 1 and speaker != UNKNOWN)
 
 
 def _by_value(values: Array) -> tuple[Fold, ...]:
@@ -146,7 +199,7 @@ def _holding_out(repeat: int, name: str, held: Array) -> Fold:
 
 
 def _drawn(
-    data: Dataset, groups: Array, noun: str, settings: EvaluationSettings, seed: int
+    y: Array, groups: Array, noun: str, settings: EvaluationSettings, seed: int
 ) -> tuple[tuple[Fold, ...], str]:
     available = len(np.unique(groups))
     count = settings.folds or min(_USUAL_FOLDS, available)
@@ -155,7 +208,7 @@ def _drawn(
     random = np.random.default_rng(seed)
     folds = []
     for repeat in range(1, settings.repeats + 1):
-        number = group_folds(groups, data.y, count, random)
+        number = group_folds(groups, y, count, random)
         folds += [_holding_out(repeat, str(k + 1), number == k) for k in range(count)]
     repeated = f" repeated {settings.repeats} times" if settings.repeats > 1 else ""
     return tuple(folds), f"{count} folds{repeated}"

@@ -36,6 +36,19 @@ class LabelRates(BaseModel):
     f1: float
 
 
+class Detection(BaseModel):
+    """One label against all the others, by the probabilities that `ser predict` would give."""
+
+    said: int  # how often it is the most probable label
+    confidence: float | None  # its mean probability then, in percent
+    right: float | None  # and how often it is right
+    auc: float  # from 0 to 1, as is the next
+    average_precision: float
+    threshold: float  # that passes `Results.false_alarms` of the other recordings
+    recall_at_threshold: float
+    precisions: list[float]  # at recalls of 2, 4, ... 100%
+
+
 class SpeakerRates(BaseModel):
     recordings: int
     wa: float
@@ -68,6 +81,9 @@ class MethodResults(RatesWithIntervals):
     per_label: dict[str, LabelRates]
     per_speaker: dict[str, SpeakerRates] = {}
     per_corpus: dict[str, CorpusRates] = {}
+    per_split: dict[str, CorpusRates] = {}  # where several sets are scored
+    as_predicted: Rates | None = None  # under the model's prior, if that gives other labels
+    detection: dict[str, Detection] = {}
     calibration_error: float | None = None  # from 0 to 1
     unfamiliar: float | None = None
     sweep: list[SweepPoint] = []
@@ -102,6 +118,7 @@ class ProtocolSummary(BaseModel):
     repeats: int
     resampled: str  # the unit of intervals and tests: "speakers" or "recordings"
     notes: list[str]
+    speakers_from: str | None = None
 
 
 class PaperRow(BaseModel):
@@ -167,6 +184,8 @@ class Results(BaseModel):
     versions: dict[str, str]
     config: dict[str, Any]
     audio_embedded: bool
+    false_alarms: float | None = None
+    confounds: dict[str, float] = {}  # the UA of guessing from each trait alone
     strongest: list[StrongFeature] = []
     space: Embedding | None = None  # of the first fold
     paper: PaperTable | None = None

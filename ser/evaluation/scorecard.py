@@ -10,6 +10,7 @@ import numpy as np
 from ser.evaluation import metrics
 from ser.evaluation.predictions import Predictions
 from ser.evaluation.significance import intervals
+from ser.pipeline.dataset import UNKNOWN
 from ser.runtime.arrays import Array
 
 
@@ -27,13 +28,17 @@ class Scorecard:
         self.true = truth.labels[table.utterance]
         self.labels: list[str] = np.unique(self.true).tolist()
         self.repeats = int(table.repeat.max())
-        known = truth.groups.get("speaker")
-        speakers = np.array([]) if known is None else known[table.utterance]
-        self.speakers: list[str] = np.unique(speakers).tolist()
-        # The unit of intervals and tests: the speaker or, failing that, the recording.
+        speakers = truth.groups.get("speaker", np.full(len(truth.labels), UNKNOWN))[table.utterance]
+        self.speakers: list[str] = np.unique(speakers[speakers != UNKNOWN]).tolist()
+        # The unit of intervals and tests: the speaker or, failing that, the source recording.
         self.by_speaker = len(self.speakers) > 1
-        units = speakers if self.by_speaker else table.utterance
+        sources = truth.groups.get("source", np.arange(len(truth.labels)))[table.utterance]
+        units = sources if len(np.unique(sources)) > 1 else table.utterance
+        if self.by_speaker:
+            named = np.searchsorted(self.speakers, speakers)
+            units = np.where(speakers == UNKNOWN, len(self.speakers) + units, named)
         self._units = np.unique(units, return_inverse=True)[1]
+        self.units = int(self._units.max()) + 1
 
     def confusions(self, groups: Array | None = None, predicted: Array | None = None) -> Array:
         """Groups x true x predicted; by default, for each unit, pooled over the repeats."""

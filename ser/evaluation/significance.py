@@ -23,20 +23,37 @@ def intervals(
     """A 95% interval for each rate: Student's t times its standard error over resampled speakers.
 
     The bootstrap's own percentiles are far too narrow for a few speakers. And as speakers may
-    agree by luck, no interval is narrower than Wilson's for that many independent recordings.
+    agree by luck, no interval is narrower than Wilson's for that many independent recordings, nor
+    UA's than that from its classes' own: a rare class is often all right, or all wrong.
     """
     n, pooled = len(by_speaker), by_speaker.sum(axis=0)
     flat, shares = by_speaker.reshape(n, -1), np.full(n, 1 / n)
     draws = np.array([random.multinomial(n, shares) @ flat for _ in range(_RESAMPLES)])
     # A trace of the whole keeps a rare class in the draws that miss it.
     resampled = draws.reshape(-1, *pooled.shape) + 1e-9 * pooled
-    bounds = {}
+    bounds, freedom = {}, max(n - 1, 1)
     for name, rate in RATES.items():
         value = float(rate(pooled))
-        reach = float(stdtrit(n - 1, 0.975) * np.sqrt(n / (n - 1)) * rate(resampled).std())
+        reach = float(stdtrit(freedom, 0.975) * np.sqrt(n / freedom) * rate(resampled).std())
         low, high = _wilson(value / 100, float(pooled.sum()) / repeats)
-        bounds[name] = [max(0, min(value - reach, low)), min(100, max(value + reach, high))]
+        down, up = _reaches_of_ua(pooled / repeats) if name == "ua" else (0, 0)
+        low, high = min(value - max(reach, down), low), max(value + max(reach, up), high)
+        bounds[name] = [max(0, low), min(100, high)]
     return bounds
+
+
+def _reaches_of_ua(confusion: Array) -> tuple[float, float]:
+    """Down and up, from each class's Wilson interval (MOVER: Zou and Donner, 2008)."""
+    counts = confusion.sum(axis=1)
+    shares, counts = confusion.diagonal()[counts > 0] / counts[counts > 0], counts[counts > 0]
+    gaps = np.array(list(map(_wilson, shares, counts))) - 100 * shares[:, None]
+    down, up = np.linalg.norm(gaps, axis=0) / len(counts)
+    return float(down), float(up)
+
+
+def least_p(units: int, comparisons: int) -> float:
+    """The smallest that `paired_p_value` can give, after Holm's correction."""
+    return min(1.0, comparisons * 2.0 ** (1 - min(units, 100)))
 
 
 def _wilson(share: float, count: float) -> tuple[float, float]:

@@ -7,10 +7,18 @@ from itertools import zip_longest
 import numpy as np
 
 from ser.evaluation import metrics
+from ser.evaluation.detection import detection
 from ser.evaluation.nested import Contender
-from ser.evaluation.predictions import Outcome, Predictions
+from ser.evaluation.predictions import Outcome, Predictions, probability_table
 from ser.evaluation.protocol import HeldOut
-from ser.evaluation.results import CorpusRates, LabelRates, MethodResults, SpeakerRates, SweepPoint
+from ser.evaluation.results import (
+    CorpusRates,
+    LabelRates,
+    MethodResults,
+    Rates,
+    SpeakerRates,
+    SweepPoint,
+)
 from ser.evaluation.scorecard import Scorecard, Truth
 from ser.evaluation.significance import holm, paired_p_value
 
@@ -21,6 +29,7 @@ def summarise(
     tests: Sequence[HeldOut],
     truth: Truth,
     seed: int,
+    false_alarms: float,
 ) -> dict[str, MethodResults]:
     """By method, from its outcome on each of `tests`. The others are tested against the first."""
     primary, *others = contenders
@@ -30,9 +39,7 @@ def summarise(
         methods[name] = _describe(contender, outcomes[name], cards[name], seed)
         if outcomes[name][0].sweep:
             methods[name].sweep = _sweep(outcomes[name], tests, truth)
-    card = cards[primary]
-    right = card.table.predicted == card.true
-    methods[primary].calibration_error = metrics.calibration_error(card.table.confidence, right)
+    _add_confidence(methods[primary], cards[primary], outcomes[primary], false_alarms)
 
     random = np.random.default_rng(seed)
 
@@ -53,6 +60,22 @@ def summarise(
     for method, *tested in compare(full):
         method.ua_difference_from_full, method.p_from_full, method.p_holm_from_full = tested
     return methods
+
+
+def _add_confidence(
+    method: MethodResults, card: Scorecard, outcomes: Sequence[Outcome], false_alarms: float
+) -> None:
+    """The figures for what `ser predict` would say."""
+    labels, p = probability_table(outcomes)
+    said = np.array(labels)[p.argmax(axis=1)]
+    method.calibration_error = metrics.calibration_error(p.max(axis=1), said == card.true)
+    if (said != card.table.predicted).any():
+        method.as_predicted = Rates(**card.rates(said))
+    method.detection = {
+        label: detection(own, card.true == label, said == label, false_alarms)
+        for label, own in zip(labels, p.T, strict=True)
+        if label in card.labels and len(card.labels) > 1
+    }
 
 
 def _describe(
@@ -84,10 +107,12 @@ def _describe(
                 wa=float(metrics.weighted_accuracy(own)),
                 ua=float(metrics.unweighted_accuracy(own)),
             )
-            for speaker, own in zip(card.speakers, by_unit, strict=True)
+            for speaker, own in zip(card.speakers, by_unit, strict=False)
         }
     if corpora := card.within("corpus"):
         method.per_corpus = {name: _corpus_rates(own, seed) for name, own in corpora.items()}
+    if len(sets := card.within("split")) > 1:
+        method.per_split = {name: _corpus_rates(own, seed) for name, own in sets.items()}
     if contender.ablation:
         method.ablation = contender.ablation
     if curves := [one.contribution for one in outcomes if one.contribution is not None]:

@@ -25,7 +25,7 @@ class Correction:
         self._seen: Array = np.isin(np.arange(matches.shape[1]), y)
         weights = balanced_weights(y)
         # Only differences between the scores of matched classes carry over.
-        known = matches.any(axis=0)
+        known = matches.sum(axis=0) > 0
         anchor = known & self._seen if (known & self._seen).any() else known
         self._matches = matches - np.outer(matches @ anchor / max(anchor.sum(), 1), known)
         self._space = kernel_coordinates(X, _WIDTH, landmarks)

@@ -17,6 +17,8 @@ from ser.runtime.arrays import Array, scratch_matrix
 
 Settings: TypeAlias = dict[str, Any]
 
+_FACTORS = {"dimension": 4, "ridge": 3, "width": 4, "svm_width": 4, "C": 10, "penalty": 3, "k": 2}
+
 
 @dataclass(frozen=True)
 class Method:
@@ -26,12 +28,21 @@ class Method:
     classifier: str
     values: Mapping[str, Sequence[Any]]  # may hold settings of other methods too
     sweep: Sequence[Dimension] = ()  # further dimensions that will be asked for
+    roomy: bool = False  # whether a search may go past the ends of the lists
 
     @property
     def grid(self) -> dict[str, Sequence[Any]]:
         """The values of this method's own settings."""
         names = REDUCERS[self.reducer].all_settings + CLASSIFIERS[self.classifier].settings
         return {name: self.values[name] for name in names}
+
+    @property
+    def room(self) -> dict[str, int]:
+        """By what factor each list may be continued. A single value is fixed, and so is a sweep."""
+        lists = {name: own for name, own in self.grid.items() if self.roomy and len(own) > 1}
+        if self.sweep or not self.components:
+            lists.pop("dimension", None)
+        return {name: _FACTORS[name] for name in lists if name in _FACTORS}
 
     @property
     def components(self) -> int | None:
@@ -48,7 +59,10 @@ class Method:
     def eigenproblem(self, settings: Settings) -> Hashable:
         """Equal for settings that share a solution."""
         names = REDUCERS[self.reducer].settings
-        return self.reducer, self.components, *(settings[name] for name in names)
+        return self.reducer, self.components_for(settings), *(settings[name] for name in names)
+
+    def components_for(self, settings: Settings) -> int | None:
+        return self.components and max(self.components, settings.get("dimension", 0))
 
 
 class Fitter:
@@ -83,7 +97,7 @@ class Fitter:
         reducer, key = REDUCERS[method.reducer], method.eigenproblem(settings)
         if reducer.solve and key not in self._solutions:
             own = {name: settings[name] for name in reducer.settings}
-            self._solutions[key] = reducer.solve(self._data, method.components, **own)
+            self._solutions[key] = reducer.solve(self._data, method.components_for(settings), **own)
         return self._solutions.get(key)
 
 

@@ -16,6 +16,7 @@ _GROUPS = (
     ("graph", "neighbours", "tau", "t", "dimension"),
     ("svm_width", "k", "C"),
 )
+_MOST_STEPS = 3  # past the end of a list
 
 
 class Validation:
@@ -46,20 +47,62 @@ class Validation:
         return self._projected[key][:, : len(factors)] * factors
 
 
-def search(grid: Mapping[str, Sequence[Any]], loss: Callable[[Settings], float]) -> Settings:
+def search(
+    grid: Mapping[str, Sequence[Any]],
+    loss: Callable[[Settings], float],
+    room: Mapping[str, int] = {},
+) -> Settings:
     """The settings with the least loss, by block coordinate descent from each list's middle.
 
-    A setting that belongs to no group is searched last, by itself.
+    A setting that belongs to no group is searched last, by itself. One that has `room` then goes on
+    past the end of its list, by that factor, for as long as it gains.
     """
     best = {name: values[len(values) // 2] for name, values in grid.items()}
     least, tried = loss(best), [best]
+
+    def offer(settings: Settings) -> bool:
+        nonlocal best, least
+        if settings in tried:
+            return False
+        tried.append(settings)
+        # Rounding errors must not decide between settings that give the same model.
+        if gains := (value := loss(settings)) < least - 1e-6:
+            best, least = settings, value
+        return gains
+
     ungrouped = [(name,) for name in grid if not any(name in group for group in _GROUPS)]
     for group in (*_GROUPS, *ungrouped):
         start, names = best, [name for name in group if name in grid]
         for values in itertools.product(*(grid[name] for name in names)):
-            if (settings := start | dict(zip(names, values, strict=True))) not in tried:
-                tried.append(settings)
-                # Rounding errors must not decide between settings that give the same model.
-                if (value := loss(settings)) < least - 1e-6:
-                    best, least = settings, value
+            offer(start | dict(zip(names, values, strict=True)))
+    for name in (name for name in grid if name in room):
+        for value in _beyond(grid[name], best[name], room[name]):
+            if not offer(best | {name: value}):
+                break
     return best
+
+
+def edges(
+    grid: Mapping[str, Sequence[Any]], chosen: Settings, room: Mapping[str, int]
+) -> list[str]:
+    """Such as "the largest C": where a choice is the last that was on offer, of three or more."""
+    found = []
+    for name, values in grid.items():
+        if all(isinstance(value, int | float) for value in values) and chosen[name] != 0:
+            ends = (min(values), max(values)) if name in room else ()
+            offered = [*values, *(v for end in ends for v in _beyond(values, end, room[name]))]
+            if len(offered) > 2 and chosen[name] in (min(offered), max(offered)):
+                found.append(
+                    f"the {'largest' if chosen[name] == max(offered) else 'smallest'} {name}"
+                )
+    return found
+
+
+def _beyond(values: Sequence[Any], value: Any, factor: int) -> list[Any]:
+    """The next values outwards, if `value` is at an end. Whole numbers only grow."""
+    steps = range(1, _MOST_STEPS + 1)
+    if value == max(values):
+        return [type(value)(round(value * factor**n, 9)) for n in steps]
+    if value == min(values) and isinstance(value, float):
+        return [float(f"{value / factor**n:.3g}") for n in steps]
+    return []

@@ -7,7 +7,7 @@ import numpy as np
 
 from ser.features.extractor import Extractor, Parameters
 from ser.learning.maps import column_moments
-from ser.pipeline.dataset import Dataset, View
+from ser.pipeline.dataset import UNKNOWN, Dataset, View
 from ser.runtime.arrays import Array, Subset, scratch_matrix
 from ser.runtime.errors import SerError, counted, some_of
 
@@ -74,10 +74,8 @@ def _standardise_each(X: Array, speakers: Array, rescaled: Array) -> None:
 
 def check_speakers(speakers: Array | None) -> None:
     """Refuse speakers who cannot be normalised."""
-    if speakers is None:
-        raise SerError(
-            "Per-speaker normalisation needs speakers: add a speaker column to --labels."
-        )
+    if speakers is None or UNKNOWN in speakers:
+        raise SerError("Per-speaker normalisation needs speakers: name all of them in --labels.")
     names, counts = np.unique(speakers, return_counts=True)
     scarce = [
         f"'{name}' has {counted(count, 'recording')}"

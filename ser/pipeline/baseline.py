@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ser.learning.ridge import balanced_weights
-from ser.pipeline.dataset import Dataset
+from ser.pipeline.dataset import Dataset, select
 from ser.pipeline.frontend import Frontend
 from ser.pipeline.prediction import Piece, view_of
 from ser.pipeline.recogniser import Recogniser
@@ -19,12 +19,12 @@ FEWEST_SECONDS = 5  # of speech; a minute is better
 _CONTRAST = 0.6
 
 
-def neutral_row(frontend: Frontend, data: Dataset) -> Array | None:
+def neutral_row(frontend: Frontend, data: Dataset, rows: Array) -> Array | None:
     """Where ordinary speech belongs: on the way from the classes' centre to the neutral one."""
-    if data.neutral is None or frontend.assembler.per_speaker:
+    if data.neutral not in (y := data.y[rows]) or frontend.assembler.per_speaker:
         return None
-    X, weights = frontend(data.views[0]), balanced_weights(data.y)
-    neutral = weights * (data.y == data.neutral)
+    X, weights = frontend(select(data.views[0], rows)), balanced_weights(y)
+    neutral = weights * (y == data.neutral)
     mixed = (1 - _CONTRAST) * weights + _CONTRAST * neutral / neutral.sum()
     return mixed.astype(X.dtype) @ X
 

@@ -1,6 +1,6 @@
 """Features and targets, as training sees them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -9,6 +9,9 @@ import numpy as np
 from ser.features.extractor import Extractor
 from ser.pipeline.task import Classification
 from ser.runtime.arrays import Array, Rows, Subset
+
+UNKNOWN = ""
+TRAIN, DEV = "train", "dev"  # of a split; any other name is a test set's
 
 View: TypeAlias = Mapping[str, Rows]  # utterances' values, by extractor
 
@@ -23,15 +26,35 @@ class Dataset:
     views: tuple[View, ...]
     task: Classification
     y: Array
-    groups: Mapping[str, Array]  # those that every utterance has, such as "speaker"
+    groups: Mapping[str, Array]  # those that every utterance has; a "speaker" may be UNKNOWN
     digests: Array  # equal for identical recordings
     backgrounds: View = field(default_factory=dict)  # other recordings, for extractors to fit on
     ordinary: tuple[View, ...] = ()  # unlabelled everyday speech, and its copies
     neutral: int | None = None  # the class that means that, if one does
+    stated_prior: Mapping[str, float] | None = None  # if it is not the classes' own shares
 
     @property
     def speakers(self) -> Array | None:
         return self.groups.get("speaker")
+
+    @property
+    def sources(self) -> Array:
+        """Equal for the copies of a recording, and for the parts of a file."""
+        return self.groups.get("source", self.digests)
+
+    @property
+    def learnable_rows(self) -> Array:
+        """All but a split's test sets or, if it has none, its dev set."""
+        if (split := self.groups.get("split")) is None:
+            return np.arange(len(self.y))
+        learnt = np.isin(split, [TRAIN, DEV])
+        return np.flatnonzero(split == TRAIN if learnt.all() else learnt)
+
+    def prior(self, rows: Array, labels: Sequence[str]) -> dict[str, float]:
+        """For a model of these labels that is fitted on `rows`."""
+        counts = np.bincount(self.y[rows], minlength=len(self.task.labels)).clip(min=1)
+        shares = self.stated_prior or dict(zip(self.task.labels, counts.tolist(), strict=True))
+        return {label: shares[label] / sum(map(shares.__getitem__, labels)) for label in labels}
 
     def speakers_of(self, rows: Array) -> Array | None:
         return None if self.speakers is None else self.speakers[rows]

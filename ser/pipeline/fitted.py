@@ -28,6 +28,10 @@ class Pipeline:
         """How many values the classifier sees."""
         return len(self.frontend.mean if self.projection is None else self.projection.offset)
 
+    @property
+    def converged(self) -> bool:
+        return getattr(self.classifier, "converged", True)
+
     def embed(self, X: Array) -> Array:
         """Rows x `dimension`."""
         return X if self.projection is None else self.projection(X)

@@ -12,7 +12,7 @@ from ser.learning.fitting import Fitter, Method, Settings
 from ser.learning.ridge import Nuisance
 from ser.learning.search import Validation
 from ser.learning.splits import group_folds
-from ser.pipeline.dataset import Dataset, select
+from ser.pipeline.dataset import DEV, Dataset, select
 from ser.pipeline.frontend import fit_frontend, nuisance_of
 from ser.pipeline.recipe import SEARCH_ROWS, Recipe
 from ser.pipeline.task import Classification
@@ -22,8 +22,8 @@ from ser.runtime.errors import SerError
 Sides: TypeAlias = tuple[Array, Array]  # the training rows and the held-out ones
 
 NOT_BY_SPEAKER = (
-    "Too few training speakers to hold some out for the search and the calibration, so these "
-    "held out recordings. Confidence will be too high for new speakers."
+    "The search and the calibration could not hold out speakers, and held out recordings. "
+    "Confidence will be too high for new speakers."
 )
 
 
@@ -67,18 +67,25 @@ class CrossValidation:
 def inner_folds(data: Dataset, rows: Array, recipe: Recipe) -> tuple[bool, list[Sides]]:
     """Whether they keep speakers apart, and the rows of each.
 
-    They go by corpus if the recipe says so, or else by speaker or, failing that, by recording.
+    A split's dev set is the one fold. Otherwise they go by corpus if the recipe says so, or else by
+    speaker, by source recording or by utterance, whichever is the first to give a usable fold.
     """
-    y, speakers, recordings = data.y[rows], data.speakers_of(rows), data.digests[rows]
+    y, speakers = data.y[rows], data.speakers_of(rows)
+    if "split" in data.groups:
+        dev = data.groups["split"][rows] == DEV
+        if data.task.learnable(y[~dev], y[dev]):
+            apart = speakers is not None and not np.intersect1d(speakers[dev], speakers[~dev]).size
+            return apart, [(rows[~dev], rows[dev])]
     corpora = data.groups.get("corpus") if recipe.hold_out == "corpora" else None
-    for groups in (None if corpora is None else corpora[rows], speakers, recordings):
+    apart_by = None if corpora is None else corpora[rows], speakers
+    for rank, groups in enumerate((*apart_by, data.sources[rows], data.digests[rows])):
         if groups is None:
             continue
         count = min(recipe.inner_folds, len(np.unique(groups)))
         fold = group_folds(groups, y, count, np.random.default_rng(recipe.seed))
         masks = (fold == k for k in range(count))
         if usable := [held for held in masks if data.task.learnable(y[~held], y[held])]:
-            return groups is not recordings, [(rows[~held], rows[held]) for held in usable]
+            return rank < len(apart_by), [(rows[~held], rows[held]) for held in usable]
     raise SerError("Too few recordings: a training fold needs two or more of two classes.")
 
 

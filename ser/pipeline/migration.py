@@ -36,6 +36,7 @@ def from_format_1(root: Tree, arrays: Mapping[str, Array]) -> Tree:
         | model["classifier"],
         "temperature": reduction["temperature"],
         "prior": [1 / len(model["labels"])] * len(model["labels"]),
+        "thresholds": [None] * len(model["labels"]),
         "baseline": {"neutral": None, "offsets": []},
         "novelty": {key: spread[key] for key in ("mean", "components", "variances")}
         | {"residual": spread["leftover"], "threshold": reduction["familiar_distance"]},
@@ -43,6 +44,7 @@ def from_format_1(root: Tree, arrays: Mapping[str, Array]) -> Tree:
             "reducer": reduction["method"],
             "chosen": reduction["settings"],
             "digests": model["sounds"],
+            "sketches": None,
             "config": model["config"],
         },
     }

@@ -21,12 +21,13 @@ class Prediction:
     Attributes:
         channel: counted from 1, or None for all channels mixed.
         start, end: seconds from the start of the recording.
-        label: the most probable one.
+        label: the most probable one, unless a threshold decides.
         confidence: its calibrated probability, from 0 to 1.
         probabilities: those of all the model's labels, which sum to 1.
         unfamiliar: whether the speech is unlike what the model was trained on.
         speaker: who spoke, if the turns were given.
         speech_seconds: how much of the time from `start` to `end` was taken for speech.
+        thresholds: for some labels, the probability from which, and only from which, it is given.
     """
 
     channel: int | None
@@ -38,6 +39,7 @@ class Prediction:
     unfamiliar: bool = False
     speaker: str | None = None
     speech_seconds: float = 0.0
+    thresholds: dict[str, float] = field(default_factory=dict, repr=False)
 
     @property
     def voice(self) -> tuple[int, str]:
@@ -45,7 +47,11 @@ class Prediction:
         return self.channel or 0, self.speaker or ""
 
     def decided(self, probabilities: Mapping[str, float], unfamiliar: bool) -> "Prediction":
-        label = max(probabilities, key=probabilities.__getitem__)
+        def rank(label: str) -> tuple[int, float]:
+            p, threshold = probabilities[label], self.thresholds.get(label)
+            return (1, p) if threshold is None else (2 * (p >= threshold), p / threshold)
+
+        label = max(probabilities, key=rank)
         return replace(
             self,
             label=label,
@@ -94,5 +100,6 @@ def predict(
     X = model.rows(view_of(model, list(spoken.values())), who, channels)
     for i, probabilities, unfamiliar in zip(spoken, *model.predict(X), strict=True):
         by_label = dict(zip(model.labels, probabilities.tolist(), strict=True))
-        predictions[i] = predictions[i].decided(by_label, bool(unfamiliar))
+        undecided = replace(predictions[i], thresholds=dict(model.thresholds))
+        predictions[i] = undecided.decided(by_label, bool(unfamiliar))
     return predictions

@@ -1,9 +1,16 @@
 """How common each label is where a model is used."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
+
+
+def under(probabilities: Array, prior: Iterable[float]) -> Array:
+    """By Bayes' rule, from those of equally common labels: rows x labels."""
+    odds = probabilities * list(prior)
+    return odds / odds.sum(axis=1, keepdims=True)
 
 
 def restated(

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ser.audio.fingerprint import Sketches
 from ser.audio.pieces import Lengths
 from ser.features.extractor import Extractor
 from ser.learning.novelty import NoveltyDetector
 from ser.pipeline.dataset import View
 from ser.pipeline.fitted import Pipeline
+from ser.pipeline.prior import under
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
@@ -26,6 +28,8 @@ class Recogniser:
     prior: Mapping[str, float]  # of the labels that it chooses among, in the task's order
     neutral: Array | None = None  # the row that a baseline of ordinary speech is moved to
     offsets: Mapping[int, Array] = field(default_factory=dict)  # a baseline's, by channel; 0: any
+    thresholds: Mapping[str, float] = field(default_factory=dict)  # that labels are given from
+    sketches: Sketches = field(default_factory=lambda: Sketches.of([]))  # as `digests`, of copies
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -51,8 +55,7 @@ class Recogniser:
     def predict(self, X: Array) -> tuple[Array, Array]:
         """For `rows`: the probabilities, utterances x labels, and whether each is unfamiliar."""
         among = np.isin(self.pipeline.task.labels, self.labels)
-        odds = self.pipeline.probabilities(X, among) * list(self.prior.values())
-        return odds / odds.sum(axis=1, keepdims=True), self.novelty(X)
+        return under(self.pipeline.probabilities(X, among), self.prior.values()), self.novelty(X)
 
     def with_weights(self, folder: str) -> "Recogniser":
         """The same, reading its pretrained weights from `folder`."""

@@ -6,6 +6,7 @@ describes the tree. Changing it takes a new `FORMAT` and a migration.
 
 from typing import Any, TypeAlias
 
+from ser.audio.fingerprint import Sketches
 from ser.audio.pieces import Lengths
 from ser.features.extractor import Extractor
 from ser.features.table import EXTRACTORS
@@ -45,6 +46,7 @@ def to_tree(model: Recogniser) -> Tree:
         "classifier": _classifier_tree(pipeline.classifier),
         "temperature": pipeline.temperature,
         "prior": [model.prior.get(label, 0) for label in pipeline.task.labels],
+        "thresholds": [model.thresholds.get(label) for label in pipeline.task.labels],
         "baseline": {
             "neutral": model.neutral,
             "offsets": [{"channel": n, "offset": offset} for n, offset in model.offsets.items()],
@@ -60,6 +62,7 @@ def to_tree(model: Recogniser) -> Tree:
             "reducer": pipeline.reducer,
             "chosen": pipeline.settings,
             "digests": model.digests,
+            "sketches": _sketches_tree(model.sketches),
             "config": model.config,
         },
     }
@@ -68,6 +71,7 @@ def to_tree(model: Recogniser) -> Tree:
 def from_tree(tree: Tree) -> Recogniser:
     """A tree that breaks the schema raises a LookupError, a TypeError or a ValueError."""
     features, novelty, training = tree["features"], tree["novelty"], tree["training"]
+    sketches = training["sketches"]
     if tree["task"]["kind"] != Classification.kind:
         raise ValueError(f"its task, {tree['task']['kind']}, is from a newer ser")
     assembler = Assembler(
@@ -102,6 +106,8 @@ def from_tree(tree: Tree) -> Recogniser:
         {a: share for a, share in zip(pipeline.task.labels, tree["prior"], strict=True) if share},
         tree["baseline"]["neutral"],
         {one["channel"]: one["offset"] for one in tree["baseline"]["offsets"]},
+        {a: p for a, p in zip(pipeline.task.labels, tree["thresholds"], strict=True) if p},
+        Sketches(sketches["words"], sketches["lengths"]) if sketches else Sketches.of([]),
     )
 
 
@@ -125,6 +131,10 @@ def _extractor(tree: Tree) -> Extractor:
         for key, value in stored.items()
     }
     return kind(version=tree["version"], **settings)
+
+
+def _sketches_tree(sketches: Sketches) -> Tree | None:
+    return {"words": sketches.words, "lengths": sketches.lengths} if len(sketches.words) else None
 
 
 def _map_tree(mapping: Map) -> Tree:

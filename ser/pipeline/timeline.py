@@ -24,6 +24,7 @@ class Summary:
         self._span = replace(span, start=min(span.start, row.start), end=max(span.end, row.end))
         if row.confidence is None:
             return
+        self._span = replace(self._span, thresholds=row.thresholds)
         seconds = row.speech_seconds
         self.rows += 1
         self.seconds[row.label] += seconds
@@ -39,7 +40,9 @@ class Summary:
         if not (total := sum(self.seconds.values())):
             return self._span
         overall = self._span.decided({name: p / total for name, p in self._all.items()}, False)
-        decisive = self._familiar[overall.label] < max(self._familiar.values())
+        familiar = sum(self._familiar.values()) or 1
+        alone = overall.decided({name: p / familiar for name, p in self._familiar.items()}, False)
+        decisive = alone.label != overall.label
         unfamiliar = decisive or self.unfamiliar_seconds > total / 2
         return replace(overall, unfamiliar=unfamiliar, speech_seconds=total)
 

@@ -61,7 +61,7 @@ class Trainer:
         return fit_frontend(self._data, self._rows, self._recipe)
 
     def _choose(self, method: Method) -> Settings:
-        return search(method.grid, lambda settings: self._search.calibrate(method, settings)[1])
+        return search(method.grid, lambda s: self._search.calibrate(method, s)[1], method.room)
 
     def _temperature(self, method: Method, settings: Settings) -> float:
         """From held-out rows, under models with as many rows and landmarks as can be afforded."""

@@ -23,6 +23,7 @@ def figures(results: Results) -> dict[str, bytes]:
     """Those that these results have something for, by file name."""
     drawers = {
         "confusion": _confusion,
+        "precision-recall": _precision_recall,
         "sweep": _sweep,
         "contribution": _contribution,
         "space": _space,
@@ -62,6 +63,23 @@ def _confusion(results: Results) -> Figure:
         share = shares[row, column]
         text, ink = f"{share:.0f}" if share >= 1 else "<1", "white" if share > 60 else "black"
         axes.text(middles[column], middles[row], text, color=ink, ha="center", va="center")
+    return figure
+
+
+def _precision_recall(results: Results) -> Figure | None:
+    if not (detection := results.of_primary.detection):
+        return None
+    figure = _figure(results, f"Precision against recall, {results.primary}", 4.2)
+    axes, lines = figure.subplots(), []
+    for i, own in enumerate(detection.values()):
+        recalls = np.linspace(0, 100, len(own.precisions) + 1)[1:]
+        lines += axes.plot(
+            recalls, own.precisions, c=colour(i), marker=marker(i), markevery=8, ms=4
+        )
+    axes.set(xlabel="Recall (%)", ylabel="Precision (%)", xlim=(0, 100), ylim=(0, 102))
+    axes.grid()
+    names = list(map(legible, detection))[:_MOST_NUMBERED_CLASSES]
+    axes.legend(lines[: len(names)], names, loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 

@@ -68,7 +68,11 @@ def _recipe(results: Results) -> dict[str, str | list[str]]:
     settings, of_model = results.config, {}
     if model := results.model:
         command += ["--model", model]
-        of_model = {key: value for key, value in settings.items() if not key.startswith("corpus.")}
+        of_model = {
+            key: value
+            for key, value in settings.items()
+            if not key.startswith(("corpus.", "evaluation."))
+        }
         settings = {key: value for key, value in settings.items() if key not in of_model}
     return {
         "command": shlex.join(command),

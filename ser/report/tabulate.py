@@ -51,9 +51,13 @@ def tables(results: Results) -> dict[str, Table]:
     made = {
         "methods": _methods(results),
         "corpora": _corpora(results),
+        "splits": _splits(results),
+        "priors": _priors(results),
         "paper": _paper(results),
         "ablation": _ablation(results),
         "emotions": _emotions(results),
+        "detection": _detection(results),
+        "confounds": _confounds(results),
         "speakers": _speakers(results),
         "confusion": _confusion(results),
         "sweep": _sweep(results),
@@ -119,6 +123,55 @@ def _corpora(results: Results) -> Table:
         )
     records = ({**one, "emotions": len(one["labels"])} for one in _named("corpus", corpora))
     return _table(f"Rates by corpus, {results.primary} (%)", columns, records, *notes)
+
+
+def _splits(results: Results) -> Table:
+    columns = [Column("split", "Set"), _RECORDINGS, _WA, *_with_interval(_UA)]
+    records = _named("split", results.of_primary.per_split)
+    return _table(f"Rates by set, {results.primary} (%)", columns, records)
+
+
+def _priors(results: Results) -> Table:
+    primary = results.of_primary
+    rates = {"equal": primary, "the model's": primary.as_predicted} if primary.as_predicted else {}
+    return _table(
+        f"Rates by prior, {results.primary} (%)",
+        [Column("prior", "Prior"), _WA, _UA, _F1],
+        _named("prior", rates),
+        "The other tables take all emotions to be equally common, as UA does. `ser predict` uses "
+        "the model's prior, unless it is given --prior equal.",
+    )
+
+
+def _detection(results: Results) -> Table:
+    columns = [
+        Column("label", "Emotion"),
+        Column("said", "Said", str),
+        Column("confidence", "Confidence", _rate),
+        Column("right", "Right", _rate),
+        Column("auc", "AUC", "{:.3f}".format),
+        Column("average_precision", "AP", "{:.3f}".format),
+        Column("threshold", "Threshold", "{:g}".format),
+        Column("recall_at_threshold", "Recall", _rate),
+    ]
+    return _table(
+        f"Confidence and detection, {results.primary}",
+        columns,
+        _named("label", results.of_primary.detection),
+        "Said: how often `ser predict` would give the label; then its mean confidence, and how "
+        "often it is right (%). AP: average precision. Threshold: for `ser predict --threshold`, "
+        f"with {100 * (results.false_alarms or 0):g}% false alarms among the other recordings. It "
+        "and its recall (%) are read off these test predictions.",
+    )
+
+
+def _confounds(results: Results) -> Table:
+    return _table(
+        "Guessing the label from one trait alone (%)",
+        [Column("trait", "Trait"), _UA],
+        ({"trait": name, "ua": ua} for name, ua in results.confounds.items()),
+        "Each recording is looked up among all the others. Near chance, the trait is no confound.",
+    )
 
 
 def _paper(results: Results) -> Table:

@@ -5,7 +5,7 @@ from ser.report import wording
 from ser.report.plain import say, show
 from ser.report.tabulate import tables
 
-_LEFT_TO_THE_REPORT = ("sweep", "features")
+_LEFT_TO_THE_REPORT = ("sweep", "features", "confounds")
 
 
 def print_results(results: Results) -> None:

@@ -63,8 +63,9 @@ def facts_key(utterance: Utterance) -> str:
     return f"{_content(utterance)} {_decoding()} {_FACTS}"
 
 
-def pieces_key(utterance: Utterance, recipe: str) -> str:
-    return f"{_content(utterance)} {_decoding()} pieces {recipe}"
+def work_key(utterance: Utterance, work: str) -> str:
+    """For anything else that is worked out from its samples."""
+    return f"{_content(utterance)} {_decoding()} {work}"
 
 
 def holds_facts(key: str) -> bool:

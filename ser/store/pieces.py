@@ -19,7 +19,7 @@ from ser.runtime.errors import AudioError, SerError
 from ser.runtime.progress import progress
 from ser.runtime.workers import Workers
 from ser.store.database import Database
-from ser.store.entries import pieces_key
+from ser.store.entries import work_key
 from ser.store.extraction import require_audio
 
 
@@ -27,17 +27,17 @@ def cut_into_pieces(
     utterances: Sequence[Utterance], lengths: Lengths, store: Database, workers: Workers
 ) -> list[list[Utterance]]:
     """For each utterance, its pieces as utterances of their own. Each has at least one."""
-    recipe = digest(VERSION, file_digest(detector.WEIGHTS), astuple(lengths))
-    found = store.get([pieces_key(one, recipe) for one in utterances])
-    missing = [one for one in utterances if pieces_key(one, recipe) not in found]
+    recipe = f"pieces {digest(VERSION, file_digest(detector.WEIGHTS), astuple(lengths))}"
+    found = store.get([work_key(one, recipe) for one in utterances])
+    missing = [one for one in utterances if work_key(one, recipe) not in found]
     require_audio(missing)
     with progress("Cutting long recordings", len(missing)) as advance:
         for (own, _), spans in workers.each(_cut, [(own, lengths) for own in by_source(missing)]):
-            entries = {pieces_key(one, recipe): s for one, s in zip(own, spans, strict=True)}
+            entries = {work_key(one, recipe): s for one, s in zip(own, spans, strict=True)}
             store.put(entries)
             found |= entries
             advance(len(own))
-    return [_pieces(one, json.loads(found[pieces_key(one, recipe)])) for one in utterances]
+    return [_pieces(one, json.loads(found[work_key(one, recipe)])) for one in utterances]
 
 
 def _pieces(whole: Utterance, spans: list[list[float]]) -> list[Utterance]:
