@@ -15,6 +15,7 @@ reduce:
 
 classifier:
   method: ridge
+  penalty: [0.3, 1, 3, 10, 30, 100]
 
 training:
   augment: [telephone]

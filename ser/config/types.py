@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
 
 from ser.features.extractor import Setting
 from ser.runtime.errors import suggest
@@ -21,8 +21,8 @@ def one_of(choices: Collection[str]) -> AfterValidator:
 
 
 def prior(value: Any) -> str | dict[str, float]:
-    if isinstance(value, dict) and all(isinstance(one, int | float) for one in value.values()):
-        return {str(label): float(share) for label, share in value.items()}
+    if isinstance(value, dict):
+        return TypeAdapter(dict[str, float]).validate_python(value)
     if (word := str(value).strip().lower()) not in ("shares", "equal"):
         raise ValueError("write shares, equal, or shares by label, such as {neutral: 0.8}.")
     return word

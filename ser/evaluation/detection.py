@@ -35,4 +35,4 @@ def detection(p: Array, true: Array, said: Array, false_alarms: float) -> Detect
 def _just_above(p: float) -> float:
     """In four digits, so that it can be typed."""
     digits = Context(4, ROUND_FLOOR)
-    return min(float(digits.next_plus(digits.plus(Decimal(max(p, 1e-30))))), 1.0)
+    return min(float(digits.next_plus(digits.plus(Decimal(str(max(p, 1e-30)))))), 1.0)

@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
 from ser.evaluation.metrics import RATES
 from ser.runtime.arrays import Array
@@ -43,10 +43,12 @@ def intervals(
 
 
 def _reaches_of_ua(confusion: Array) -> tuple[float, float]:
-    """Down and up, from each class's Wilson interval (MOVER: Zou and Donner, 2008)."""
+    """Down and up, from each class's Clopper-Pearson interval, by adding their variances."""
     counts = confusion.sum(axis=1)
-    shares, counts = confusion.diagonal()[counts > 0] / counts[counts > 0], counts[counts > 0]
-    gaps = np.array(list(map(_wilson, shares, counts))) - 100 * shares[:, None]
+    right, counts = confusion.diagonal()[counts > 0], counts[counts > 0]
+    lows = betaincinv(right + 1e-9, counts - right + 1, 0.025)
+    highs = betaincinv(right + 1, counts - right + 1e-9, 0.975)
+    gaps = 100 * (np.c_[lows, highs] - (right / counts)[:, None])
     down, up = np.linalg.norm(gaps, axis=0) / len(counts)
     return float(down), float(up)
 

@@ -12,7 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ser.learning.approximation import EXACT, Approximation
-from ser.learning.coordinates import feature_coordinates, kernel_coordinates
+from ser.learning.coordinates import Coordinates, feature_coordinates, kernel_coordinates
 from ser.learning.hinge import fit_hinge
 from ser.learning.maps import Map, column_moments, gaussian, squared_distances, total_variance
 from ser.learning.ridge import LinearScores, fit_ridge
@@ -34,37 +34,44 @@ class PairwiseMargins:
 
     def scores(self, X: Array) -> Array:
         """Rows x classes, in units of the margin."""
+        return self.of_margins(self.margins(X))
+
+    def of_margins(self, margins: Array) -> Array:
         first, second = np.triu_indices(self.classes, 1)
-        table = np.full((self.classes, self.classes, len(X)), np.inf)
-        table[first, second] = self.margins(X).T
+        table = np.full((self.classes, self.classes, len(margins)), np.inf)
+        table[first, second] = margins.T
         table[second, first] = -table[first, second]
         return table.min(axis=1).T
 
 
 def fit_svm(
-    X: Array, y: Array, how: Approximation = EXACT, *, C: float, svm_width: float | None = None
+    X: Array,
+    y: Array,
+    how: Approximation = EXACT,
+    *,
+    C: float,
+    svm_width: float | None = None,
+    space: Coordinates | None = None,
 ) -> PairwiseMargins:
     """A linear SVM or, with `svm_width`, an RBF one.
 
-    C is for rows scaled, all columns alike, to a total variance of 1.
+    C is for rows scaled, all columns alike, to a total variance of 1. `space` has the coordinates
+    of that kernel, or of the features, if they are at hand and are to be used.
     """
-    if how.scalable or svm_width is None:
-        found = _by_descent(X, y, C, svm_width, how)
+    if svm_width and how.scalable:
+        space = space or kernel_coordinates(X, svm_width, how.landmarks)
+    if space or not svm_width:
+        found = _by_descent(space or feature_coordinates(X, compact=True), y, C, how)
         if how.scalable or found.converged:
             return found
     return _by_libsvm(X, y, C, svm_width)
 
 
-def _by_descent(
-    X: Array, y: Array, C: float, width: float | None, how: Approximation
-) -> PairwiseMargins:
-    space = (
-        kernel_coordinates(X, width, how.landmarks)
-        if width
-        else feature_coordinates(X, compact=True)
-    )
+def _by_descent(space: Coordinates, y: Array, C: float, how: Approximation) -> PairwiseMargins:
     Z = np.ascontiguousarray(space.Z, np.float32)
-    variance = 1.0 if width else float(np.einsum("ij,ij->i", Z, Z).mean()) or 1.0
+    variance = (
+        1.0 if space.anchors is not None else float(np.einsum("ij,ij->i", Z, Z).mean()) or 1.0
+    )
     sides = [np.flatnonzero(y == label) for label in range(y.max() + 1)]
     sides = [side[:: -(-len(side) * Z.shape[1] // _MOST_VALUES_A_CLASS)].copy() for side in sides]
     cost = C * len(y) / len(sides) / variance

@@ -62,7 +62,9 @@ class Method:
         return self.reducer, self.components_for(settings), *(settings[name] for name in names)
 
     def components_for(self, settings: Settings) -> int | None:
-        return self.components and max(self.components, settings.get("dimension", 0))
+        """Past the end of the list, all of them: then one solution serves every further step."""
+        wanted = self.components
+        return None if wanted and settings.get("dimension", 0) > wanted else wanted
 
 
 class Fitter:
@@ -88,9 +90,12 @@ class Fitter:
             np.multiply(solution.embedded[:, : len(factors)], factors, out=Z)
         classifier = CLASSIFIERS[method.classifier]
         own = {name: settings[name] for name in classifier.settings}
+        how = self._approximation
+        if projection is None and "svm_width" in own and (how.compress or how.scalable):
+            own["space"] = self._data.space("rbf", own["svm_width"]).coordinates
         if classifier.takes_nuisance:
             own["nuisance"] = self._nuisance.through(projection)
-        return projection, classifier.fit(Z, self._data.y, self._approximation, **own)
+        return projection, classifier.fit(Z, self._data.y, how, **own)
 
     def solution(self, method: Method, settings: Settings) -> Solution | None:
         """The reducer's eigenvectors, before they are cut to a dimension and diffused."""

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ser.learning.classifiers import PairwiseMargins
 from ser.learning.fitting import Fitter, Method, Settings, output_factors
+from ser.learning.maps import Map
 from ser.runtime.arrays import Array
 
 # Settings that interact are searched together, one group after another, with the rest held at
@@ -25,24 +27,36 @@ class Validation:
     def __init__(self, fitter: Fitter, held_out: Array, classes: int) -> None:
         self._fitter, self._held_out, self._classes = fitter, held_out, classes
         self._projected: dict[Hashable, Array] = {}
-        self._kernels: dict[Hashable, Array] = {}
+        self._kernels: dict[float, tuple[Array | None, Array]] = {}  # by rho^2
 
     def scores(self, method: Method, settings: Settings) -> Array:
         """Rows x classes. A class without training rows scores minus infinity."""
         _, classifier = self._fitter.fit(method, settings)
         scores = np.full((len(self._held_out), self._classes), -np.inf)
-        scores[:, self._fitter.classes] = classifier.scores(self._embedded(method, settings))
+        X = self._embedded(method, settings)
+        if X is self._held_out and isinstance(classifier, PairwiseMargins):
+            scores[:, self._fitter.classes] = classifier.of_margins(
+                self._through(classifier.margins)
+            )
+        else:
+            scores[:, self._fitter.classes] = classifier.scores(X)
         return scores
+
+    def _through(self, mapping: Map) -> Array:
+        """The held-out rows, whose kernel values all maps on the same anchors share."""
+        anchors, inputs = self._kernels.get(mapping.rho2, (None, None))
+        if inputs is None or anchors is not mapping.anchors:
+            _, inputs = self._kernels[mapping.rho2] = (
+                mapping.anchors,
+                mapping.inputs(self._held_out),
+            )
+        return inputs @ mapping.weights + mapping.offset
 
     def _embedded(self, method: Method, settings: Settings) -> Array:
         if (solution := self._fitter.solution(method, settings)) is None:
             return self._held_out
         if (key := method.eigenproblem(settings)) not in self._projected:
-            mapping = solution.projection
-            # The fitter keeps its solutions, and so their anchors and these identities.
-            if (kernel := (id(mapping.anchors), mapping.rho2)) not in self._kernels:
-                self._kernels[kernel] = mapping.inputs(self._held_out)
-            self._projected[key] = self._kernels[kernel] @ mapping.weights + mapping.offset
+            self._projected[key] = self._through(solution.projection)
         factors = output_factors(solution, settings)
         return self._projected[key][:, : len(factors)] * factors
 

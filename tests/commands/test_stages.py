@@ -53,7 +53,7 @@ def test_the_figures_derive_from_the_raw_predictions(finished_run):
     )
     assert (results["primary"], list(results["methods"])) == (
         "klddp",
-        ["klddp", "none", "pca", "lda"],
+        ["klddp", "none", "pca", "lda", "svm-rbf"],
     )
     assert all(row["fold"] == row["speaker"] for row in rows)
     for name, method in results["methods"].items():

@@ -195,7 +195,7 @@ def test_undecidable_folders_are_read_as_the_user_says(tmp_path):
     ("pattern", "file", "expected"),
     [
         ("{speaker}_{label}_*", "x/ann_sad_1_b.wav", ("sad", "ann")),
-        ("{speaker}-{emotion}.wav", "ann-very-sad.WAV", ("very-sad", "ann")),
+        ("{speaker}-{emotion}.wav", "ann-very sad.WAV", ("very sad", "ann")),
         ("{speaker}/**/* ({label})", "ann/x/y/1 (sad).flac", ("sad", "ann")),
         ("??a??{label}?", "03a01Wa.wav", ("W", "03")),
     ],

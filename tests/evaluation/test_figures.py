@@ -5,6 +5,7 @@ import pytest
 import sklearn.metrics
 
 from ser.evaluation import metrics
+from ser.evaluation.detection import detection
 from ser.evaluation.papers import paper_table, standard_hit_rate
 from ser.evaluation.results import SweepPoint
 from ser.evaluation.significance import holm, intervals, paired_p_value
@@ -48,10 +49,34 @@ def test_a_perfect_score_on_a_few_recordings_is_not_certain(random):
     )
 
 
-def test_a_class_with_one_speaker_counts_in_every_resample(random):
-    by_speaker = np.tile(np.diag([50.0, 50, 0]), (10, 1, 1))
-    by_speaker[0, 2, 0] = 5  # never recognised, so UA is 66.7 whoever is drawn
-    assert intervals(by_speaker, 1, random)["ua"] == pytest.approx([63.7, 69.5], abs=0.1)
+@pytest.mark.parametrize("sizes", [(100, 100, 100), (300, 30), (400, 10), (400, 4), (400, 100, 4)])
+@pytest.mark.parametrize("rare_recall", [0.15, 0.5, 0.85])
+def test_the_interval_of_ua_covers_the_truth_with_a_rare_class(monkeypatch, sizes, rare_recall):
+    monkeypatch.setattr("ser.evaluation.significance._RESAMPLES", 50)
+    random, count = np.random.default_rng(0), len(sizes)
+    y, recalls = np.repeat(np.arange(count), sizes), np.r_[np.full(count - 1, 0.85), rare_recall]
+    covered = 0
+    for _ in range(400):
+        speaker = random.permutation(len(y)) % 10
+        recall = (recalls + random.uniform(-0.12, 0.12, (10, count)))[speaker, y]
+        predicted = (y + (random.random(len(y)) > recall)) % count
+        low, high = intervals(metrics.confusions(y, predicted, speaker, count), 1, random)["ua"]
+        covered += low <= 100 * recalls.mean() <= high
+    assert covered / 400 >= 0.93
+
+
+def test_detection_figures_are_scikit_learns_and_the_threshold_holds(random):
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    true = random.random(500) < 0.1
+    p = np.round((random.random(500) + 0.5 * true) / 1.5, 2)  # with ties
+    found = detection(p, true, p > 0.6, 0.05)
+    assert found.auc == pytest.approx(roc_auc_score(true, p))
+    assert found.average_precision == pytest.approx(average_precision_score(true, p))
+    assert (
+        np.mean(p[~true] >= found.threshold) <= 0.05 < np.mean(p[~true] >= found.threshold - 1e-3)
+    )
+    assert found.recall_at_threshold == pytest.approx(100 * np.mean(p[true] >= found.threshold))
 
 
 def test_repeats_buy_no_certainty():

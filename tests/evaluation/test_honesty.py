@@ -47,7 +47,7 @@ def test_a_test_folds_data_cannot_change_what_is_fitted(random, variant):
     for version in (data, changed):
         (outcome,) = run(version, config, Fold(1, "1", TEST, TRAIN)).outcomes.values()
         view = {name: rows[TEST] for name, rows in version.views[0].items()}
-        chances, _ = model.predict(view, version.speakers[TEST])
+        chances, _ = model.predict(model.rows(view, version.speakers[TEST]))
         assert outcome.chosen == model.pipeline.settings
         assert outcome.confidence == chances.max(axis=1).tolist()
         assert outcome.predicted == [model.labels[i] for i in chances.argmax(axis=1)]
@@ -65,7 +65,7 @@ def evaluate(data):
     folds = make_protocol(data, config.evaluation, 0).folds
     outcomes = {"klddp": [run(data, config, fold).outcomes["klddp"] for fold in folds]}
     truth = Truth(data.task.decode(data.y), data.groups)
-    return dict(summarise(contenders(config), outcomes, folds, truth, 0)["klddp"])
+    return dict(summarise(contenders(config), outcomes, folds, truth, 0, 0.05)["klddp"])
 
 
 def with_folds(data, column):

@@ -12,7 +12,7 @@ from ser.learning.approximation import EXACT, Approximation
 from ser.learning.classifiers import fit_svm
 from ser.learning.fitting import Fitter, Method
 from ser.learning.krylov import leading_eigenpairs
-from ser.learning.search import Validation
+from ser.learning.search import Validation, edges, search
 
 
 @pytest.mark.parametrize(
@@ -89,3 +89,14 @@ def test_the_linear_svm_reaches_libsvms_objective(random, C, columns):
 
     least = objective(theirs.coef_[0], -theirs.decision_function(scaled))
     assert objective(ours.weights[:, 0], ours(scaled)[:, 0]) == pytest.approx(least, rel=0.01)
+
+
+def test_a_search_with_room_goes_past_its_list_and_an_edge_is_reported():
+    grid, room = {"C": (0.1, 1.0, 10.0), "dimension": (6, 12, 48)}, {"C": 10, "dimension": 4}
+
+    def loss(settings):
+        return abs(np.log(settings["C"] / 0.001)) + abs(settings["dimension"] - 200)
+
+    held, free = search(grid, loss), search(grid, loss, room)
+    assert edges(grid, held, {}) == ["the smallest C", "the largest dimension"]
+    assert (free, edges(grid, free, room)) == ({"C": 0.001, "dimension": 192}, [])

@@ -21,7 +21,8 @@ import pathlib, sys, numpy
 from ser.pipeline import file
 folder = pathlib.Path(sys.argv[1])
 model = file.read_recogniser(folder / "model.ser")
-numpy.save(folder / "chances.npy", model.predict(dict(numpy.load(folder / "view.npz")))[0])
+rows = model.rows(dict(numpy.load(folder / "view.npz")))
+numpy.save(folder / "chances.npy", model.predict(rows)[0])
 """
 
 
@@ -52,7 +53,9 @@ def test_a_new_process_predicts_exactly_what_was_fitted(tmp_path, classifier):
     (tmp_path / "model.ser").write_bytes(file.to_bytes(model))
     np.savez(tmp_path / "view.npz", **view)
     subprocess.run([sys.executable, "-c", PREDICT, tmp_path], check=True)
-    np.testing.assert_array_equal(np.load(tmp_path / "chances.npy"), model.predict(view)[0])
+    np.testing.assert_array_equal(
+        np.load(tmp_path / "chances.npy"), model.predict(model.rows(view))[0]
+    )
 
 
 @given(st.floats(0, 1, exclude_max=True), st.integers(1, 255), st.booleans())
@@ -93,7 +96,7 @@ def test_a_newer_format_is_refused(model, load, monkeypatch):
 
 def test_parts_that_do_not_fit_are_refused(model, load):
     pipeline = dataclasses.replace(model.pipeline, task=Classification(("only one",)))
-    with pytest.raises(SerError, match="don't fit together"):
+    with pytest.raises(SerError, match="not a usable ser model"):
         load(file.to_bytes(dataclasses.replace(model, pipeline=pipeline)))
 
 
@@ -114,6 +117,7 @@ def test_the_keys_of_format_2(model):
         {
             *(f"{name}.{key}" for name in maps for key in ("weights", "offset", "anchors", "rho2")),
             *("task.kind", "task.labels", "per_speaker", "temperature"),
+            *("prior", "thresholds", "baseline.neutral", "training.sketches"),
             *("pieces.shortest", "pieces.longest"),
             *(f"features.{key}" for key in ("name", "version", "settings", "weights_digest")),
             *(f"features.parameters.{key}" for key in ("weights", "means", "variances")),

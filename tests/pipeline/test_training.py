@@ -15,7 +15,8 @@ ROWS = np.arange(144)
 
 
 def chances(data, values):
-    return fit_model(data, ROWS, values).predict(data.views[0])[0]
+    model = fit_model(data, ROWS, values)
+    return model.predict(model.rows(data.views[0]))[0]
 
 
 def frontend(data, drop=35):

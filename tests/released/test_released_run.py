@@ -66,13 +66,16 @@ def test_it_carries_on_to_the_same_results_and_keeps_every_file(run, empty_cache
     for name, content in before.items():
         assert content in (after.get(name), after.get(f"previous/2/{name}")), name
 
-    expected = "\n".join(",".join(row) for row in [predicted[0], *(r.values() for r in predicted)])
+    # Baselines are searched further now, but the model's own figures stay.
+    own = [row for row in predicted if row["method"] == "klddp"]
+    expected = "\n".join(",".join(row) for row in [own[0], *(r.values() for r in own)])
+    found = (run / "evaluation/predictions.csv").read_text().splitlines()[: len(own) + 1]
     retrained = 0.03  # by another SVM solver, which stops at another point
-    assert_same_predictions(run / "evaluation/predictions.csv", expected, retrained)
-    for name, method in released["methods"].items():
-        ours = results_in(run)["methods"][name]
-        for key in method.keys() - {"calibration_error"}:
-            assert ours[key] == method[key], (name, key)
+    assert_same_predictions("\n".join(found), expected, retrained)
+    ours = results_in(run)["methods"]
+    assert ours.keys() == released["methods"].keys()
+    for key in ("ua", "wa", "f1", "chosen", "confusion", "per_label", "per_speaker"):
+        assert ours["klddp"][key] == released["methods"]["klddp"][key], key
     rows = run_ser("predict", "new", "--whole", "--format", "csv").stdout
     assert_same_predictions(rows, RELEASE / "run.csv", retrained)
     assert "up to date" in run_ser("run").stderr
