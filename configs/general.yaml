@@ -20,7 +20,7 @@ classifier:
 training:
   augment: [telephone]
   hold_out: corpora
-  prior: {neutral: 0.5}
+  prior: {neutral: 0.4}
   exact_rows: 100000  # a linear model needs no approximation
 
 evaluation:

@@ -27,6 +27,7 @@ from ser.evaluation.adapting import adapting_contenders, run_adapting_fold
 from ser.evaluation.metrics import calibration_error
 from ser.evaluation.nested import FoldTask
 from ser.evaluation.protocol import Fold
+from ser.pipeline.baseline import offset
 from ser.runtime.workers import Workers, usable_cores
 from ser.store.database import feature_store
 from ser.store.extraction import Extraction
@@ -89,7 +90,7 @@ class Corpus:
         X, pooling = self.rows(), self.examples.pooling
         given = random.choice(np.flatnonzero(self.truth == "neutral"), 20, replace=False)
         seconds = pooling.seconds * np.isin(pooling.utterance, given)
-        labels = self.predict(X - seconds @ X / seconds.sum() + self.examples.base.model.neutral)[0]
+        labels = self.predict(X - offset(self.examples.base.model, X, seconds))[0]
         return ua(np.delete(self.truth, given), np.delete(labels, given))
 
     def adapted(self, count: int, random: np.random.Generator) -> list[float]:

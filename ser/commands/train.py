@@ -66,7 +66,7 @@ def fit_recogniser(examples: Examples, config: Config) -> Recogniser:
         np.union1d(digests, base.model.digests) if base else digests,
         model_values(config),
         data.prior(rows, pipeline.task.labels),
-        neutral_row(pipeline.frontend, data, rows),
+        neutral_row(pipeline.frontend, data, rows, recipe),
         sketches=base.model.sketches + sketches if base else sketches,
     )
 

@@ -42,8 +42,11 @@ class Correction:
         self._gram, self._cross = inputs.T @ inputs, inputs.T @ outputs
         self._products = outputs.T @ outputs
 
-    def fit(self, penalty: float) -> tuple[Array, Map]:
-        """The mixing and the residual. The old scores' own scale is fitted without a penalty."""
+    def fit(self, penalty: float, share: float = 1.0) -> tuple[Array, Map]:
+        """The mixing and the residual. The old scores' own scale is fitted without a penalty.
+
+        Only a `share` of the correction is made, which suits a model that is nearly right already.
+        """
         ridged = self._gram + penalty * np.eye(len(self._gram))
         fitted = scipy.linalg.solve(ridged, self._cross, assume_a="pos")
         count, seen = len(self._seen), self._seen
@@ -51,7 +54,7 @@ class Correction:
         agreement, spread = left.diagonal(count) @ seen, left.diagonal()[count:] @ seen
         scale = max(agreement, 0) / spread if spread > 1e-12 else 0.0
 
-        errors = np.r_[np.eye(count), -scale * np.eye(count)] * seen
+        errors = np.r_[np.eye(count), -scale * np.eye(count)] * seen * share
         directions = fitted @ errors
         shift = self._means[1] @ errors - self._means[0] @ directions
         of_kernel, of_scores = np.split(directions, [self._space.Z.shape[1]])

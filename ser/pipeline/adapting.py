@@ -7,6 +7,8 @@ import numpy as np
 
 from ser.learning.adaptation import Correction
 from ser.learning.classifiers import Adapted
+from ser.learning.fitting import Settings
+from ser.learning.maps import Map
 from ser.learning.novelty import FAMILIAR_SHARE, NoveltyDetector
 from ser.learning.search import search
 from ser.pipeline.dataset import Dataset
@@ -20,6 +22,7 @@ ADAPTED = "adapted"
 FEWEST_TO_ADAPT = 2  # recordings of a label
 
 _PENALTIES = (0.03, 0.1, 0.3)  # for each copy of the recordings
+_SHARES = (0.3, 1.0, 0.6)  # of the correction; the search starts in the middle
 
 
 @dataclass(frozen=True)
@@ -45,19 +48,20 @@ class Adapter:
         self._matches = np.array([[float(a == b) for b in theirs] for a in old.task.labels])
 
     def fit(self) -> Pipeline:
-        """Choose the penalty and calibrate on held-out rows, then correct with all the rows."""
+        """Choose the settings and calibrate on held-out rows, then correct with all the rows."""
         folds = [(self._correction(train), test) for train, test in self._folds]
         truth = np.concatenate([self._data.y[test] for _, test in folds])
 
-        def calibrate(penalty: float) -> tuple[float, float]:
-            scores = [self._held_out(*fitted, penalty, test) for fitted, test in folds]
+        def calibrate(settings: Settings) -> tuple[float, float]:
+            scores = [self._held_out(*fitted, settings, test) for fitted, test in folds]
             return self._data.task.calibrate(np.vstack(scores), truth)
 
-        chosen = search({"penalty": _PENALTIES}, lambda settings: calibrate(**settings)[1])
+        shares = _SHARES if self._matches.any(axis=0).all() else (1.0,)  # a new label needs it all
+        chosen = search({"penalty": _PENALTIES, "share": shares}, lambda one: calibrate(one)[1])
         classes, correction = self._correction(self._rows)
-        old, parts = self._base.model.pipeline, correction.fit(chosen["penalty"] * len(self._X))
+        old, parts = self._base.model.pipeline, self._corrected(correction, chosen)
         scorer, task = Adapted(old.projection, old.classifier, *parts), self._data.task
-        temperature = calibrate(**chosen)[0]
+        temperature = calibrate(chosen)[0]
         return Pipeline(
             task.among(classes), old.frontend, None, scorer, temperature, ADAPTED, chosen
         )
@@ -76,10 +80,13 @@ class Adapter:
         own = np.searchsorted(classes, y), self._matches[:, classes]
         return classes, Correction(X, scores, *own, self._landmarks)
 
+    def _corrected(self, correction: Correction, settings: Settings) -> tuple[Array, Map]:
+        return correction.fit(settings["penalty"] * len(self._X), settings["share"])
+
     def _held_out(
-        self, classes: Array, correction: Correction, penalty: float, rows: Array
+        self, classes: Array, correction: Correction, settings: Settings, rows: Array
     ) -> Array:
-        mixing, residual = correction.fit(penalty * len(self._X))
+        mixing, residual = self._corrected(correction, settings)
         at = np.searchsorted(self._rows, rows)
         scores = np.full((len(rows), len(self._data.task.labels)), -np.inf)
         scores[:, classes] = self._scores[0, at] @ mixing + residual(self._X[0, at])

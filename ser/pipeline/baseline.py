@@ -9,23 +9,25 @@ from ser.learning.ridge import balanced_weights
 from ser.pipeline.dataset import Dataset, select
 from ser.pipeline.frontend import Frontend
 from ser.pipeline.prediction import Piece, view_of
+from ser.pipeline.recipe import Recipe
 from ser.pipeline.recogniser import Recogniser
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
 FEWEST_SECONDS = 5  # of speech; a minute is better
 
-# Emotions lie closer together in new speech than in the training rows, and neutral with them.
-_CONTRAST = 0.6
+# In another corpus than its own, a model finds the emotions closer together, and neutral with them.
+_CONTRAST_ELSEWHERE = 0.6
 
 
-def neutral_row(frontend: Frontend, data: Dataset, rows: Array) -> Array | None:
-    """Where ordinary speech belongs: on the way from the classes' centre to the neutral one."""
+def neutral_row(frontend: Frontend, data: Dataset, rows: Array, recipe: Recipe) -> Array | None:
+    """Where ordinary speech belongs, in the kind of setting that the model is calibrated for."""
     if data.neutral not in (y := data.y[rows]) or frontend.assembler.per_speaker:
         return None
     X, weights = frontend(select(data.views[0], rows)), balanced_weights(y)
     neutral = weights * (y == data.neutral)
-    mixed = (1 - _CONTRAST) * weights + _CONTRAST * neutral / neutral.sum()
+    contrast = _CONTRAST_ELSEWHERE if recipe.hold_out == "corpora" else 1
+    mixed = (1 - contrast) * weights + contrast * neutral / neutral.sum()
     return mixed.astype(X.dtype) @ X
 
 
@@ -56,8 +58,13 @@ def with_baseline(model: Recogniser, recordings: Sequence[Sequence[Piece]]) -> R
     channels = np.array(numbers)
     shares = {n: seconds * (channels == n) for n in set(channels.tolist())} | {0: seconds}
     offsets = {
-        n: (own @ X / own.sum() - model.neutral).astype(X.dtype)
-        for n, own in sorted(shares.items())
-        if own.sum() >= FEWEST_SECONDS
+        n: offset(model, X, own) for n, own in sorted(shares.items()) if own.sum() >= FEWEST_SECONDS
     }
     return replace(model, offsets=offsets)
+
+
+def offset(model: Recogniser, X: Array, seconds: Array) -> Array:
+    """What takes ordinary rows to neutral or, the more unfamiliar they are, towards the centre."""
+    density, shares = model.novelty.density, seconds / seconds.sum()
+    contrast = min(1.0, model.novelty.threshold / (shares @ density.distances(X))) ** 2
+    return (shares @ X - density.mean - contrast * (model.neutral - density.mean)).astype(X.dtype)

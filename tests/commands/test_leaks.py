@@ -112,7 +112,9 @@ def test_a_guess_is_called_a_guess(corpus, scratch, names, kind, held_out):
 
 def test_a_pattern_with_several_readings_is_refused_with_them():
     def one(pattern, file):
-        return read_manifest(Path("/nowhere"), list_files=lambda _: [file], pattern=pattern).usable[0]
+        return read_manifest(Path("/nowhere"), list_files=lambda _: [file], pattern=pattern).usable[
+            0
+        ]
 
     with pytest.raises(ser.SerError, match=r"speaker '03-01-02-50', or as .* speaker '50'"):
         one("{label}/*-{speaker}", "sad/a5-03-01-02-50.wav")
