@@ -4,13 +4,19 @@
 corpus:
   # The folder of recordings, or a list of them: one for each corpus.
   # path: null
-  # A table of file, label and perhaps speaker, fold, start, end; or one for each folder.
+  # A table, annotation or Kaldi folder that gives the labels; or one for each folder.
   # labels: null
   # How paths give labels and speakers: auto, emodb, ravdess, banglaser, enterface, cremad, savee,
   # tess, casia, iemocap, emotion, speaker/emotion, emotion/speaker, speaker, unlabelled.
   # layout: auto
   # Or your own naming, such as '{speaker}_{label}_*'.
   # pattern: null
+  # A table's columns where their headers are not known: {label: Vote}, a template such as {file:
+  # 'dia{a}_utt{b}'}, or null for none. The roles are file, label, speaker, fold, split, corpus,
+  # channel, start, end, duration.
+  # columns: {}
+  # A table's text encoding, such as shift_jis, where the guess is wrong.
+  # encoding: null
   # Labels to join, such as {negative: [anger, fear]}.
   # merge: {}
   # Use only these labels.

@@ -9,6 +9,7 @@ from ser.audio.read import utterance
 from ser.audio.speech import prepare
 from ser.config.load import read_values, validate
 from ser.runtime.arrays import Array
+from ser.runtime.threads import one_thread
 
 
 def extract_features(
@@ -26,9 +27,10 @@ def extract_features(
         Float32 values of shape (features,), in the order of `feature_names`.
     """
     extractors = validate(read_values(config)).extractors
-    with open_audio(audio, rate) as sound:
-        speech = [prepare(utterance(sound))]
-    values = [one.summary(one.extract(speech)[0]) for one in extractors]
+    with one_thread():
+        with open_audio(audio, rate) as sound:
+            speech = [prepare(utterance(sound))]
+        values = [one.summary(one.extract(speech)[0]) for one in extractors]
     return np.concatenate(values, dtype=np.float32)
 
 

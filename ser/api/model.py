@@ -22,6 +22,7 @@ from ser.pipeline.recogniser import Recogniser
 from ser.pipeline.timeline import Joiner, pooled
 from ser.runtime.atomic import write_atomically
 from ser.runtime.errors import SerError
+from ser.runtime.threads import one_thread
 
 
 def load_model(path: StrPath = GENERAL, *, weights: StrPath | None = None) -> "Model":
@@ -91,9 +92,9 @@ class Model:
             raise SerError("predict_speaker takes a list of utterances.")
         model, recordings = self._recogniser, []
         for audio in utterances:
-            with open_audio(audio, rate) as sound:
+            with one_thread(), open_audio(audio, rate) as sound:
                 signal = utterance(sound)
-            own = [extract(model, one) for one in as_one_utterance(signal, model.lengths)]
+                own = [extract(model, one) for one in as_one_utterance(signal, model.lengths)]
             recordings.append((own, len(signal) / RATE))
         pieces = [piece for own, _ in recordings for piece in own]
         predictions = iter(predict(model, pieces, ["the speaker"] * len(pieces)))
@@ -149,7 +150,7 @@ class Model:
         turns: list[Turn] | None = None,
     ) -> list[Piece]:
         model = self._recogniser
-        with open_audio(audio, rate) as sound:
+        with one_thread(), open_audio(audio, rate) as sound:
             channels = sound.channels if per_channel else None
             segmenter, pieces = make_segmenter(model.lengths, pause, channels, turns), []
             for block in stream(sound, mix=not per_channel):

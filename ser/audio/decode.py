@@ -1,81 +1,78 @@
-"""Open any audio or video file as a `Sound`, and notice when it is not all there."""
+"""Open any audio or video file as a `Sound`."""
 
 import io
-import os
-import re
-import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import soundfile
 
+from ser.audio.containers import is_plain
 from ser.audio.ffmpeg import open_with_ffmpeg
 from ser.audio.sound import Sound, block_frames
 from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError
 
-# libsndfile is exact and quick on these. FFmpeg reads the rest.
-_LOSSLESS_MAGIC = (b"fLaC", b"FORM", b".snd", b"NIST")
-_WAV_BYTE_ORDER = {b"RIFF": "<", b"RF64": "<", b"RIFX": ">"}
-# What programs that write to a pipe put in place of a length they cannot know.
-UNKNOWN_WAV_LENGTHS = {0, 0x7FFFF000, 0x7FFFFFFF, 0x80000000, 0xFFFFFFFF}
+# Telephone systems write no header: the extension stands for FFmpeg's format and the rate.
+HEADERLESS: dict[str, tuple[str, int]] = {
+    **dict.fromkeys((".ulaw", ".ul", ".mulaw", ".pcmu"), ("mulaw", 8_000)),
+    **dict.fromkeys((".alaw", ".al", ".pcma"), ("alaw", 8_000)),
+    ".sln": ("s16le", 8_000),
+    ".sln16": ("s16le", 16_000),
+    ".gsm": ("gsm", 8_000),
+    ".g722": ("g722", 16_000),
+    ".g729": ("g729", 8_000),
+}
+BARE = (".pcm", ".raw")  # these say nothing, not even that
+
+_NO_RATE = {
+    **dict.fromkeys(BARE, "give --rate to `ser predict`, or convert it to WAV"),
+    ".vox": "convert it to WAV",
+}
+_MAGIC = (b"RIFF", b"RF64", b"fLaC", b"FORM", b".snd", b"NIST", b"OggS", b"caff")
 _UNKNOWN_FRAMES = 2**63 - 1
 
 
 @contextmanager
 def open_sound(source: Path | bytes) -> Iterator[Sound]:
     """Open a file, or its content. Whatever goes wrong, now or in reading, is an `AudioError`."""
-    try:
-        file: BinaryIO = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb", 0)
-    except OSError as error:
-        raise AudioError(f"unreadable: {error.strerror}") from error
-    with file:
+
+    def opened() -> BinaryIO:
+        try:
+            return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
+        except OSError as error:
+            raise AudioError(f"unreadable: {error.strerror}") from error
+
+    with opened() as file:
         if not file.seekable():
             raise AudioError("unreadable: it is a pipe, not a file")
-        head = file.read(12)
-        if not head:
-            raise AudioError("empty: the file has no bytes")
-        if head[:4] in _WAV_BYTE_ORDER and head[8:] == b"WAVE":
-            lossless = _wav_states_its_length(file, head[:4])
-        else:
-            lossless = head[:4] in _LOSSLESS_MAGIC
-        if head[:4] == b"FORM" and int.from_bytes(head[4:8]) > file.seek(0, 2):
-            raise AudioError("cut short: the AIFF is smaller than its header says")
+        named = isinstance(source, Path) and file.read(4) not in (*_MAGIC, b"")
+        suffix = source.suffix.lower() if named and isinstance(source, Path) else ""
+        if suffix in _NO_RATE:
+            raise AudioError(f"no header: its rate is not known; {_NO_RATE[suffix]}")
+        file.seek(0)
+        plain = suffix not in HEADERLESS and is_plain(file)
         file.seek(0)
         with (
-            _with_libsndfile(file) if lossless else open_with_ffmpeg(file, to_the_end=True) as sound
-        ):
+            _with_libsndfile(file, opened)
+            if plain
+            else open_with_ffmpeg(opened, HEADERLESS.get(suffix), to_the_end=True)
+        ) as sound:
             yield sound
 
 
-def _wav_states_its_length(file: BinaryIO, magic: bytes) -> bool:
-    """Check the header against the file, since decoders read a damaged WAV without a word."""
-    long_length = 0
-    while len(header := file.read(8)) == 8:
-        name, length = struct.unpack(_WAV_BYTE_ORDER[magic] + "4sI", header)
-        start = file.tell()
-        if name == b"ds64":
-            long_length = int.from_bytes(file.read(16)[8:], "little")
-        if name == b"data":
-            length = long_length or length
-            present = file.seek(0, 2) - start
-            if length in UNKNOWN_WAV_LENGTHS:
-                return present == 0
-            if present < length:
-                raise AudioError(f"cut short: {present:,} of {length:,} bytes of sound are there")
-            # A recorder that stopped abruptly leaves sound, not a chunk, after the stated length.
-            file.seek(start + length + length % 2)
-            return present - length < 1_024 or bool(re.match(rb"[\w ]{4}|ID3|TAG", file.read(4)))
-        if name == bytes(4):
-            break
-        file.seek(start + length + length % 2)
-    raise AudioError("cut short: the WAV ends before its sound starts")
+class _Nameless:
+    """libsndfile's wrapper would take a file's format from its name."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.seek, self.tell, self.readinto = file.seek, file.tell, file.readinto  # type: ignore[attr-defined]
 
 
 @contextmanager
-def _with_libsndfile(file: BinaryIO) -> Iterator[Sound]:
+def _with_libsndfile(file: BinaryIO, opened: Callable[[], BinaryIO]) -> Iterator[Sound]:
+    """It is exact and quick on what is lossless."""
+
     def blocks(source: soundfile.SoundFile) -> Iterator[Array]:
         size, left = block_frames(source.samplerate, source.channels), source.frames
         while left:
@@ -88,11 +85,10 @@ def _with_libsndfile(file: BinaryIO) -> Iterator[Sound]:
             left -= len(block)
             yield block
 
-    handle = file if isinstance(file, io.BytesIO) else os.dup(file.fileno())
-    with suppress(soundfile.LibsndfileError), soundfile.SoundFile(handle) as source:
+    with suppress(soundfile.LibsndfileError), soundfile.SoundFile(_Nameless(file)) as source:
         if source.frames != _UNKNOWN_FRAMES:
             yield Sound(source.samplerate, source.channels, blocks(source))
             return
-    file.seek(0)  # an unusual codec in a usual container, or a FLAC written to a pipe
-    with open_with_ffmpeg(file) as sound:
+    # An unusual codec in a usual container, or a FLAC written to a pipe.
+    with open_with_ffmpeg(opened) as sound:
         yield sound

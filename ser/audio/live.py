@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import soundfile
 
-from ser.audio.decode import UNKNOWN_WAV_LENGTHS
+from ser.audio.containers import is_placeholder
 from ser.audio.sound import Sound
 from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError, SerError, suggest
@@ -104,7 +104,7 @@ def _wav_header(pipe: io.BufferedIOBase) -> tuple[soundfile._SoundFileInfo, int 
         length = int.from_bytes(chunk[4:], "little")
         if chunk[:4] == b"data":
             header = b"RIFF\xff\xff\xff\x7fWAVE" + described + b"data\0\0\0\0"
-            unknown = length in UNKNOWN_WAV_LENGTHS or length >= 0x7FFF0000
+            unknown = is_placeholder(length)
             try:
                 return soundfile.info(io.BytesIO(header)), None if unknown else length
             except soundfile.LibsndfileError as error:

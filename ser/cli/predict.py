@@ -78,7 +78,7 @@ if TYPE_CHECKING:
     type=click.Choice(["one", "folder", "file"]),
     help="For a per-speaker model: who is one speaker. Each channel counts apart.",
 )
-@click.option("--rate", type=int, metavar="HZ", help="For -: it is raw samples at this rate.")
+@click.option("--rate", type=int, metavar="HZ", help="For - and .pcm files: raw samples' rate.")
 @click.option(
     "--encoding",
     type=click.Choice(["s16le", "f32le", "mulaw", "alaw"]),
@@ -179,13 +179,13 @@ def _segmentation(
     from ser.audio.live import RawFormat
     from ser.audio.rttm import assign_turns
     from ser.audio.segment import PAUSE_SECONDS, check_pause
-    from ser.commands.predict import STDIN, Segmentation
+    from ser.commands.predict import Segmentation, is_bare
 
     if whole and (per_channel or turns or pause is not None):
         raise SerError("--whole gives one row, so it takes no --per-channel, --turns or --pause.")
     raw = {name: value for name, value in raw.items() if value is not None}
-    if raw and files != [STDIN]:
-        raise SerError(f"--{min(raw)} is for raw samples on standard input (-).")
+    if raw and not any(map(is_bare, files)):
+        raise SerError(f"--{min(raw)} is for raw samples on standard input (-), or in .pcm files.")
     if raw and "rate" not in raw:
         raise SerError(f"--{min(raw)} is for raw samples, which need --rate too.")
     check_pause(pause := PAUSE_SECONDS if pause is None else pause)

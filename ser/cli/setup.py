@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -76,13 +77,13 @@ def download(corpus: str, out: Path, url: str | None) -> None:
 @click.option(
     "-o",
     "--out",
-    type=options.PATH,
+    "place",
     default="ser.yaml",
     metavar="FILE",
-    help="The file to write. Default: ser.yaml.",
+    help="The file to write, or a folder for it. Default: ser.yaml.",
 )
 @options.quiet
-def init(preset: str, out: Path) -> None:
+def init(preset: str, place: str) -> None:
     """Write a commented config to edit.
 
     \b
@@ -93,6 +94,8 @@ def init(preset: str, out: Path) -> None:
     from ser.config.render import render
     from ser.runtime.atomic import write_new
 
+    folder = place.endswith(("/", os.sep)) or Path(place).is_dir()
+    out = Path(place, "ser.yaml") if folder else Path(place)
     heading = f"Settings for ser, from {preset}. A key that you delete takes its default."
     write_new(out, render(validate(read_values(preset)), heading).encode())
     log.info(f"Wrote {out}.")
@@ -105,16 +108,23 @@ def init(preset: str, out: Path) -> None:
     "--plot", is_flag=True, help="For one recording: draw its pitch, formants and energy."
 )
 def inspect(request: Request, plot: bool) -> None:
-    """Show how a corpus or a recording is understood, and its problems.
+    """Show what a corpus, a recording or a model holds, and its problems.
 
     \b
     Example:
       ser inspect wavs/ --labels labels.csv
       ser inspect wavs/clip.wav --plot
+      ser inspect ser-run/model.ser
     """
+    from ser.commands.describe import facts_of
     from ser.commands.inspect import inspect, plot_recording
-    from ser.report.survey import print_survey
+    from ser.pipeline.file import is_model, read_recogniser
+    from ser.report.survey import print_facts, print_survey
 
+    if len(request.sources) == 1 and is_model(model := request.sources[0]):
+        if plot or request.config or request.labels or request.overrides:
+            raise SerError("--plot, -c, --labels and --set apply to recordings, not to a model.")
+        return print_facts(str(model), facts_of(read_recogniser(model)))
     recording, sources = request.recording, shlex.join(map(str, request.sources))
     if plot and not recording:
         raise SerError(f"--plot draws one recording, but {sources or 'SOURCE'} is no such file.")

@@ -1,5 +1,6 @@
 """`ser inspect`: what was understood of a corpus, and what is wrong with it. It keeps nothing."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,9 +17,10 @@ from ser.audio.segment import as_one_utterance
 from ser.audio.speech import find_speech
 from ser.commands.copies import copy_groups
 from ser.commands.memory import resolve
-from ser.commands.recordings import read_corpus
+from ser.commands.recordings import misplaced_times, read_corpus
 from ser.commands.request import Request
 from ser.corpora import Manifest, Utterance, emodb_problems
+from ser.corpora.hints import speaker_patterns
 from ser.corpora.manifest import by_source
 from ser.features.tracks import tracks
 from ser.pipeline.task import FEWEST_PER_LABEL
@@ -69,7 +71,12 @@ def inspect(request: Request) -> Survey:
         corpora=Counter(one.corpus for one in usable if one.corpus),
         labels=dict(sorted(labels.items())),
         speakers=dict(sorted(speakers.items())),
-        notes=[*manifest.notes, *manifest.caveats, *filter(None, [manifest.why_unlabelled])],
+        notes=[
+            *manifest.notes,
+            *manifest.caveats,
+            *filter(None, [manifest.why_unlabelled]),
+            *itertools.islice(speaker_patterns([] if speakers else usable), 4),
+        ],
         problems=[
             *_file_problems(manifest, looks),
             *_duplicates(decoded),
@@ -81,7 +88,7 @@ def inspect(request: Request) -> Survey:
 def _manifest(request: Request) -> Manifest:
     if not (path := request.recording):
         settings = resolve(request, RunFolder(request.out)).config.corpus
-        return read_corpus(settings, settings.tables)
+        return read_corpus(settings)
     if request.config or request.labels or request.overrides:
         raise SerError("-c, --labels and --set apply to a folder, not to one recording.")
     return Manifest(path.parent, "one file", (Utterance(path.name, root=path.parent),))
@@ -120,6 +127,7 @@ def _file_problems(manifest: Manifest, looks: list[_Look]) -> Iterator[str]:
     for problem, files in groups.items():
         if files:
             yield f"{counted(len(files), 'recording')} {problem}: {some_of(files)}"
+    yield from filter(None, [misplaced_times(manifest)])
 
 
 def _duplicates(decoded: Sequence[_Look]) -> Iterator[str]:

@@ -9,14 +9,15 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ser.commands.request import Request
-from ser.config.load import changed_keys, read_values, validate
-from ser.config.schema import Config, Values
+from ser.config.load import changed_keys, merged, read_values, validate
+from ser.config.schema import COLUMNS, Config, Values
 from ser.runtime.digests import file_digest
 from ser.runtime.errors import SerError, some_of
 from ser.runtime.progress import log
 from ser.store.folder import CONFIG, RunFolder
 
 _PATH = "corpus.path"
+_ABOUT_A_TABLE = {"corpus.labels", "corpus.encoding", COLUMNS}  # and so about these recordings
 
 
 class Origin(BaseModel):
@@ -51,8 +52,8 @@ class Memory(BaseModel):
         withdrawn = {*stated, *(self.origin.keys if again and self.origin else ())} - {_PATH}
         corpus = {key: value for key, value in self.corpus.items() if key not in withdrawn}
         settings = {key: value for key, value in stated.items() if key != _PATH}
-        if "corpus.labels" in settings:  # a table is about these very recordings
-            corpus["corpus.labels"] = settings.pop("corpus.labels")
+        for key in settings.keys() & _ABOUT_A_TABLE:
+            corpus[key] = settings.pop(key)
         return Memory(corpus=corpus, settings=settings, origin=origin)
 
 
@@ -70,6 +71,8 @@ def resolve(request: Request, folder: RunFolder) -> Memory:
     else:
         memory = memory.with_values(given)
         _warn_if_changed(memory.origin)
+    if COLUMNS in typed:
+        typed = merged(memory.config.section(COLUMNS), typed)
     memory = memory.with_values(typed)
 
     if not memory.config.corpus.folders:

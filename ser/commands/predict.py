@@ -1,8 +1,9 @@
 """`ser predict`: files and streams to predictions, going on past a bad file."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from io import BufferedIOBase
@@ -11,10 +12,11 @@ from typing import TypeAlias, cast
 
 from ser.audio import RATE
 from ser.audio.channel import Segment
-from ser.audio.decode import open_sound
+from ser.audio.decode import BARE, open_sound
 from ser.audio.live import RawFormat, open_stream
 from ser.audio.read import stream, utterance
 from ser.audio.segment import PAUSE_SECONDS, as_one_utterance
+from ser.audio.sound import Sound
 from ser.audio.turns import Turn, make_segmenter
 from ser.corpora import find_audio, speaker_from_name
 from ser.pipeline.baseline import check_correctable, with_baseline
@@ -34,7 +36,7 @@ class Segmentation:
     whole: bool = False
     turns: Mapping[Path, list[Turn]] | None = None
     speakers: str | None = None  # for a per-speaker model, who is one: "one", "folder" or "file"
-    raw: RawFormat | None = None  # of standard input
+    raw: RawFormat | None = None  # of standard input, and of files without a header
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def corrected(
         raise SerError("--baseline takes files and folders, not standard input.")
 
     def segments(path: Path) -> Iterator[Segment]:
-        for part in _segments(model, path, Segmentation(how.per_channel, how.pause)):
+        for part in _segments(model, path, Segmentation(how.per_channel, how.pause, raw=how.raw)):
             if isinstance(part, Segment):
                 yield part
             elif part.failure:
@@ -127,12 +129,10 @@ def _segments(model: Recogniser, path: Path, how: Segmentation) -> Iterator[Segm
     try:
         if path.is_dir() and path != STDIN:
             raise AudioError("no audio files in this folder")
-        live = path == STDIN
         if how.turns and path not in how.turns:
             raise AudioError("no turns: the RTTM file does not name it")
         turns = how.turns[path] if how.turns else None
-        pipe = cast(BufferedIOBase, sys.stdin.buffer) if live else None
-        with nullcontext(open_stream(pipe, how.raw)) if pipe else open_sound(path) as sound:
+        with _open(path, how.raw) as sound:
             if how.whole:
                 signal = utterance(sound)
                 yield from as_one_utterance(signal, model.lengths)
@@ -147,6 +147,23 @@ def _segments(model: Recogniser, path: Path, how: Segmentation) -> Iterator[Segm
         yield FileEnd(samples / RATE)
     except AudioError as error:
         yield FileEnd(failure=str(error))
+
+
+@contextmanager
+def _open(path: Path, raw: RawFormat | None) -> Iterator[Sound]:
+    if path == STDIN:
+        yield open_stream(cast(BufferedIOBase, sys.stdin.buffer), raw)
+    elif raw and is_bare(path) and os.access(path, os.R_OK):
+        with path.open("rb") as file:
+            yield open_stream(file, raw)
+    else:
+        with open_sound(path) as sound:
+            yield sound
+
+
+def is_bare(path: Path) -> bool:
+    """Whether it may be samples with no word of their rate."""
+    return path == STDIN or path.suffix.lower() in BARE
 
 
 Predicted: TypeAlias = Iterator[tuple[Path, Piece | FileEnd, Prediction | None]]

@@ -13,15 +13,18 @@ from typing import TypeAlias
 from ser.config.schema import ORDINARY, Config, CorpusSettings
 from ser.corpora import Manifest, Utterance, read_manifest
 from ser.corpora.files import list_audio
+from ser.corpora.sheets import Sheet
 from ser.learning.classifiers import CLASSIFIERS
 from ser.runtime.arrays import chunks
 from ser.runtime.digests import digest, file_digest
-from ser.runtime.errors import counted, some_of
+from ser.runtime.errors import SerError, counted, some_of
 from ser.runtime.progress import log
 from ser.runtime.workers import Workers
 from ser.store.folder import RunFolder, Update
 
 Listing: TypeAlias = dict[str, str | None]  # a folder's files, each with its digest if one is known
+
+_SHEETS = "sheets"  # sets the copy of a folder's labels apart from its listing
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Recordings:
     corpus: Manifest
     backgrounds: Mapping[str, Manifest]  # unlabelled ones, by the name of what uses them
     listings: Mapping[Path, Listing]  # by folder
+    sheets: Mapping[Path, list[Sheet]]  # by the table or folder that they came from
 
 
 def find_recordings(config: Config, folder: RunFolder, workers: Workers) -> Recordings:
@@ -36,23 +40,23 @@ def find_recordings(config: Config, folder: RunFolder, workers: Workers) -> Reco
     if config.values[ORDINARY] and CLASSIFIERS[config.recipe.method.classifier].takes_nuisance:
         places[ORDINARY] = Path(config.values[ORDINARY])
     listings: dict[Path, Listing] = {}
-    absent = False
+    absent: list[Path] = []
     for place in (*config.corpus.folders, *places.values()):
         kept: Listing = json.loads(copy.read_bytes()) if (copy := _copy(place, folder)) else {}
         present = [] if kept and not place.exists() else list_audio(place)
         if kept and not present:
             log.warning(f"The recordings are not in {place}. Going on with their stored features.")
-            absent = True
+            absent.append(place)
         listings[place] = {file: kept.get(file) for file in present or kept}
 
     def list_files(place: Path) -> list[str]:
         return list(listings[place])
 
-    tables = [  # a table often lies beside the recordings, and goes with them
-        (_copy(table, folder) or table) if absent and not table.exists() else table
-        for table in config.corpus.tables
-    ]
-    corpus = read_corpus(config.corpus, tables, list_files)
+    # A table often lies beside the recordings, and goes with them.
+    gone = [path for path in config.corpus.tables if not path.exists()] + absent if absent else []
+    copies = {path: copy for path in gone if (copy := _copy(path / _SHEETS, folder))}
+    sheets = {path: _sheets(copy) for path, copy in copies.items()}
+    corpus = read_corpus(config.corpus, list_files, sheets)
     backgrounds = {
         name: read_manifest(place, layout="unlabelled", list_files=list_files)
         for name, place in places.items()
@@ -60,33 +64,56 @@ def find_recordings(config: Config, folder: RunFolder, workers: Workers) -> Reco
 
     known = {place / file: d for place, listing in listings.items() for file, d in listing.items()}
     wanted = (one.path for manifest in (corpus, *backgrounds.values()) for one in manifest.usable)
-    digests = _digest(list(dict.fromkeys(wanted)), known, absent, workers)
+    digests = _digest(list(dict.fromkeys(wanted)), known, bool(absent), workers)
     for place, listing in listings.items():
         listing |= {f: d for f in listing if isinstance(d := digests.get(place / f), str)}
     identified = {name: _identified(one, digests) for name, one in backgrounds.items()}
-    return Recordings(_identified(corpus, digests), identified, listings)
+    return Recordings(_identified(corpus, digests), identified, listings, sheets)
 
 
 def read_corpus(
     settings: CorpusSettings,
-    tables: Sequence[Path],
     list_files: Callable[[Path], list[str]] = list_audio,
+    sheets: dict[Path, list[Sheet]] | None = None,
 ) -> Manifest:
     choices = settings.model_dump(exclude={"path", "labels"})
-    return read_manifest(*settings.folders, tables=tables, list_files=list_files, **choices)
+    return read_manifest(
+        *settings.folders, tables=settings.tables, sheets=sheets, list_files=list_files, **choices
+    )
 
 
-def keep_listings(recordings: Recordings, settings: CorpusSettings, update: Update) -> None:
+def keep_listings(recordings: Recordings, update: Update) -> None:
     """They are published with the command's first results."""
-    listings = {place: json.dumps(own).encode() for place, own in recordings.listings.items()}
-    tables = {table: table.read_bytes() for table in settings.tables if table.is_file()}
-    for path, content in (listings | tables).items():
+    listings = {place: json.dumps(own) for place, own in recordings.listings.items()}
+    sheets = {
+        path / _SHEETS: json.dumps([vars(one) for one in own], default=str)
+        for path, own in recordings.sheets.items()
+    }
+    for path, content in (listings | sheets).items():
         update.stage(_copy_name(path), "", {_copy_name(path): content})
 
 
 def report_left_out(manifest: Manifest) -> None:
     for reason, files in manifest.left_out.items():
         log.warning(f"Left out {counted(len(files), 'recording')} ({reason}): {some_of(files, 3)}")
+    if problem := misplaced_times(manifest):
+        raise SerError(problem)
+
+
+def misplaced_times(manifest: Manifest) -> str | None:
+    """Where many rows lie past the end, the others are not to be trusted either."""
+    timed = sum(one.start is not None or one.end is not None for one in manifest.usable)
+    if (count := len(manifest.left_out.get("past the end", ()))) <= max(1, timed):
+        return None
+    return (
+        f"The times of {count:,} rows lie past the end of their files. If the clips are cut "
+        "already, add --set corpus.columns.start=null --set corpus.columns.end=null. If they are "
+        "milliseconds, end their headers in _ms."
+    )
+
+
+def _sheets(copy: Path) -> list[Sheet]:
+    return [Sheet(**one | {"path": Path(one["path"])}) for one in json.loads(copy.read_bytes())]
 
 
 def _copy_name(path: Path) -> str:

@@ -67,7 +67,7 @@ def run_command(
         stale = {s for s in chain if not _fresh(folder, s, keys[s], with_csv, embed_audio)}
         text = render(memory.config, _HEADING)
         update = Update(folder, Settings(keys, text, memory.model_dump()))
-        keep_listings(recordings, config.corpus, update)
+        keep_listings(recordings, update)
 
         extraction = Extraction(config.extractors, store, folder.scratch, workers)
         if stale - {"train"}:

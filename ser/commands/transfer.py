@@ -71,7 +71,7 @@ def transfer(
         stage, place = _destination(folder, manifest)
         files = result_files(results, evaluation, folder.path, place, embed_audio=embed_audio)
         update = Update(folder)
-        keep_listings(recordings, config.corpus, update)
+        keep_listings(recordings, update)
         key = digest(
             hashlib.sha256(to_bytes(model)).hexdigest(),
             data_key(corpus, model.extractors),

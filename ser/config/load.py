@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from ser.config.parse import parse_yaml
 from ser.config.presets import find_config
-from ser.config.schema import ORDINARY, START, Config, Section, Values, schema
+from ser.config.schema import COLUMNS, ORDINARY, START, Config, Section, Values, schema
 from ser.features.table import EXTRACTORS
 from ser.pipeline.file import GENERAL
 from ser.runtime import limits
@@ -43,6 +43,13 @@ def checked_values(tree: Mapping[str, Any], origin: str, base: Path) -> Values:
     return _with_absolute_paths({key: valid[key] for key in values}, base)
 
 
+def merged(values: Values, newer: Values) -> Values:
+    """A setting replaces the earlier one, but columns are named a role at a time."""
+    if values.get(COLUMNS) and newer.get(COLUMNS):
+        return values | newer | {COLUMNS: values[COLUMNS] | newer[COLUMNS]}
+    return values | newer
+
+
 def parse_override(text: str) -> Values:
     """KEY=VALUE from the command line. Lists are written [a, b] or a,b."""
     key, equals, value = (part.strip() for part in text.partition("="))
@@ -50,8 +57,10 @@ def parse_override(text: str) -> Values:
         raise SerError(f"--set {text}: write KEY=VALUE, such as --set reduce.method=lda.")
     field = dict(fields()).get(key)
     bare = value not in ("", "null") and not value.startswith(("'", '"'))
-    if bare and field and (key in _path_kinds() or field.annotation in (str, str | None)):
-        parsed: Any = value  # paths and patterns are seldom valid YAML
+    if bare and key.startswith(f"{COLUMNS}."):
+        parsed: Any = value
+    elif bare and field and (key in _path_kinds() or field.annotation in (str, str | None)):
+        parsed = value  # paths and patterns are seldom valid YAML
     elif bare and field and isinstance(field.default, tuple) and not value.startswith("["):
         parsed = [item.strip() for item in value.split(",")]
     else:
@@ -73,6 +82,9 @@ def _flatten(tree: Mapping[str, Any], origin: str) -> Values:
         else:
             found = {name: value}
         for key, setting in found.items():
+            if key.startswith(f"{COLUMNS}."):
+                values = merged(values, {COLUMNS: {key.removeprefix(f"{COLUMNS}."): setting}})
+                continue
             if key not in known:
                 raise SerError(f"{origin}: unknown key '{key}'. {_nearest_key(key, known)}")
             if key in values:

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, PlainValidator, create_model
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, create_model
 
 from ser.audio.degrade import DEGRADATIONS
-from ser.config.types import List, Paths, Some, checked, one_of, prior
+from ser.config.types import List, Paths, Some, checked, encoding, one_of, prior
 from ser.corpora import LAYOUTS
+from ser.corpora.columns import ROLES
 from ser.features.extractor import Extractor
 from ser.features.table import EXTRACTORS
 from ser.learning.classifiers import CLASSIFIERS
@@ -26,6 +27,7 @@ Values: TypeAlias = dict[str, Any]  # by dotted key
 PROTOCOLS = ("auto", "loso", "speakers", "corpora", "split", "table", "stratified")
 RBF = "svm-rbf"  # to compare with: that classifier on the unreduced features
 PAPERS = ("lddp", "gmm-svm")
+COLUMNS = "corpus.columns"  # each of its roles is a key by itself, too
 START, ORDINARY = "training.start_from", "training.ordinary"
 
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -58,12 +60,20 @@ class CorpusSettings(Section):
     )
     labels: Paths = _setting(
         None,
-        "A table of file, label and perhaps speaker, fold, start, end; or one for each folder.",
+        "A table, annotation or Kaldi folder that gives the labels; or one for each folder.",
     )
     layout: Annotated[str, one_of(["auto", *LAYOUTS])] = _setting(
         "auto", f"How paths give labels and speakers: auto, {_names(LAYOUTS)}."
     )
     pattern: str | None = _setting(None, "Or your own naming, such as '{speaker}_{label}_*'.")
+    columns: dict[Annotated[str, one_of(ROLES)], str | None] = _setting(
+        {},
+        "A table's columns where their headers are not known: {label: Vote}, a template such as "
+        f"{{file: 'dia{{a}}_utt{{b}}'}}, or null for none. The roles are {_names(ROLES)}.",
+    )
+    encoding: Annotated[str, AfterValidator(encoding)] | None = _setting(
+        None, "A table's text encoding, such as shift_jis, where the guess is wrong."
+    )
     merge: dict[str, Some[str]] = _setting({}, "Labels to join, such as {negative: [anger, fear]}.")
     keep: List[str] = _setting((), "Use only these labels.")
     drop: List[str] = _setting((), "Leave out these labels.")

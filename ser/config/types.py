@@ -20,6 +20,14 @@ def one_of(choices: Collection[str]) -> AfterValidator:
     return AfterValidator(check)
 
 
+def encoding(name: str) -> str:
+    try:
+        "text".encode(name)
+    except LookupError:
+        raise ValueError(f"'{name}' is no text encoding. Try utf-8, cp1250 or shift_jis.") from None
+    return name
+
+
 def prior(value: Any) -> str | dict[str, float]:
     if isinstance(value, dict):
         return TypeAdapter(dict[str, float]).validate_python(value)

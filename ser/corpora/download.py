@@ -8,6 +8,7 @@ import wave
 from collections.abc import Mapping
 from pathlib import Path
 
+from ser import __version__
 from ser.corpora.known import EMODB_FILES
 from ser.runtime.atomic import write_atomically
 from ser.runtime.errors import SerError
@@ -63,13 +64,15 @@ def _first_good_copy(urls: tuple[str, ...]) -> dict[str, bytes]:
 
 def _fetch(url: str) -> io.BytesIO:
     from http.client import HTTPException
-    from urllib.request import urlopen
+    from urllib.request import Request, urlopen
 
     if not url.lower().startswith(("http://", "https://")):
         raise SerError("not an http or https address")
     archive = io.BytesIO()
     try:
-        with urlopen(url, timeout=_TIMEOUT_SECONDS) as response:
+        # Zenodo is said to refuse Python's own User-Agent.
+        request = Request(url, headers={"User-Agent": f"ser/{__version__}"})
+        with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
             stated = response.length or 0
             with progress("Downloading EMO-DB", stated or _USUAL_BYTES) as advance:
                 while block := response.read(1 << 16):

@@ -3,14 +3,19 @@
 import os
 import posixpath
 import unicodedata
+from collections.abc import Collection
 from pathlib import Path
 
 from ser.runtime.errors import SerError
+from ser.runtime.progress import log
 
 _LOSSLESS = "wav wave flac aif aiff aifc au caf w64 rf64 sph"
-_LOSSY = "mp3 ogg oga opus m4a aac wma amr mka webm avi mp4 m4v mov mkv flv 3gp"
+_LOSSY = """mp3 mp2 ogg oga opus spx m4a m4b aac ac3 wma amr awb 3ga mka weba wv ape
+    webm avi mp4 m4v mov mkv flv 3gp 3g2 mpg mpeg mts wmv ogv
+    ulaw ul mulaw pcmu alaw al pcma sln sln16 gsm g722 g729 vox pcm raw"""
 LOSSLESS = frozenset(_LOSSLESS.split())
 EXTENSIONS = LOSSLESS.union(_LOSSY.split())
+_ANNOTATIONS = ("eaf", "textgrid", "txt")  # they are named after their recordings
 _CLUTTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
 
@@ -21,6 +26,11 @@ def find_audio(folder: Path) -> list[Path]:
 
 def list_audio(root: Path) -> list[str]:
     """The same as text relative to `root`, which is several times faster than making paths."""
+    return list_files(root, EXTENSIONS)
+
+
+def list_files(root: Path, extensions: Collection[str]) -> list[str]:
+    """Run folders under `root` are skipped: a demo's recordings are no part of a corpus."""
     files: list[str] = []
     folders, links, seen = [""], list[str](), set[str]()
     while folders or links:
@@ -29,12 +39,17 @@ def list_audio(root: Path) -> list[str]:
         if (real := os.path.realpath(root / prefix)) in seen:
             continue
         seen.add(real)
-        for entry in _entries(root / prefix):
+        entries = _entries(root / prefix)
+        if prefix and any(e.name == ".ser" and Path(e, "state.json").exists() for e in entries):
+            if extensions is EXTENSIONS and list_audio(root / prefix):
+                log.warning(f"Skipped the recordings in {root / prefix}, which is a run folder.")
+            continue
+        for entry in entries:
             if entry.name.startswith(".") or entry.name in _CLUTTER:
                 continue
             if Path(entry).is_dir() if entry.is_symlink() else entry.is_dir():  # links may loop
                 (links if entry.is_symlink() else folders).append(f"{prefix}{entry.name}/")
-            elif extension(entry.name) in EXTENSIONS:
+            elif extension(entry.name) in extensions:
                 files.append(prefix + entry.name)
     return sorted(files)
 
@@ -69,7 +84,9 @@ def tidy_path(typed: str) -> str:
 
 def loose_path(typed: str) -> str:
     """A path without regard to case or extension."""
-    return without_extension(tidy_path(typed)).strip().casefold()
+    path = tidy_path(typed)
+    stem = path.rpartition(".")[0] if extension(path) in _ANNOTATIONS else without_extension(path)
+    return stem.strip().casefold()
 
 
 def tails(path: str) -> list[str]:

@@ -9,27 +9,37 @@ from ser.corpora.labels import respell, without_unknowns
 from ser.corpora.layouts import LAYOUTS, guess_layout
 from ser.corpora.manifest import Manifest
 from ser.corpora.matching import match_table
-from ser.corpora.pattern import read_pattern
-from ser.corpora.table import Table
-from ser.corpora.trees import Tree, as_guess
-from ser.runtime.errors import SerError
+from ser.corpora.pattern import gives_labels, read_pattern
+from ser.corpora.sources import Sources
+from ser.corpora.table import Table, read_table
+from ser.corpora.trees import GUESS, Tree, as_guess
+from ser.runtime.errors import SerError, some_of
 
 NO_SPEAKER = "speaker unknown"
 
 
 def read_folder(
-    root: Path, files: Sequence[str], table: Table | None, layout: str, pattern: str | None
+    root: Path,
+    files: Sequence[str],
+    table: Table | None,
+    layout: str,
+    pattern: str | None,
+    sources: Sources,
 ) -> Manifest:
     """Speakers must be held out wherever they are known, so they are sought in the paths too."""
     known = read_known(root, files)
     if table is not None:
         manifest = match_table(root, files, table)
-    elif pattern is not None:
+    elif pattern is not None and gives_labels(pattern):
         manifest = read_pattern(root, files, pattern)
     elif layout == "auto":
         manifest = guess_layout(root, files, known)
+        if manifest.why_unlabelled or sources.columns.named:
+            manifest = _from_beside(manifest, files, sources)
     else:
         manifest = _read_layout(root, files, layout)
+    if pattern is not None and not gives_labels(pattern):
+        manifest = _with_pattern(manifest, read_pattern(root, files, pattern))
     manifest = without_unknowns(manifest)
     if known:
         manifest = _with_known_corpora(manifest, known)
@@ -45,9 +55,46 @@ def read_folder(
         return _with_speakers(manifest, _read_layout(root, files, layout))
     if known:
         return _with_speakers(manifest, known)
-    if (table or pattern) and (folders := _speaker_folders(manifest)):
+    if manifest.layout in ("table", "pattern") and (folders := _speaker_folders(manifest)):
         return as_guess(_with_speakers(manifest, folders), "name the speakers in a label table")
     return manifest
+
+
+def _from_beside(guess: Manifest, files: Sequence[str], sources: Sources) -> Manifest:
+    """Labels that lie with the recordings. Nobody named them, so they may be something else."""
+    try:
+        if not (sheets := sources.beside(guess.root, files)):
+            return guess
+        found = match_table(guess.root, files, read_table(guess.root, sheets, sources.columns))
+    except SerError as error:
+        if sources.columns.named:
+            raise
+        return replace(guess, why_unlabelled=str(error))
+    note = f"Labels are from {some_of((sheet.path.name for sheet in sheets), 3)} in {guess.root}."
+    return replace(found, notes=(note, *found.notes))
+
+
+def _with_pattern(manifest: Manifest, named: Manifest) -> Manifest:
+    """A pattern without a label gives the speakers or folds of recordings labelled otherwise."""
+    own = {one.file: one for one in named.utterances}
+    utterances = (
+        replace(
+            one,
+            speaker=it.speaker or one.speaker,
+            fold=it.fold or one.fold,
+            left_out=one.left_out or it.left_out,
+        )
+        if (it := own.get(one.file))
+        else one
+        for one in manifest.utterances
+    )
+    manifest = replace(manifest, utterances=tuple(utterances))
+    if not any(one.speaker for one in named.utterances):
+        return manifest
+    caveats = tuple(caveat for caveat in manifest.caveats if GUESS not in caveat)
+    return replace(
+        manifest, caveats=caveats, speakers_from=named.speakers_from, speakers_guessed=False
+    )
 
 
 def _read_layout(root: Path, files: Sequence[str], layout: str) -> Manifest:

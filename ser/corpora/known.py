@@ -161,8 +161,8 @@ KNOWN = (
     ),
     KnownCorpus(
         "savee",
-        "SAVEE: DC/a01.wav or DC_a01.wav",
-        r"(?P<speaker>DC|JE|JK|KL)[/_](?P<emotion>EMOTION)(?P<take>\d\d)",
+        "SAVEE: DC/a01.wav, DC_a01.wav or DC/a1.avi",
+        r"(?P<speaker>DC|JE|JK|KL)[/_](?P<emotion>EMOTION)0?(?P<take>\d\d?)",
         _codes("a=anger d=disgust f=fear h=happiness n=neutral sa=sadness su=surprise"),
     ),
     KnownCorpus(

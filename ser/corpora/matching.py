@@ -1,11 +1,14 @@
 """Pair a table's rows with the files in a folder."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import unquote
 
+from ser.corpora.columns import advice
 from ser.corpora.files import extension, loose_path, tails, tidy_path
 from ser.corpora.labels import identity
 from ser.corpora.manifest import NO_FILE, Manifest, Utterance
@@ -15,19 +18,23 @@ from ser.runtime.errors import SerError, some_of
 NO_ROW = "no row in the table"
 NO_LABEL = "no label in the table"
 
+_UPLOAD_PREFIX = re.compile(r"(?<![^/])[0-9a-f]{8,32}(?:-[0-9a-f]{4,12}){0,4}[-_](?=[^/]+\Z)")
+
 
 class _Index:
     """Finds files by a path typed elsewhere: longer, shorter, or in another case or format."""
 
-    def __init__(self, root: Path, files: Sequence[str]) -> None:
-        self.files, self.exact = files, set(files)
+    def __init__(
+        self, root: Path, files: Sequence[str], loose: Callable[[str], str] = loose_path
+    ) -> None:
+        self.files, self.exact, self.loose = files, set(files), loose
         self.base = root.resolve().as_posix()
 
     @cached_property
     def by_tail(self) -> dict[str, list[str]]:
         index = defaultdict(list)
         for file in self.files:
-            path = loose_path(file)
+            path = self.loose(file)
             for tail in (f"/{path}", *tails(path)):  # a leading slash marks the whole path
                 index[tail].append(file)
         return dict(index)
@@ -35,7 +42,7 @@ class _Index:
     def find(self, typed: str) -> list[str]:
         if typed in self.exact:
             return [typed]
-        path = loose_path(typed)
+        path = self.loose(typed)
         whole, *shorter = (f"/{tail}" for tail in tails(path))
         files = next(filter(None, map(self.by_tail.get, (whole, path, *shorter))), [])
         if len(files) < 2:
@@ -55,10 +62,10 @@ class _Index:
 
 def match_table(root: Path, files: Sequence[str], table: Table) -> Manifest:
     """Every row and every file, with those that lack the other left out."""
-    located = _locate(root, files, table)
+    located, caveats = _locate(root, files, table)
     labelled = any(row.label for row in table.rows.values())
-    rows: dict[int, Utterance] = {}
-    first_line: dict[str, int] = {}
+    rows: dict[str, Utterance] = {}
+    first_line: dict[str, str] = {}
     for line, row in table.rows.items():
         if (file := located.get(row.file)) is None:
             row = replace(row, file=tidy_path(row.file), left_out=row.left_out or NO_FILE)
@@ -87,6 +94,7 @@ def match_table(root: Path, files: Sequence[str], table: Table) -> Manifest:
         (*rows.values(), *unlisted),
         notes=table.notes,
         why_unlabelled=why,
+        caveats=caveats,
         speakers_from="the label table",
     )
 
@@ -103,7 +111,7 @@ def share_table(files: Mapping[Path, Sequence[str]], table: Table) -> dict[Path,
         if named or 2 * len(found) >= min(len(typed), len(own)):
             fits[folder] = {path: index.likeness(path, file)[0] for path, file in found.items()}
     first = next(iter(fits or files))
-    rows: dict[Path, dict[int, Utterance]] = defaultdict(dict)
+    rows: dict[Path, dict[str, Utterance]] = defaultdict(dict)
     for line, row in table.rows.items():
         best = max((depths.get(row.file, 0) for depths in fits.values()), default=0)
         homes = [folder for folder, depths in fits.items() if depths.get(row.file) == best]
@@ -120,33 +128,27 @@ def _names_folder(typed: str, file: str, folder: Path) -> bool:
     return loose_path(f"{folder.name}/{file}") in tails(loose_path(typed))
 
 
-def _check_filled(path: Path, rows: Mapping[int, Utterance], column: str) -> None:
-    blank = [str(line) for line, row in rows.items() if not getattr(row, column)]
+def _check_filled(path: Path, rows: Mapping[str, Utterance], column: str) -> None:
+    blank = [line for line, row in rows.items() if not getattr(row, column)]
     if 0 < len(blank) < len(rows):
         raise SerError(
             f"{path} has no {column} on line {some_of(blank)}. "
-            f"Fill in every {column}, or remove the column."
+            f"Fill in every {column}, or add --set corpus.columns.{column}=null."
         )
 
 
-def _locate(root: Path, files: Sequence[str], table: Table) -> dict[str, str]:
-    """The file that each typed path means, where there is one."""
+def _locate(
+    root: Path, files: Sequence[str], table: Table
+) -> tuple[dict[str, str], tuple[str, ...]]:
+    """The file that each typed path means, where there is one; and caveats."""
     index = _Index(root, files)
-    claims = defaultdict(set)
-    for line, row in table.rows.items():
-        found = index.find(row.file)
-        if len(found) > 1:
-            raise SerError(
-                f"{table.path}, line {line}: '{row.file}' could be {some_of(found)}. "
-                f"Give its whole path from {root}."
-            )
-        if found:
-            claims[found[0]].add(row.file)
+    claims = _claims(index, table) or _claims(_Index(root, files, _without_upload_marks), table)
     if not claims:
         line, row = next(iter(table.rows.items()))
         raise SerError(
             f"No file in {table.path} is in {root}: line {line} has '{row.file}', and the files "
-            f"are like '{files[0]}'. Paths start at the recordings' folder."
+            f"are like '{files[0]}'. Paths start at the recordings' folder. "
+            f"{advice(table.header, 'file')}"
         )
     located = {}
     for file, typed in claims.items():
@@ -155,11 +157,45 @@ def _locate(root: Path, files: Sequence[str], table: Table) -> dict[str, str]:
             best = max(index.likeness(path, file)[:2] for path in typed)
             typed = {path for path in typed if index.likeness(path, file)[:2] == best}
         located.update(dict.fromkeys(typed, file))
-    return located
+
+    # Where some rows name this very folder, those that name another are about another.
+    folders = {path: _folder_before(path, file) for path, file in located.items()}
+    if (own := loose_path(root.resolve().name)) in folders.values():
+        return {path: located[path] for path in located if folders[path] in (own, None)}, ()
+    beside = sorted({name for name in folders.values() if name and (root.parent / name).is_dir()})
+    caveat = f"The table's rows are for the folder {some_of(beside)}, but were matched in {root}."
+    return located, (caveat,) * bool(beside)
+
+
+def _claims(index: _Index, table: Table) -> dict[str, set[str]]:
+    """The typed paths that fit each file."""
+    claims = defaultdict(set)
+    for line, row in table.rows.items():
+        found = index.find(row.file)
+        if len(found) > 1:
+            raise SerError(
+                f"{table.path}, line {line}: '{row.file}' could be {some_of(found)}. "
+                f"Give its whole path from {index.base}."
+            )
+        if found:
+            claims[found[0]].add(row.file)
+    return claims
+
+
+def _without_upload_marks(path: str) -> str:
+    """Upload tools put a random prefix before a name, and write its path as an address."""
+    address = re.sub(r"\A.*\?d=|\?.*", "", unquote(path))
+    return _UPLOAD_PREFIX.sub("", loose_path(address)).replace(" ", "_")
+
+
+def _folder_before(typed: str, file: str) -> str | None:
+    """The folder that a typed path has where the recordings' own would be."""
+    folders = loose_path(typed).split("/")[: -1 - file.count("/")]
+    return folders[-1] if folders and folders[-1].strip(".") else None
 
 
 def _check_agreement(
-    path: Path, lines: tuple[int, int], first: Utterance, again: Utterance
+    path: Path, lines: tuple[str, str], first: Utterance, again: Utterance
 ) -> None:
     for column in ("label", "speaker", "fold", "split", "corpus"):
         one, other = getattr(first, column) or "", getattr(again, column) or ""

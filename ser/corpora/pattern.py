@@ -34,6 +34,10 @@ def read_pattern(root: Path, files: Sequence[str], pattern: str) -> Manifest:
     return Manifest(root, "pattern", recordings, why_unlabelled=why, speakers_from="corpus.pattern")
 
 
+def gives_labels(pattern: str) -> bool:
+    return "label" in _compile(pattern).groupindex
+
+
 def _fields(regex: re.Pattern[str], file: str) -> dict[str, str]:
     return match.groupdict() if (match := regex.search(file)) else {}
 

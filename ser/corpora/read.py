@@ -4,13 +4,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ser.corpora.columns import Columns
 from ser.corpora.files import list_audio, loose_path, tails
 from ser.corpora.folder import read_folder
 from ser.corpora.labels import choose_labels
 from ser.corpora.layouts import LAYOUTS
 from ser.corpora.manifest import Manifest
 from ser.corpora.matching import share_table
+from ser.corpora.pattern import gives_labels
 from ser.corpora.several import common_root, join_folders, tell_corpora_apart, unmatched_labels
+from ser.corpora.sheets import Sheet
+from ser.corpora.sources import Sources
 from ser.corpora.splits import with_split
 from ser.corpora.table import Table, read_table
 from ser.runtime.errors import SerError, counted, suggest
@@ -27,22 +31,33 @@ def read_manifest(
     drop: Sequence[str] = (),
     merge: Mapping[str, Sequence[str]] = {},
     exclude: Sequence[str] = (),
+    columns: Mapping[str, str | None] = {},
+    encoding: str | None = None,
+    sheets: dict[Path, list[Sheet]] | None = None,
     list_files: Callable[[Path], list[str]] = list_audio,
 ) -> Manifest:
     """List the recordings under `folders`, labelled by tables, a pattern or their layouts.
 
     There is one table for all the folders, or one for each. Beside a table, `layout` says only
     where the speakers come from. `merge` maps each new label to its old ones, and comes before
-    `keep` and `drop`. `exclude` names files, in any extension.
+    `keep` and `drop`. `exclude` names files, in any extension. `sheets` has, and gets, what each
+    source of labels held.
     """
     _check_settings(bool(tables), layout, pattern)
     root, files = common_root(folders), {folder: list_files(folder) for folder in folders}
     if empty := [folder for folder in folders if not files[folder]]:
         raise SerError(
-            f"There is no audio in {empty[0]} or its sub-folders (WAV, FLAC, MP3, M4A, ...)."
+            f"There is no audio in {empty[0]} or its sub-folders (WAV, FLAC, MP3, M4A, ...). "
+            "A table or a Kaldi folder goes after --labels."
         )
-    table_of = _table_of_each(files, tables)
-    parts = [read_folder(f, files[f], table_of.get(f), layout, pattern) for f in folders]
+    sources = Sources(Columns(columns), encoding, {} if sheets is None else sheets)
+    table_of = _table_of_each(
+        files, [read_table(t, sources.named(t), sources.columns) for t in tables]
+    )
+    parts = [read_folder(f, files[f], table_of.get(f), layout, pattern, sources) for f in folders]
+    if (columns or encoding) and not any(part.layout == "table" for part in parts):
+        key = f"columns.{min(columns)}" if columns else "encoding"
+        raise SerError(f"corpus.{key} is about a label table. Name one with --labels.")
     manifest, matched = tell_corpora_apart(join_folders(root, parts))
 
     utterances = list(manifest.utterances)
@@ -63,15 +78,15 @@ def read_manifest(
     return replace(manifest, caveats=(*manifest.caveats, *unmatched_labels(manifest)))
 
 
-def _table_of_each(files: Mapping[Path, list[str]], tables: Sequence[Path]) -> dict[Path, Table]:
+def _table_of_each(files: Mapping[Path, list[str]], tables: Sequence[Table]) -> dict[Path, Table]:
     if len(tables) in (0, len(files)):
-        return dict(zip(files, map(read_table, tables), strict=False))
+        return dict(zip(files, tables, strict=False))
     if len(tables) > 1:
         raise SerError(
             f"{len(tables)} label tables cannot be paired with {counted(len(files), 'folder')}. "
             "Give one table, or one for each folder in the same order."
         )
-    return share_table(files, read_table(tables[0]))
+    return share_table(files, tables[0])
 
 
 def _check_settings(tabled: bool, layout: str, pattern: str | None) -> None:
@@ -81,7 +96,7 @@ def _check_settings(tabled: bool, layout: str, pattern: str | None) -> None:
         )
     sources = {
         "corpus.labels (--labels)": tabled,
-        "corpus.pattern": pattern is not None,
+        "corpus.pattern": pattern is not None and (gives_labels(pattern) or layout != "auto"),
         f"corpus.layout={layout}": layout == "emotion" or (layout != "auto" and not tabled),
     }
     if len(given := [key for key, is_set in sources.items() if is_set]) > 1:

@@ -1,53 +1,100 @@
-"""A CSV, TSV or XLSX file as numbered rows of text."""
+"""A sheet is a header and rows of text. Here it comes from a CSV, TSV or XLSX file."""
 
 import csv
 import io
+import itertools
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from ser.runtime import limits
-from ser.runtime.errors import SerError
+from ser.corpora.columns import Columns, has_role
+from ser.corpora.files import EXTENSIONS, extension
+from ser.corpora.text import check_rows, check_size
+from ser.runtime.errors import SerError, some_of
 from ser.runtime.text import unguard_cell
 
 Row = tuple[int, list[str]]  # the line number, and the cells
 
-_MOST_COLUMNS = 16_384  # as in a spreadsheet
+MOST_COLUMNS = 16_384  # as in a spreadsheet
+UNCOMPUTED = "#FORMULA"  # stands for one whose value was never stored
+
 _COLUMNS_READ = 256  # of a worksheet, where one far cell costs a whole row of empty ones
 _DELIMITERS = "\t;,| "
-# On a few accented words, a choice among every code page is a lottery.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030", "cp1251"]
+_TITLE_ROWS = 50
 
 
-class UnreadableRow(SerError):
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    header: list[str]
+    rows: list[Row]
+    notes: list[str] = field(default_factory=list)
+    folder: str = ""  # where its files' paths start, within the folder that it was found in
+
+    def noting(self, notes: Sequence[str]) -> "Sheet":
+        return replace(self, notes=[*notes, *self.notes])
+
+
+class _UnreadableRow(SerError):
     """The text does not parse with this delimiter."""
 
 
-def readings(path: Path) -> tuple[list[tuple[str | None, Iterator[Row]]], list[str]]:
-    """Each way to read the file (one per named worksheet, or one per delimiter), and notes."""
-    try:
-        _check_size(path, path.stat().st_size)
-        with path.open("rb") as file:
-            content = file.read(limits.TABLE_BYTES + 1)  # a pipe has no size
-    except OSError as error:
-        raise SerError(f"Cannot read the table {path}: {error.strerror}.") from None
-    _check_size(path, len(content))
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise SerError(f"{path} is an XLS file or has a password. Save it as CSV or plain XLSX.")
-    if content.startswith(b"PK\x03\x04"):
-        return [(title, _filled(rows)) for title, rows in _worksheets(path, content)], []
+def delimited_sheet(path: Path, text: str, columns: Columns) -> Sheet:
+    """By the first delimiter that gives a header."""
+    return _with_header(path, [_filled(_delimited(path, text, m)) for m in _DELIMITERS], columns)
 
-    from charset_normalizer import from_bytes
 
-    _check_rows(path, max(content.count(b"\n"), content.count(b"\r")))
-    # Tables look like noise beside prose, so no reading is rejected for that, least of all UTF-8.
-    matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10.0)
-    if (decoded := min(matches, key=lambda match: match.encoding != "utf_8", default=None)) is None:
-        raise SerError(f"{path} is not a table that ser can read. Save it as CSV UTF-8 or as XLSX.")
-    text = str(decoded).lstrip("\ufeff")
-    guess = f"{path.name} was read as {decoded.encoding}. If it looks garbled, save it as UTF-8."
-    notes = [] if decoded.encoding.startswith(("utf", "ascii")) else [guess]
-    return [(None, _filled(_delimited(path, text, mark))) for mark in _DELIMITERS], notes
+def workbook_sheet(path: Path, content: bytes, columns: Columns) -> Sheet:
+    """The first visible worksheet that has a header."""
+    sheets = {title: list(_filled(rows)) for title, rows in _worksheets(path, content)}
+    headed = [
+        f"'{title}'"
+        for title, rows in sheets.items()
+        if any(columns.is_header(cells) for _, cells in rows[:_TITLE_ROWS])
+    ]
+    notes = [
+        f"{path.name}: the sheet {first} was read, and not {some_of(headed[1:])}."
+        for first in headed[:-1][:1]
+    ]
+    return _with_header(path, list(map(iter, sheets.values())), columns).noting(notes)
+
+
+def _with_header(path: Path, readings: Sequence[Iterator[Row]], columns: Columns) -> Sheet:
+    """Where none has the columns that are needed, the likeliest header, for a refusal to list."""
+    tops: list[tuple[list[Row], Iterator[Row]]] = []
+    failures = []
+    for rows in readings:
+        top: list[Row] = []
+        try:
+            for row in itertools.islice(rows, _TITLE_ROWS):
+                if found := len(row[1]) > 1 and not columns.by_number and columns.is_header(row[1]):
+                    break
+                top.append(row)
+            else:
+                found = False
+        except _UnreadableRow as error:
+            failures.append(error)
+            continue
+        if found:
+            return Sheet(path, row[1], list(rows))
+        tops += [(top, rows)] * bool(top)
+    if not tops:
+        raise failures[0] if failures else SerError(f"{path} is empty.")
+
+    for top, rows in tops:  # two columns, the first of them files, need no header
+        if all(len(row) == 2 and extension(row[0]) in EXTENSIONS for _, row in top):
+            return Sheet(path, ["file", "label"], [*top, *rows])
+    top, rest = next((one for one in tops if any(len(row) > 1 for _, row in one[0])), tops[0])
+    if columns.by_number:
+        top += rest
+        return Sheet(path, [str(n + 1) for n in range(max(len(row) for _, row in top))], top)
+
+    def likelihood(row: Row) -> tuple[bool, int]:
+        return any(has_role(c, role) for c in row[1] for role in ("file", "label")), len(row[1])
+
+    return Sheet(path, max(top, key=likelihood)[1], [])
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
@@ -65,7 +112,7 @@ def _delimited(path: Path, text: str, delimiter: str) -> Iterator[Row]:
             yield line, list(map(unguard_cell, cells))
             line = reader.line_num + 1
     except csv.Error as error:
-        raise UnreadableRow(f"{path}, line {line}: {error}. Check its quotation marks.") from None
+        raise _UnreadableRow(f"{path}, line {line}: {error}. Check its quotation marks.") from None
 
 
 def _worksheets(path: Path, content: bytes) -> list[tuple[str, list[Row]]]:
@@ -75,21 +122,35 @@ def _worksheets(path: Path, content: bytes) -> list[tuple[str, list[Row]]]:
 
     sheets, rows_read = [], 0
     try:
-        _check_size(path, sum(m.file_size for m in zipfile.ZipFile(io.BytesIO(content)).infolist()))
+        check_size(path, sum(m.file_size for m in zipfile.ZipFile(io.BytesIO(content)).infolist()))
         with warnings.catch_warnings(action="ignore"):  # about styles that openpyxl drops
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
+            books = (
+                openpyxl.load_workbook(io.BytesIO(content), True, data_only=values).worksheets
+                for values in (True, False)
+            )
+            for sheet, typed in (
+                pair for pair in zip(*books, strict=True) if pair[0].sheet_state == "visible"
+            ):
                 sheet.reset_dimensions()  # the stated size is often wrong, and may be vast
+                typed.reset_dimensions()
                 rows = []
-                for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-                    _check_rows(path, rows_read := rows_read + 1)
-                    rows.append((line, _texts(values[:_COLUMNS_READ])))
+                for line, (stored, formulas) in enumerate(
+                    zip(sheet.rows, typed.rows, strict=True), 1
+                ):
+                    check_rows(path, rows_read := rows_read + 1)
+                    rows.append((line, _texts(map(_value, stored[:_COLUMNS_READ], formulas))))
                 sheets.append((sheet.title, rows))
     except SerError:
         raise
     except Exception as error:  # openpyxl lets its parsers' errors through, of every type
         raise SerError(f"{path} is not a readable XLSX file. Save it again, or as CSV.") from error
     return sheets
+
+
+def _value(stored: Any, typed: Any) -> object:
+    """A formula that gave empty text has that type stored. One that never ran has none."""
+    uncomputed = typed.data_type == "f" and stored.value is None and stored.data_type == "n"
+    return UNCOMPUTED if uncomputed else stored.value
 
 
 def _texts(values: Iterable[object]) -> list[str]:
@@ -99,20 +160,9 @@ def _texts(values: Iterable[object]) -> list[str]:
     return texts
 
 
-def _check_size(path: Path, size: int) -> None:
-    if size > limits.TABLE_BYTES:
-        most = limits.TABLE_BYTES // limits.MEGABYTE
-        raise SerError(f"{path} holds more than {most} MB, the limit for a table.")
-
-
-def _check_rows(path: Path, rows: int) -> None:
-    if rows > limits.TABLE_ROWS + 1:
-        raise SerError(f"{path} has more than {limits.TABLE_ROWS:,} rows, the limit for a table.")
-
-
 def _check_width(path: Path, line: str, delimiter: str) -> str:
-    if line.count(delimiter) > _MOST_COLUMNS:
-        raise UnreadableRow(
-            f"{path} has more than {_MOST_COLUMNS:,} columns, the limit for a table."
+    if line.count(delimiter) > MOST_COLUMNS:
+        raise _UnreadableRow(
+            f"{path} has more than {MOST_COLUMNS:,} columns, the limit for a table."
         )
     return line

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from ser.corpora.labels import identity
 from ser.corpora.manifest import STRAY, Manifest, Utterance
-from ser.corpora.vocabulary import FILING, PERSON, emotion_share
+from ser.corpora.vocabulary import FILING, PERSON, emotion_share, without_numbers
 from ser.runtime.errors import SerError, some_of
+
+GUESS = "are taken to be the speakers, which is a guess"
 
 _NEARLY_ALL = 0.95
 
@@ -45,13 +47,13 @@ class Tree:
         ]
 
     def emotion_level(self) -> int | None:
-        """The level named after emotions; of two, the one with more of them."""
+        """The level named after emotions; of two, the one with more of them, or the outer."""
         scores = {}
         for index in range(self.depth):
             counts = self.level(index)
             wrapper = len(counts) == 1 and index < self.depth - 1  # such as `stress/`
             if not wrapper and counts.total() > len(self.files) / 2:
-                scores[index] = emotion_share(counts) * len(set(map(identity, counts)))
+                scores[index] = emotion_share(counts) * len(set(map(without_numbers, counts)))
         return max(filter(scores.get, scores), key=scores.__getitem__, default=None)
 
     def speaker_level(self, emotion: int) -> int | None:
@@ -142,7 +144,7 @@ def as_guess(manifest: Manifest, remedy: str) -> Manifest:
     if all(map(PERSON.fullmatch, names)):
         return replace(manifest, speakers_from="the folders")
     guess = (
-        f"The folders {some_of(names)} are taken to be the speakers, which is a guess. If they are "
+        f"The folders {some_of(names)} {GUESS}. If they are "
         f"not people, test speakers may be heard in training: {remedy}."
     )
     return replace(

@@ -92,6 +92,11 @@ def emotion_meant(label: str) -> str | None:
     return _EMOTIONS.get(words[0]) if len(words) == 1 else None
 
 
+def without_numbers(name: str) -> tuple[str, ...]:
+    """What `anger` shares with `03_Anger`."""
+    return tuple(_words(name))
+
+
 def emotion_share(names: Collection[str]) -> float:
     """The share of sibling folders named after emotions, or 0 if too few to be sure."""
     meanings = {tuple(_words(name)) for name in names if _is_emotion(name)}

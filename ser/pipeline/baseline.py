@@ -18,6 +18,7 @@ FEWEST_SECONDS = 5  # of speech; a minute is better
 
 # In another corpus than its own, a model finds the emotions closer together, and neutral with them.
 _CONTRAST_ELSEWHERE = 0.6
+_USUAL_DISTANCE = 1.2  # from the training rows, of a new speaker in the same setting
 
 
 def neutral_row(frontend: Frontend, data: Dataset, rows: Array, recipe: Recipe) -> Array | None:
@@ -66,5 +67,5 @@ def with_baseline(model: Recogniser, recordings: Sequence[Sequence[Piece]]) -> R
 def offset(model: Recogniser, X: Array, seconds: Array) -> Array:
     """What takes ordinary rows to neutral or, the more unfamiliar they are, towards the centre."""
     density, shares = model.novelty.density, seconds / seconds.sum()
-    contrast = min(1.0, model.novelty.threshold / (shares @ density.distances(X))) ** 2
+    contrast = min(1.0, _USUAL_DISTANCE / (shares @ density.distances(X)))
     return (shares @ X - density.mean - contrast * (model.neutral - density.mean)).astype(X.dtype)

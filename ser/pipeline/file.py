@@ -82,6 +82,14 @@ def is_built_in(path: Path) -> bool:
     return path == Path(GENERAL) and not path.is_file()
 
 
+def is_model(path: Path) -> bool:
+    """By its name or by how it starts, where it could also be a recording or a folder."""
+    if not path.is_file():
+        return is_built_in(path) and not path.exists()
+    with path.open("rb") as file:
+        return path.suffix == ".ser" or file.read(32)[8:].startswith(b'{"__metadata__":{"ser"')
+
+
 def _with_arrays(node: Any, arrays: Mapping[str, Array]) -> Any:
     if isinstance(node, list):
         return [_with_arrays(inner, arrays) for inner in node]

@@ -12,6 +12,7 @@ from ser.pipeline.dataset import View
 from ser.pipeline.recogniser import Recogniser
 from ser.pipeline.task import NO_SPEECH
 from ser.runtime.arrays import Array
+from ser.runtime.threads import one_thread
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ class Piece:
 def extract(model: Recogniser, segment: Segment) -> Piece:
     if (speech := segment.speech) is None:
         return Piece(segment, 0, None)
-    values = {extractor.name: extractor.extract([speech])[0] for extractor in model.extractors}
+    with one_thread():
+        values = {one.name: one.extract([speech])[0] for one in model.extractors}
     return Piece(replace(segment, speech=None), len(speech) / RATE, values)
 
 

@@ -60,11 +60,13 @@ def audacity_labels(predictions: Sequence[Prediction]) -> str:
     """Start, end and text between tabs. There is one track, so the text says whose it is."""
     return "".join(
         f"{p.start:.6f}\t{p.end:.6f}\t{printable(p.label)}"
-        + (f" ({printable(whose)})\n" if (whose := voice_name(p.voice)) else "\n")
+        + (f" ({printable(whose)})\n" if (whose := voice_name(p.voice, "speaker ")) else "\n")
         for p in sorted(predictions, key=lambda p: (p.start, p.voice))
     )
 
 
-def voice_name(voice: tuple[int, str]) -> str:
+def voice_name(voice: tuple[int, str], title: str = "") -> str:
     channel, speaker = voice
-    return ", ".join(filter(None, [speaker, f"channel {channel}" if channel else ""]))
+    return ", ".join(
+        filter(None, [speaker and title + speaker, f"channel {channel}" if channel else ""])
+    )

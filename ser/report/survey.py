@@ -28,10 +28,14 @@ class Survey:
     problems: list[str]
 
 
-def print_survey(survey: Survey) -> None:
-    say(survey.source, bold=True)
-    for name, fact in _facts(survey):
+def print_facts(title: str, facts: Mapping[str, str]) -> None:
+    say(title, bold=True)
+    for name, fact in facts.items():
         say(fact, bullet=f"{name + ':':14}")
+
+
+def print_survey(survey: Survey) -> None:
+    print_facts(survey.source, dict(_facts(survey)))
     if survey.labels:
         show(_by_emotion(survey))
     if survey.speakers:

@@ -15,9 +15,20 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        move(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename over `target`. Windows refuses while either is open elsewhere."""
+    try:
+        source.replace(target)
+    except PermissionError as error:
+        raise SerError(
+            f"Cannot move {source} to {target}: {error.strerror}. If either is open in another "
+            "program, such as Excel, close it and run the command again."
+        ) from error
 
 
 def write_new(path: Path, content: bytes) -> None:

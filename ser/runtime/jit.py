@@ -2,7 +2,6 @@
 
 import functools
 import os
-import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -84,9 +83,9 @@ def _numba() -> Any:
 
 
 def _private_temporary_folder() -> str:
-    if sys.platform == "win32":  # there, each user has a temporary folder of their own
-        return str(Path(tempfile.gettempdir(), "ser-kernels"))
-    folder = Path(tempfile.gettempdir(), f"ser-kernels-{os.getuid()}")
+    with tempfile.NamedTemporaryFile() as own:
+        user = os.fstat(own.fileno()).st_uid  # 0 on Windows, where each has a temporary folder
+    folder = Path(tempfile.gettempdir(), f"ser-kernels-{user}")
     folder.mkdir(mode=0o700, exist_ok=True)
     # Cached code gets run, so a folder that someone else made is no place for it.
-    return str(folder) if folder.lstat().st_uid == os.getuid() else tempfile.mkdtemp()
+    return str(folder) if folder.lstat().st_uid == user else tempfile.mkdtemp()

@@ -11,8 +11,9 @@ from concurrent import futures
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from ser import __version__
 from ser.runtime.errors import SerError
 from ser.runtime.progress import log
 
@@ -114,9 +115,26 @@ def _cluster(address: str) -> Iterator[futures.Executor]:
     with client:
         if not client.nthreads():
             log.info(f"Waiting for workers to join the cluster at {address}.")
+        _check_versions(client, address)
         try:
             yield client.get_executor(pure=False)
         except (distributed.KilledWorker, futures.CancelledError) as error:
             raise SerError(
                 f"The cluster at {address} lost a task. Finished work is kept: run it again."
             ) from error
+
+
+def _check_versions(client: Any, address: str) -> None:
+    """Asked in builtins alone, which a machine without ser can still unpickle."""
+    question = (
+        "__import__('importlib.util').util.find_spec('ser') and __import__('ser').__version__"
+    )
+    found = {"scheduler": client.run_on_scheduler(eval, question)}
+    found |= {f"worker {name}": own for name, own in client.run(eval, question).items()}
+    for name, version in found.items():
+        if version != __version__:
+            has = f"ser {version}" if version else "no ser"
+            raise SerError(
+                f"The {name} of the cluster at {address} has {has}. "
+                f"Install ser {__version__} for the scheduler and for every worker."
+            )

@@ -8,9 +8,9 @@ from importlib import metadata
 
 import numpy as np
 import soundfile
-from threadpoolctl import threadpool_limits
 
 from ser import audio
+from ser.audio.decode import BARE, HEADERLESS
 from ser.audio.degrade import DEGRADATIONS, recipe
 from ser.audio.read import read_spans, sample_digest
 from ser.audio.speech import prepare
@@ -19,6 +19,7 @@ from ser.features.extractor import Extractor
 from ser.runtime.arrays import Array
 from ser.runtime.digests import digest, file_digest
 from ser.runtime.errors import AudioError, SerError
+from ser.runtime.threads import one_thread
 
 _BATCH_SECONDS = 30  # of audio that an extractor gets at a time
 _FACTS = "facts"
@@ -73,7 +74,9 @@ def holds_facts(key: str) -> bool:
 
 
 def _content(utterance: Utterance) -> str:
-    return f"{utterance.file_digest} {utterance.start} {utterance.end} {utterance.channel}"
+    suffix = "." + utterance.file.rpartition(".")[2].lower()
+    form = suffix if suffix in (*HEADERLESS, *BARE) else ""  # there, it decides the samples
+    return f"{utterance.file_digest}{form} {utterance.start} {utterance.end} {utterance.channel}"
 
 
 @functools.cache
@@ -106,7 +109,7 @@ def compute(task: Task) -> dict[str, bytes]:
                 f"A worker has other {product.extractor.name} weights than this machine, or "
                 "another SER_DEVICE."
             )
-    with threadpool_limits(1):  # or sums, and so stored values, would depend on the caller
+    with one_thread():
         entries = _entries(task.products, task.files)
         # A failure is stored for good, so it has to recur: a disk or a network may only hiccup.
         failed = ([one for one in own if _undecoded(entries[facts_key(one)])] for own in task.files)

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO, TypeAlias
 import filelock
 
 from ser import __version__
-from ser.runtime.atomic import write_atomically
+from ser.runtime.atomic import move, write_atomically
 from ser.runtime.digests import file_digest
 from ser.runtime.errors import SerError, some_of
 from ser.runtime.progress import log
@@ -143,7 +143,7 @@ class Update:
         for name in names:
             target = place / ("config.edited.yaml" if name == CONFIG else name)
             target.parent.mkdir(parents=True, exist_ok=True)
-            (root / name).replace(target)
+            move(root / name, target)
         moved = sorted({name.partition("/")[0] for name in names})
         log.info(f"Kept the earlier {some_of(moved)} in {place}.")
 
@@ -154,7 +154,7 @@ class Update:
         write_state(self.folder.path, self.folder.state)
         for name in new:
             (self.folder.path / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.folder.scratch / name).replace(self.folder.path / name)
+            move(self.folder.scratch / name, self.folder.path / name)
 
     def _record(self, new: Mapping[str, str], leaving: set[str], orphans: set[str]) -> None:
         state = self.folder.state

@@ -134,7 +134,7 @@ def test_speakers_come_from_names_or_folders(tmp_path, files, options, speakers)
     [
         ("", "is empty"),
         ("file,label\n", "no rows"),
-        ("file;feeling of\na.wav;sad", "line 1 has: file, feeling of"),
+        ("file;feeling of\na.wav;sad", "columns are: file, feeling of"),
         ("file,label,Label\na.wav,x,y", "two columns called 'label'"),
         ("file,label\na.wav,sad\n\n./a.wav,joy", "lines 2 and 4.*'sad' and also 'joy'"),
         ("file,label,speaker\na.wav,sad,1\nb.wav,joy,", "no speaker on line 3"),

@@ -1,0 +1,161 @@
+"""Which of a table's columns means what: by the usual headers, or as `corpus.columns` says."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from ser.corpora.files import EXTENSIONS, extension
+from ser.runtime.errors import SerError, some_of, suggest
+
+# The headers of each role, best first, without case, spaces or punctuation; then their endings.
+_UNITS = "s sec secs seconds ms msec milliseconds ssmsec hhmmssms"  # the last two are ELAN's
+_HEADERS = {
+    "file": (
+        """file path audiofile wavfile relativepath audio wav recording clip datei fichier archivo
+        arquivo 文件 路径 utterance utt name id""",
+        "path name 名 s id",
+    ),
+    "label": (
+        """label emotion emo class category target sentiment mood gefühl émotion emoción emoção
+        emozione etiqueta 情感 情绪 标签""",
+        "label s class",
+    ),
+    "speaker": (
+        """speaker spk spkr actor subject participant talker person sprecher locuteur hablante
+        说话人""",
+        "id name no s",
+    ),
+    "fold": ("fold cvfold kfold", "id no"),
+    "split": ("split datasplit partition subset set dataset", "set"),
+    "corpus": ("corpus", ""),
+    "channel": ("channel", ""),
+    "start": ("start starttime begin begintime onset tmin", _UNITS),
+    "end": ("end endtime stop stoptime tmax", _UNITS),
+    "offset": ("offset", _UNITS),  # the end after a start, and the start by itself
+    "duration": ("duration dur", _UNITS),
+}
+ROLES = tuple(role for role in _HEADERS if role != "offset")
+
+_FIELD = re.compile(r"\{([^{}]*)\}")
+
+
+@dataclass(frozen=True)
+class Column:
+    """Where a role's text comes from: one cell, or a template over several."""
+
+    name: str
+    indices: tuple[int, ...]
+    template: str | None = None  # with {} for each index
+
+    def read(self, row: Sequence[str]) -> str:
+        cells = [row[index] if index < len(row) else "" for index in self.indices]
+        if self.template is None:
+            return cells[0]
+        return self.template.format(*cells) if all(cells) else ""
+
+    @property
+    def per_second(self) -> int:
+        return 1000 if re.search(r"(?<!ss)(ms|msec|milliseconds)\Z", plain(self.name)) else 1
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The user's choices by role: a header, a template such as `{a}_{b}`, or None for no column."""
+
+    named: Mapping[str, str | None] = field(default_factory=dict)
+
+    def is_header(self, cells: Sequence[str]) -> bool:
+        """Whether these name the columns of the files and of the labels."""
+        names = set(map(plain, cells))
+        return all(
+            names.issuperset(map(plain, _fields(self.named[role])))
+            if role in self.named
+            else not names.isdisjoint(_ranks(role))
+            for role in ("file", "label")
+        )
+
+    @property
+    def by_number(self) -> bool:
+        """Whether they are counted from 1, as in a table without a header."""
+        names = [name for text in self.named.values() for name in _fields(text)]
+        return {"file", "label"} <= self.named.keys() and all(map(str.isdigit, names))
+
+    def find(self, header: Sequence[str], where: str) -> dict[str, Column]:
+        """By role, for those that have one."""
+        found = {
+            role: _named(role, text, header, where) for role, text in self.named.items() if text
+        }
+        taken = {column.indices[0] for column in found.values() if column.template is None}
+        names = [plain(name) * (index not in taken) for index, name in enumerate(header)]
+        for role in (role for role in _HEADERS if role not in self.named):
+            if own := [name for name in names if name in _ranks(role)]:
+                index = _index(min(own, key=_ranks(role).__getitem__), header, where)
+                found[role] = Column(header[index], (index,))
+        offset = found.pop("offset", None)
+        if offset and "start" in found and "end" not in self.named:
+            found.setdefault("end", offset)
+        elif offset and "start" not in {*self.named, *found}:
+            if found.keys().isdisjoint({"duration", "end"}):
+                raise SerError(
+                    f"{where}: '{offset.name}' could be the start or the end. Say which, as in "
+                    f"--set corpus.columns.start={offset.name}."
+                )
+            found["start"] = offset
+        if "end" in found or ("start" not in found and not self.named.get("duration")):
+            found.pop("duration", None)  # it only describes the recording
+        return found
+
+
+def advice(header: Sequence[str], role: str) -> str:
+    """For a refusal: the columns found, and the setting to type."""
+    example = {"file": ", or build it from several, as in 'corpus.columns.file={a}_{b}'"}
+    return (
+        f"Its columns are: {some_of((name[:40] for name in header if name), 30)}. "
+        f"Name the right one with --set corpus.columns.{role}=NAME{example.get(role, '')}."
+    )
+
+
+def has_role(name: str, role: str) -> bool:
+    return plain(name) in _ranks(role)
+
+
+def plain(header: str) -> str:
+    return re.sub(r"[\W_]", "", header.casefold())
+
+
+@cache
+def _ranks(role: str) -> dict[str, int]:
+    stems, endings = (text.split() for text in _HEADERS[role])
+    names = [stem + ending for stem in stems for ending in ("", *endings)]
+    if role == "file":  # an id is the last resort, whatever it is the id of
+        names.sort(key=lambda name: name.endswith("id"))
+    return {name: rank for rank, name in enumerate(names)}
+
+
+def _fields(text: str | None) -> list[str]:
+    """The headers that a setting uses. A recording's own name is a template without any."""
+    if not text or ("{" not in text and extension(text) in EXTENSIONS):
+        return []
+    return _FIELD.findall(text) or [text]
+
+
+def _named(role: str, text: str, header: Sequence[str], where: str) -> Column:
+    for name in _fields(text):
+        if plain(name) not in map(plain, header):
+            raise SerError(
+                f"corpus.columns.{role}: {where} has no column '{name}'. "
+                f"{suggest(name, filter(None, header))}"
+            )
+    indices = tuple(_index(name, header, where) for name in _fields(text))
+    if _fields(text) == [text]:
+        return Column(text, indices)
+    literals = (part.replace("{", "{{").replace("}", "}}") for part in _FIELD.split(text)[::2])
+    return Column(text, indices, "{}".join(literals))
+
+
+def _index(name: str, header: Sequence[str], where: str) -> int:
+    first, *others = (n for n, own in enumerate(header) if plain(own) == plain(name))
+    if others:
+        raise SerError(f"{where} has two columns called '{header[first]}'. Rename one.")
+    return first
