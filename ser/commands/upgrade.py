@@ -12,6 +12,7 @@ from ser.commands.keys import stage_keys
 from ser.commands.memory import Memory
 from ser.commands.recordings import Recordings
 from ser.corpora import Utterance
+from ser.corpora.files import LOSSLESS, extension
 from ser.features.extractor import Extractor
 from ser.runtime.arrays import chunks
 from ser.runtime.digests import digest
@@ -89,7 +90,9 @@ def _checked_features(
 
         for part in chunks(len(utterances), 128):
             entries: dict[str, bytes] = {}
-            for one in (one for one in utterances[part] if not one.channel):
+            # It heard one track of a compressed file, and closed the gaps in its timestamps.
+            alike = (one for one in utterances[part] if extension(one.file) in LOSSLESS)
+            for one in (one for one in alike if not one.channel):
                 values = [read(one, f"original {product.identity}") for product in products]
                 if not all(values):
                     continue
