@@ -65,6 +65,7 @@ Input past a limit is refused before the work starts. `ser predict` takes record
 | Variable | Meaning |
 | --- | --- |
 | `SER_CACHE` | The folder of the [feature store](formats.md#the-feature-store). |
+| `SER_DEVICE` | `cuda` runs the [encoder](features.md#precision) on a GPU. Default: `cpu`. |
 | `SER_CACHE_LIMIT` | Its largest size, such as `500MB`. Default: {limits.CACHE_BYTES:,} bytes. |
 """
 

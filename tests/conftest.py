@@ -11,6 +11,7 @@ import pytest
 from hypothesis import settings
 from support import run_ser, write_corpus
 
+import ser
 from ser.store import entries
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -61,6 +62,16 @@ def tiny_whisper():
             raise
         pytest.skip(f"needs openai/whisper-tiny from Hugging Face ({type(error).__name__})")
     return str(Path(path).parent)
+
+
+@pytest.fixture(scope="session")
+def general():
+    try:
+        return ser.load_model()
+    except ser.SerError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(f"needs openai/whisper-small from Hugging Face ({error})")
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import EMOTIONS, run_ser, spawn_ser, speech, write_wav
+from support import EMOTIONS, encode, run_ser, spawn_ser, speech, write_wav
 
 import ser
 from ser.cli import cli
@@ -48,6 +48,15 @@ def test_the_page_on_conversations(readers_files, finished_run):
     subprocess.run(["sh", "-ec", blocks("conversations.md", "sh")], env=WITH_SER, check=True)
     for made in ("rows.csv", "ser-run/predictions/call.png"):
         assert (readers_files / made).stat().st_size
+
+
+def test_the_page_on_adapting(readers_files, general):
+    encode("memo.m4a", speech(), "aac")
+    shutil.copytree("recordings/speaker0/neutral", "calm-calls")
+    shutil.copy("call.wav", "calm-calls")
+    shutil.copytree("other-recordings", "my-thirty-clips")
+    subprocess.run(["sh", "-ec", blocks("adapting.md", "sh")], env=WITH_SER, check=True)
+    assert ser.load_model("mine/model.ser").labels == EMOTIONS
 
 
 def test_the_api_page(readers_files, finished_run, capsys):
@@ -95,5 +104,8 @@ def test_the_demo_runs_from_a_wheel_with_every_preset(scratch):
     printed = spawn_ser("demo", env=from_wheel)
     assert "synthetic" in printed.stdout
     assert "Compiling" in printed.stderr  # so it was this copy that ran
+    assert "surprise" in spawn_ser("inspect", "general", env=from_wheel).stdout
+    spawn_ser("init", "-o", "sub/", env=from_wheel)
+    assert (scratch / "sub/ser.yaml").is_file()
     for preset in ROOT.glob("configs/*.yaml"):
         spawn_ser("init", preset.stem, "-o", preset.name, env=from_wheel)

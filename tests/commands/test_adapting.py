@@ -1,6 +1,5 @@
 """`--from`, `--only`, `--prior`, `--baseline`, and the built-in model."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -156,16 +155,6 @@ def test_a_model_or_run_at_fault_is_not_replaced_by_the_built_in_one(corpus, scr
     assert "no model at ser-run" in refusal("predict", clip, "-o", "ser-run")
     run_ser("extract", corpus)
     assert "no model at ser-run" in refusal("predict", clip)
-
-
-@pytest.fixture(scope="session")
-def general():
-    try:
-        return ser.load_model()
-    except ser.SerError as error:
-        if os.environ.get("CI"):
-            raise
-        pytest.skip(f"needs openai/whisper-small from Hugging Face ({error})")
 
 
 def test_with_nothing_trained_the_built_in_model_answers_and_says_so(general, scratch):
