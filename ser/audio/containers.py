@@ -94,7 +94,7 @@ def _matroska(file: BinaryIO, size: int) -> int:
 def _caf(file: BinaryIO, size: int) -> int:
     place = 8
     while place < size and len(header := _at(file, place, 12)) == 12:
-        if (length := int.from_bytes(header[4:], signed=True)) < 0:  # the sound goes to the end
+        if (length := int.from_bytes(header[4:])) > 2**40:  # not known: the sound goes to the end
             break
         place += 12 + length
     return place
@@ -114,6 +114,7 @@ _STATED_SIZES = {
     b"RIFF": lambda file, _: _unless_placeholder(int.from_bytes(_at(file, 4, 4), "little"), 0),
     b".snd": lambda file, _: _unless_placeholder(int.from_bytes(_at(file, 8, 4)), 24),
     b"\x1aE\xdf\xa3": _matroska,
+    b"riff": lambda file, _: _unless_placeholder(int.from_bytes(_at(file, 16, 5), "little"), 0),
     b"caff": _caf,
     b"NIST": _sphere,
 }

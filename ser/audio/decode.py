@@ -19,7 +19,7 @@ HEADERLESS: dict[str, tuple[str, int]] = {
     **dict.fromkeys((".ulaw", ".ul", ".mulaw", ".pcmu"), ("mulaw", 8_000)),
     **dict.fromkeys((".alaw", ".al", ".pcma"), ("alaw", 8_000)),
     ".sln": ("s16le", 8_000),
-    ".sln16": ("s16le", 16_000),
+    **{f".sln{n}": ("s16le", 1_000 * n) for n in (8, 12, 16, 24, 32, 48)},
     ".gsm": ("gsm", 8_000),
     ".g722": ("g722", 16_000),
     ".g729": ("g729", 8_000),

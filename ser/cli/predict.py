@@ -140,6 +140,8 @@ def predict(
         recogniser = with_only(recogniser, ",".join(only).split(","))
     if prior:
         recogniser = with_prior(recogniser, ",".join(prior))
+    if threshold and (only or prior or baseline):
+        log.warning("An evaluation's threshold does not hold with --only, --prior or --baseline.")
     if threshold:
         recogniser = with_thresholds(recogniser, ",".join(threshold))
     if baseline:

@@ -9,7 +9,7 @@ from ser.commands.models import MODEL, matching
 from ser.config.load import changed_keys, validate
 from ser.config.schema import START, Config
 from ser.pipeline.adapting import Base
-from ser.pipeline.file import load_recogniser, to_bytes
+from ser.pipeline.file import load_recogniser, read_recogniser, to_bytes
 from ser.pipeline.recogniser import Recogniser
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError, counted, some_of
@@ -22,7 +22,7 @@ _INHERITED = ("select.", "reduce.", "classifier.", "training.per_speaker", "trai
 @dataclass(frozen=True)
 class Start:
     name: str
-    model: Recogniser
+    model: Recogniser  # as it is stored: where --weights finds its encoder is no part of it
 
     @property
     def digest(self) -> str:
@@ -68,7 +68,9 @@ def starting_point(config: Config, out: Path, weights: str | None) -> tuple[Conf
         raise SerError(
             f"Adapting {out / MODEL} there would replace it. Name another folder with -o."
         )
-    model = load_recogniser(Path(place), weights and str(Path(weights).resolve()))
+    model = load_recogniser(Path(place), weights)
+    if model.offsets or model.thresholds:
+        log.warning(f"The baseline and thresholds of {Path(place).name} are not carried over.")
     own = ("corpus.", "evaluation.", "training.", "seed")
     changed = changed_keys(config)
     inherited = {
@@ -81,4 +83,4 @@ def starting_point(config: Config, out: Path, weights: str | None) -> tuple[Conf
     if "training.augment" not in changed:
         del ours["training.augment"]
     merged = replace(validate(theirs | ours), extractors=model.extractors)
-    return merged, Start(Path(place).name, model)
+    return merged, Start(Path(place).name, read_recogniser(Path(place)) if weights else model)

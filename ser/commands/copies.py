@@ -68,8 +68,10 @@ def sketches_of(traits: Sequence[Traits]) -> Sketches:
 def heard_by(
     model: Recogniser, utterances: Sequence[Utterance], traits: Sequence[Traits] | None
 ) -> Array:
-    """For each utterance, whether the model was trained on it, or on a copy."""
+    """For each utterance, whether the model was trained on it, a copy, or more of its file."""
     heard = np.isin(np.array([one.sample_digest for one in utterances]), model.digests)
+    files = set(model.files)
+    heard |= np.array([one.file_digest in files for one in utterances])
     if traits is None:
         return heard
     return heard | [bool(model.sketches.matching(one.fingerprint)) for one in traits]

@@ -16,7 +16,7 @@ from ser.commands.dataset import groups_of
 from ser.config.schema import Values
 from ser.corpora import Manifest, Utterance
 from ser.evaluation import results
-from ser.evaluation.confounds import confounds, warnings
+from ser.evaluation.confounds import confounds
 from ser.evaluation.nested import Contender
 from ser.evaluation.predictions import Outcome, Predictions, probability_table
 from ser.evaluation.protocol import HeldOut, Protocol
@@ -26,7 +26,7 @@ from ser.evaluation.significance import least_p
 from ser.evaluation.summary import summarise
 from ser.learning.classifiers import CLASSIFIERS
 from ser.runtime.arrays import Array
-from ser.runtime.errors import counted
+from ser.runtime.errors import counted, some_of
 from ser.runtime.text import csv_text
 from ser.store.folder import Content
 from ser.store.traits import Traits
@@ -63,7 +63,8 @@ def describe(evaluation: Evaluation, manifest: Manifest, values: Values, seed: i
     groups = groups_of(utterances) | {"source": sources(utterances, evaluation.copies)}
     if protocol.name not in ("split", "transfer"):
         groups.pop("split", None)
-    truth = Truth(np.array([one.label for one in utterances]), groups)
+    labels = np.array([one.label for one in utterances])
+    truth = Truth(labels, groups, [] if protocol.name == "corpora" else np.unique(labels).tolist())
     primary = next(iter(evaluation.contenders))
     card = Scorecard(evaluation.predictions(primary), truth)
     corpus = CorpusSummary(
@@ -75,7 +76,7 @@ def describe(evaluation: Evaluation, manifest: Manifest, values: Values, seed: i
     )
     if manifest.corpora:
         corpus.names = manifest.corpora
-    guessable = confounds(truth.labels, _traits(evaluation, groups), evaluation.copies)
+    guessable, warnings = confounds(labels, _traits(evaluation, groups), evaluation.copies)
     origin = manifest.speakers_from if card.speakers else None
     if manifest.speakers_guessed and protocol.speakers_held_out:
         protocol = _as_guess(protocol, card.speakers)
@@ -99,7 +100,7 @@ def describe(evaluation: Evaluation, manifest: Manifest, values: Values, seed: i
             repeats=card.repeats,
             resampled="speakers" if card.by_speaker else "recordings",
             notes=[
-                *warnings(guessable, truth.labels),
+                *warnings,
                 *manifest.caveats,
                 *evaluation.notes,
                 *_limits(evaluation, card),
@@ -124,6 +125,8 @@ def describe(evaluation: Evaluation, manifest: Manifest, values: Values, seed: i
 def _traits(evaluation: Evaluation, groups: Mapping[str, Array]) -> dict[str, Array]:
     """What the label should not depend on. An unknown speaker is a category like any other."""
     traits = {name: groups[name] for name in ("speaker", "corpus") if name in groups}
+    if "speaker" in groups and len(np.unique(groups["recording"])) < len(evaluation.utterances):
+        traits["source recording"] = groups["recording"]  # folds by speaker may divide one
     if evaluation.traits:
         traits["sample rate"] = np.array([one.rate for one in evaluation.traits])
         traits["bandwidth"] = np.array([one.bandwidth for one in evaluation.traits])
@@ -140,6 +143,8 @@ def _as_guess(protocol: Protocol[HeldOut], speakers: Sequence[str]) -> Protocol[
 
 def _limits(evaluation: Evaluation, card: Scorecard) -> Iterator[str]:
     """Where the tests, the search or the solver fell short."""
+    if untested := sorted({*card.labels} - {*card.true}):
+        yield f"No recording of {some_of(untested)} is tested, so UA is the mean over the others."
     rivals = len(evaluation.contenders) - 1
     if rivals and (least := least_p(card.units, rivals)) >= 0.05:
         units = counted(card.units, "speaker" if card.by_speaker else "source recording")
@@ -156,7 +161,7 @@ def _limits(evaluation: Evaluation, card: Scorecard) -> Iterator[str]:
         if count := sum(not outcome.converged for outcome in outcomes):
             yield f"The SVM of {name} stopped before it converged in {counted(count, 'fold')}."
     if at_edge:
-        yield f"At the edge of a list in most folds (a wider one may gain): {'; '.join(at_edge)}."
+        yield f"Mostly at the edge of a list, so a wider one may gain: {'; '.join(at_edge)}."
 
 
 def result_files(

@@ -8,7 +8,7 @@ from ser.commands.dataset import Examples
 from ser.config.load import model_values
 from ser.config.schema import Config
 from ser.pipeline.adapting import Adapter
-from ser.pipeline.baseline import neutral_row
+from ser.pipeline.baseline import neutral_rows
 from ser.pipeline.file import to_bytes
 from ser.pipeline.frontend import fit_frontend
 from ser.pipeline.inner import NOT_BY_SPEAKER
@@ -58,6 +58,8 @@ def fit_recogniser(examples: Examples, config: Config) -> Recogniser:
         )
     digests = np.unique(data.digests[rows])
     sketches = sketches_of([examples.traits[n] for n in used] if examples.traits else [])
+    parts = (one for one in (examples.utterances[n] for n in used) if one.id != one.file)
+    files = {str(one.file_digest) for one in parts}.union(base.model.files if base else ())
     return Recogniser(
         pipeline,
         trainer.fit_novelty(),
@@ -66,8 +68,9 @@ def fit_recogniser(examples: Examples, config: Config) -> Recogniser:
         np.union1d(digests, base.model.digests) if base else digests,
         model_values(config),
         data.prior(rows, pipeline.task.labels),
-        neutral_row(pipeline.frontend, data, rows, recipe),
+        neutral_rows(pipeline.frontend, data, rows, recipe),
         sketches=base.model.sketches + sketches if base else sketches,
+        files=tuple(sorted(files)),
     )
 
 

@@ -187,10 +187,12 @@ def _testable(
         raise SerError("Fewer than two of the model's labels have a usable recording.")
     if len({usable[row].label for row in rows}) < 2:
         raise SerError(
-            "The model was trained on these very recordings, or copies of them, so their score "
-            "would mean nothing. Run `ser evaluate` without --model to cross-validate."
+            "The model was trained on these very recordings, or on their copies or other parts, so "
+            "their score would mean nothing. Run `ser evaluate` without --model to cross-validate."
         )
     notes = []
+    if len({usable[row].split for row in rows}) > 1:
+        notes.append("The model is scored on every set of the split. Each also has its own row.")
     if renamed := [f"{label} is its {own}" for label, own in theirs.items() if label != own]:
         notes.append(f"Labels matched to the model's: {'; '.join(renamed)}.")
     if foreign := sorted({one.label for one in usable if one.label} - theirs.keys()):

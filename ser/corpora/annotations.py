@@ -5,16 +5,16 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ser.corpora.columns import Columns, advice, has_role, plain
+from ser.corpora.columns import Columns, advice, best_for, plain
 from ser.corpora.sheets import Row, Sheet
 from ser.corpora.text import check_rows
-from ser.runtime.errors import SerError
+from ser.runtime.errors import SerError, counted
 
 _NO_SPEECH = "no-speech"  # which ser writes for a recording without any
 # Praat's own rule: of both its text formats, only the quoted texts and the free numbers count.
 _TOKEN = re.compile(r'"((?:[^"]|"")*)"|(?<![^\s=])([-+]?[\d.]+(?:e[-+]?\d+)?)(?!\S)|![^\n]*')
-_TIMES = re.compile(r"\s*[\d.,]+\t[\d.,]+(\t|$)")
-_OUR_TIER = re.compile(r"emotion(?:-(\d+))?(?:-(.+))?")
+_TIMES = re.compile(r"\s*[\d.,]+(?:e[-+]?\d+)?\t[\d.,]+(?:e[-+]?\d+)?\t")
+_OUR_TIER = re.compile(r"emotion(?:-(\d+))?(?:-speaker-(.+))?")
 _OUR_LABEL = re.compile(r"(.*?) \((?:speaker (.+?))?(?:(?:, )?channel (\d+))?\)")
 
 Interval = tuple[int, str, str, str]  # its line, start, end and text
@@ -42,7 +42,7 @@ def textgrid_sheet(path: Path, text: str, columns: Columns) -> Sheet:
         chosen = [name for name in names if plain(name) == plain(wanted)]
     else:
         chosen = [name for name in names if _OUR_TIER.fullmatch(name)]
-        chosen = chosen or [name for name in names if has_role(name, "label")][:1]
+        chosen = chosen or [name for name in names if name == best_for("label", names)]
         chosen = chosen or names * (len(names) == 1)
     if not chosen:
         raise SerError(f"{path} has no tier of labels. {advice(names, 'label')}")
@@ -61,17 +61,20 @@ def textgrid_sheet(path: Path, text: str, columns: Columns) -> Sheet:
 
 def audacity_sheet(path: Path, text: str) -> Sheet:
     rows: list[Row] = []
+    points = 0
     for line, content in enumerate(text.splitlines(), 1):
         if not content.strip("\x1a \t") or content.startswith("\\"):  # a label's frequencies
             continue
         start, end, label, *more = [cell.strip() for cell in content.split("\t")] + [""] * 2
-        if not _TIMES.match(content) or any(more):
+        if not _TIMES.match(content + "\t") or any(more):
             raise SerError(f"{path}, line {line} is not a start, an end and a label, between tabs.")
         ours = _OUR_LABEL.fullmatch(label)
         label, speaker, channel = ours.groups("") if ours else (label, "", "")
-        if label != _NO_SPEECH:
+        points += start == end
+        if label != _NO_SPEECH and start != end:
             rows.append((line, [path.name, start, end, label, channel, speaker]))
-    return _sheet(path, ["label", "channel", "speaker"], rows)
+    notes = [f"{path.name}: skipped {counted(points, 'label')} at a point in time."] * bool(points)
+    return _sheet(path, ["label", "channel", "speaker"], rows).noting(notes)
 
 
 def _sheet(path: Path, names: list[str], rows: list[Row]) -> Sheet:

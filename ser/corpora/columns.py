@@ -27,7 +27,7 @@ _HEADERS = {
         "id name no s",
     ),
     "fold": ("fold cvfold kfold", "id no"),
-    "split": ("split datasplit partition subset set dataset", "set"),
+    "split": ("split datasplit partition subset set dataset usage", "set name"),
     "corpus": ("corpus", ""),
     "channel": ("channel", ""),
     "start": ("start starttime begin begintime onset tmin", _UNITS),
@@ -37,6 +37,7 @@ _HEADERS = {
 }
 ROLES = tuple(role for role in _HEADERS if role != "offset")
 
+_TIMES = ("start", "end", "offset", "duration")
 _FIELD = re.compile(r"\{([^{}]*)\}")
 
 
@@ -56,7 +57,8 @@ class Column:
 
     @property
     def per_second(self) -> int:
-        return 1000 if re.search(r"(?<!ss)(ms|msec|milliseconds)\Z", plain(self.name)) else 1
+        unit = r"(?<!ss\.)(?:\b|_|(?<=time|tart)|(?<=end)|(?=M))(?i:ms|msec|milliseconds)\W*\Z"
+        return 1000 if re.search(unit, self.name) else 1
 
 
 @dataclass(frozen=True)
@@ -89,8 +91,13 @@ class Columns:
         taken = {column.indices[0] for column in found.values() if column.template is None}
         names = [plain(name) * (index not in taken) for index, name in enumerate(header)]
         for role in (role for role in _HEADERS if role not in self.named):
-            if own := [name for name in names if name in _ranks(role)]:
-                index = _index(min(own, key=_ranks(role).__getitem__), header, where)
+            ranks = _ranks(role)
+            own = {name: ranks[name] for name in names if name in ranks}
+            if not own and role in _TIMES:  # nested in JSON, such as segment.start
+                ends = zip(names, (plain(name.rpartition(".")[2]) for name in header), strict=True)
+                own = {name: ranks[end] for name, end in ends if name and end in ranks}
+            if own:
+                index = _index(min(own, key=own.__getitem__), header, where)
                 found[role] = Column(header[index], (index,))
         offset = found.pop("offset", None)
         if offset and "start" in found and "end" not in self.named:
@@ -102,8 +109,13 @@ class Columns:
                     f"--set corpus.columns.start={offset.name}."
                 )
             found["start"] = offset
-        if "end" in found or ("start" not in found and not self.named.get("duration")):
+        if self.named.get("duration") and "start" in found and "end" not in self.named:
+            found.pop("end", None)
+        if ("start" in found) == ("end" in found) and not self.named.get("duration"):
             found.pop("duration", None)  # it only describes the recording
+        frames = [name for name in header if plain(name).startswith("begintime")]
+        if frames and "start" not in {*found, *self.named}:
+            raise SerError(f"{where}: '{frames[0]}' is no unit of time. Export seconds or msec.")
         return found
 
 
@@ -112,12 +124,15 @@ def advice(header: Sequence[str], role: str) -> str:
     example = {"file": ", or build it from several, as in 'corpus.columns.file={a}_{b}'"}
     return (
         f"Its columns are: {some_of((name[:40] for name in header if name), 30)}. "
-        f"Name the right one with --set corpus.columns.{role}=NAME{example.get(role, '')}."
+        f"Name the right one with --set corpus.columns.{role}=NAME{example.get(role, '')}. "
+        "Without a header, give the numbers of the file's and the label's columns."
     )
 
 
-def has_role(name: str, role: str) -> bool:
-    return plain(name) in _ranks(role)
+def best_for(role: str, names: Sequence[str]) -> str | None:
+    """The header among them that most surely has that role, if any has."""
+    ranks = _ranks(role)
+    return min((n for n in names if plain(n) in ranks), key=lambda n: ranks[plain(n)], default=None)
 
 
 def plain(header: str) -> str:

@@ -11,8 +11,9 @@ from ser.runtime.progress import log
 
 _LOSSLESS = "wav wave flac aif aiff aifc au caf w64 rf64 sph"
 _LOSSY = """mp3 mp2 ogg oga opus spx m4a m4b aac ac3 wma amr awb 3ga mka weba wv ape
-    webm avi mp4 m4v mov mkv flv 3gp 3g2 mpg mpeg mts wmv ogv
-    ulaw ul mulaw pcmu alaw al pcma sln sln16 gsm g722 g729 vox pcm raw"""
+    webm avi mp4 m4v mov mkv flv 3gp 3g2 mpg mpeg mts ts wmv ogv
+    ulaw ul mulaw pcmu alaw al pcma sln sln8 sln12 sln16 sln24 sln32 sln48
+    gsm g722 g729 vox pcm raw"""
 LOSSLESS = frozenset(_LOSSLESS.split())
 EXTENSIONS = LOSSLESS.union(_LOSSY.split())
 _ANNOTATIONS = ("eaf", "textgrid", "txt")  # they are named after their recordings

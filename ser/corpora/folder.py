@@ -13,6 +13,7 @@ from ser.corpora.pattern import gives_labels, read_pattern
 from ser.corpora.sources import Sources
 from ser.corpora.table import Table, read_table
 from ser.corpora.trees import GUESS, Tree, as_guess
+from ser.corpora.vocabulary import emotion_share
 from ser.runtime.errors import SerError, some_of
 
 NO_SPEAKER = "speaker unknown"
@@ -34,10 +35,10 @@ def read_folder(
         manifest = read_pattern(root, files, pattern)
     elif layout == "auto":
         manifest = guess_layout(root, files, known)
-        if manifest.why_unlabelled or sources.columns.named:
-            manifest = _from_beside(manifest, files, sources)
     else:
         manifest = _read_layout(root, files, layout)
+    if not table and layout != "unlabelled" and (manifest.why_unlabelled or sources.columns.named):
+        manifest = _from_beside(manifest, files, sources)
     if pattern is not None and not gives_labels(pattern):
         manifest = _with_pattern(manifest, read_pattern(root, files, pattern))
     manifest = without_unknowns(manifest)
@@ -51,7 +52,7 @@ def read_folder(
 
     if layout == "unlabelled" or any(one.speaker for one in manifest.utterances):
         return manifest
-    if table and layout != "auto":
+    if manifest.layout == "table" and layout != "auto":
         return _with_speakers(manifest, _read_layout(root, files, layout))
     if known:
         return _with_speakers(manifest, known)
@@ -70,6 +71,14 @@ def _from_beside(guess: Manifest, files: Sequence[str], sources: Sources) -> Man
         if sources.columns.named:
             raise
         return replace(guess, why_unlabelled=str(error))
+    labels = sorted({one.label for one in found.usable if one.label})
+    tabled = sources.columns.named or sheets[0].path.stem == "metadata"
+    if labels and not tabled and not emotion_share(labels):  # they may well be transcripts
+        why = (
+            f"The annotations beside the recordings ({some_of(labels, 3)}) were not taken for "
+            f"emotions. If they are the classes, add --labels {guess.root}."
+        )
+        return replace(guess, why_unlabelled=why)
     note = f"Labels are from {some_of((sheet.path.name for sheet in sheets), 3)} in {guess.root}."
     return replace(found, notes=(note, *found.notes))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from ser.corpora.files import LOSSLESS, extension
+from ser.corpora.files import LOSSLESS, extension, without_extension
 from ser.corpora.manifest import STRAY, Manifest, Utterance
 
 SECOND_COPY = "second copy"
@@ -197,6 +197,7 @@ KNOWN = (
 
 
 _ALIKE = [corpus for corpus in KNOWN if corpus.rules]
+_THIRD = re.compile(r"-03(-\d\d){1,2}\.\w+\Z")  # statement or repetition
 
 
 def read_known(root: Path, files: Sequence[str]) -> Manifest | None:
@@ -229,9 +230,9 @@ def why_not_known(root: Path, files: Sequence[str]) -> str | None:
     alike = [file for corpus in _ALIKE for file in own[corpus.name]]
     if len(alike) <= len(files) / 2 or _told_apart(alike) is not None:
         return None
+    reasons = (one.misfit(alike) or f"they may be part of {one.name}" for one in _ALIKE)
     return (
-        "The names were not taken for a public corpus's: "
-        f"{'; '.join(str(corpus.misfit(alike)) for corpus in _ALIKE)}. If they do use such "
+        f"The names were not taken for a public corpus: {'; '.join(reasons)}. If they do use such "
         f"codes, set corpus.layout to {' or '.join(corpus.name for corpus in _ALIKE)}."
     )
 
@@ -247,8 +248,12 @@ def _following(root: Path, files: Sequence[str]) -> dict[str, list[str]]:
 
 def _told_apart(files: list[str], depth: int = 0) -> dict[str, list[str]] | None:
     """By the corpus whose rules they all obey or, failing that, all in each of their folders."""
-    if corpus := next((one for one in _ALIKE if not one.misfit(files)), None):
-        return {corpus.name: files}
+    fitting = [one for one in _ALIKE if not one.misfit(files)]
+    if fitting[1:] and len({file[-14:-12] for file in map(without_extension, files)}) > 3:
+        return None  # so many emotions, all at BanglaSER's intensities, are no chance
+    # A 25th actor alone may be someone's addition to RAVDESS.
+    if fitting and (fitting[0] is _ALIKE[0] or any(map(_THIRD.search, files))):
+        return {fitting[0].name: files}
     folders = defaultdict(list)
     found: dict[str, list[str]] = defaultdict(list)
     for file in files:

@@ -13,7 +13,7 @@ from ser.runtime.errors import SerError, suggest
 DROPPED = "label not kept"
 
 _UNKNOWN = re.compile(
-    r"(?i)\W*(?:(?:speaker|spk)[ _-]?)?(?:unknown|unk|unidentified|none|anonymous|n/a)"
+    r"(?i)\W*(?:(?:speaker|spk)[ _-]?)?(?:unknown|unk|unidentified|none|anon(?:ymous)?|n/a)"
     r"(?:[ _-]?speaker)?\W*|[?-]+|-1"
 )
 
@@ -38,10 +38,13 @@ def respell(recordings: Sequence[Utterance]) -> list[Utterance]:
 
 
 def without_unknowns(manifest: Manifest) -> Manifest:
-    """A speaker called `Unknown` is not one person."""
+    """A speaker called `Unknown` is not one person. Nor is R's `NA`, unless all go by initials."""
+    names = {one.speaker for one in manifest.utterances if one.speaker}
+    unknown = set(filter(_UNKNOWN.fullmatch, names))
+    if not all(re.fullmatch("[A-Z]{2,3}", name) for name in names - unknown):
+        unknown.add("NA")
     utterances = (
-        replace(one, speaker=None) if _UNKNOWN.fullmatch(one.speaker or "") else one
-        for one in manifest.utterances
+        replace(u, speaker=None) if u.speaker in unknown else u for u in manifest.utterances
     )
     return replace(manifest, utterances=tuple(utterances))
 

@@ -1,10 +1,11 @@
 """Pair a table's rows with the files in a folder."""
 
+import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -13,6 +14,7 @@ from ser.corpora.files import extension, loose_path, tails, tidy_path
 from ser.corpora.labels import identity
 from ser.corpora.manifest import NO_FILE, Manifest, Utterance
 from ser.corpora.table import Table
+from ser.corpora.vocabulary import FILING
 from ser.runtime.errors import SerError, some_of
 
 NO_ROW = "no row in the table"
@@ -20,30 +22,43 @@ NO_LABEL = "no label in the table"
 
 _UPLOAD_PREFIX = re.compile(r"(?<![^/])[0-9a-f]{8,32}(?:-[0-9a-f]{4,12}){0,4}[-_](?=[^/]+\Z)")
 
+Spelling = Callable[[str], str]
+
 
 class _Index:
     """Finds files by a path typed elsewhere: longer, shorter, or in another case or format."""
 
     def __init__(
-        self, root: Path, files: Sequence[str], loose: Callable[[str], str] = loose_path
+        self,
+        root: Path,
+        files: Sequence[str],
+        of_file: Spelling = loose_path,
+        of_row: Spelling = loose_path,
     ) -> None:
-        self.files, self.exact, self.loose = files, set(files), loose
+        self.files, self.exact, self.of_file, self.of_row = files, set(files), of_file, of_row
         self.base = root.resolve().as_posix()
 
     @cached_property
     def by_tail(self) -> dict[str, list[str]]:
         index = defaultdict(list)
         for file in self.files:
-            path = self.loose(file)
+            path = self.of_file(file)
             for tail in (f"/{path}", *tails(path)):  # a leading slash marks the whole path
                 index[tail].append(file)
         return dict(index)
 
+    @cached_property
+    def folders(self) -> set[str]:
+        inside = {self.of_file(file).partition("/")[0] for file in self.files if "/" in file}
+        return inside - {self.base.rpartition("/")[2].casefold()}
+
     def find(self, typed: str) -> list[str]:
         if typed in self.exact:
             return [typed]
-        path = self.loose(typed)
+        path = self.of_row(typed)
         whole, *shorter = (f"/{tail}" for tail in tails(path))
+        if path.partition("/")[0] in self.folders:  # then it starts here, and means that folder
+            shorter = []
         files = next(filter(None, map(self.by_tail.get, (whole, path, *shorter))), [])
         if len(files) < 2:
             return files
@@ -62,7 +77,7 @@ class _Index:
 
 def match_table(root: Path, files: Sequence[str], table: Table) -> Manifest:
     """Every row and every file, with those that lack the other left out."""
-    located, caveats = _locate(root, files, table)
+    located = _locate(root, files, table)
     labelled = any(row.label for row in table.rows.values())
     rows: dict[str, Utterance] = {}
     first_line: dict[str, str] = {}
@@ -94,7 +109,6 @@ def match_table(root: Path, files: Sequence[str], table: Table) -> Manifest:
         (*rows.values(), *unlisted),
         notes=table.notes,
         why_unlabelled=why,
-        caveats=caveats,
         speakers_from="the label table",
     )
 
@@ -137,12 +151,20 @@ def _check_filled(path: Path, rows: Mapping[str, Utterance], column: str) -> Non
         )
 
 
-def _locate(
-    root: Path, files: Sequence[str], table: Table
-) -> tuple[dict[str, str], tuple[str, ...]]:
-    """The file that each typed path means, where there is one; and caveats."""
-    index = _Index(root, files)
-    claims = _claims(index, table) or _claims(_Index(root, files, _without_upload_marks), table)
+def _locate(root: Path, files: Sequence[str], table: Table) -> dict[str, str]:
+    """The file that each typed path means, where there is one."""
+    index, rows = _Index(root, files), _about(root, table.rows)
+    claims = _claims(index, table.path, rows)
+    # Upload tools put a random prefix before a name: in the table or on the files, not both.
+    taken = {path for paths in claims.values() for path in paths}
+    rest = {line: row for line, row in rows.items() if row.file not in taken}
+    for plain in ("rows", "files") if rest else ():
+        names = [row.file for row in rest.values()] if plain == "rows" else files
+        prefixes = (found[0] for name in names if (found := _UPLOAD_PREFIX.search(name)))
+        random = any(re.search("[a-f]", prefix) for prefix in prefixes)  # unlike a date
+        strip = partial(_as_uploaded, prefixed=random)
+        ways = (_as_uploaded, strip) if plain == "rows" else (strip, _as_uploaded)
+        claims = _claims(_Index(root, files, *ways), table.path, rest) | claims
     if not claims:
         line, row = next(iter(table.rows.items()))
         raise SerError(
@@ -157,24 +179,37 @@ def _locate(
             best = max(index.likeness(path, file)[:2] for path in typed)
             typed = {path for path in typed if index.likeness(path, file)[:2] == best}
         located.update(dict.fromkeys(typed, file))
-
-    # Where some rows name this very folder, those that name another are about another.
-    folders = {path: _folder_before(path, file) for path, file in located.items()}
-    if (own := loose_path(root.resolve().name)) in folders.values():
-        return {path: located[path] for path in located if folders[path] in (own, None)}, ()
-    beside = sorted({name for name in folders.values() if name and (root.parent / name).is_dir()})
-    caveat = f"The table's rows are for the folder {some_of(beside)}, but were matched in {root}."
-    return located, (caveat,) * bool(beside)
+    return located
 
 
-def _claims(index: _Index, table: Table) -> dict[str, set[str]]:
+def _about(root: Path, rows: Mapping[str, Utterance]) -> dict[str, Utterance]:
+    """Without those that are about another folder, such as `bob/2.wav` when `root` is `ann`."""
+    root, folders = (
+        root.resolve(),
+        {line: tidy_path(r.file).split("/")[:-1] for line, r in rows.items()},
+    )
+    own = tidy_path(root.name).casefold()
+    named = any(own in map(str.casefold, names) for names in folders.values())
+    inside = {path.name.casefold() for path in root.glob("*/")}
+
+    @cache
+    def elsewhere(*names: str) -> bool:
+        plain = [name.casefold() for name in names if name.strip(".")]
+        if not plain or own in plain or not inside.isdisjoint(plain) or FILING.fullmatch(plain[-1]):
+            return False
+        return named or (plain[-1] not in own and os.path.isdir(root.parent / names[-1]))  # noqa: PTH112
+
+    return {line: row for line, row in rows.items() if not elsewhere(*folders[line])}
+
+
+def _claims(index: _Index, path: Path, rows: Mapping[str, Utterance]) -> dict[str, set[str]]:
     """The typed paths that fit each file."""
     claims = defaultdict(set)
-    for line, row in table.rows.items():
+    for line, row in rows.items():
         found = index.find(row.file)
         if len(found) > 1:
             raise SerError(
-                f"{table.path}, line {line}: '{row.file}' could be {some_of(found)}. "
+                f"{path}, line {line}: '{row.file}' could be {some_of(found)}. "
                 f"Give its whole path from {index.base}."
             )
         if found:
@@ -182,16 +217,10 @@ def _claims(index: _Index, table: Table) -> dict[str, set[str]]:
     return claims
 
 
-def _without_upload_marks(path: str) -> str:
-    """Upload tools put a random prefix before a name, and write its path as an address."""
-    address = re.sub(r"\A.*\?d=|\?.*", "", unquote(path))
-    return _UPLOAD_PREFIX.sub("", loose_path(address)).replace(" ", "_")
-
-
-def _folder_before(typed: str, file: str) -> str | None:
-    """The folder that a typed path has where the recordings' own would be."""
-    folders = loose_path(typed).split("/")[: -1 - file.count("/")]
-    return folders[-1] if folders and folders[-1].strip(".") else None
+def _as_uploaded(path: str, *, prefixed: bool = False) -> str:
+    """Without what an address adds to a path, or an upload changes in it."""
+    loose = loose_path(re.sub(r"\A.*\?d=|\?.*", "", unquote(path))).replace(" ", "_")
+    return _UPLOAD_PREFIX.sub("", loose) if prefixed else loose
 
 
 def _check_agreement(

@@ -46,10 +46,15 @@ def _refuse_ambiguity(pattern: str, files: Sequence[str]) -> None:
     """Stars and fields are made to take as little as they can, and then as much."""
     shortest, long_stars, long_fields = (_compile(pattern, n) for n in ("", "*", "{"))
     marks = set(re.sub(r"\{[^{}]*\}|[*?]|[^\W_]|\.\w+\Z", "", pattern))
+    fenced = not re.search(r"\}[*{]|\*\{", pattern)  # whether some text ends every field
     for file in files:
         first = _fields(shortest, file)
         # Nobody means `happy_take` by the label in `ann_happy_take_1`.
-        plain = emotion_meant(first.get("label", "")) and marks.isdisjoint("".join(first.values()))
+        plain = (
+            fenced
+            and emotion_meant(first.get("label", ""))
+            and marks.isdisjoint("".join(first.values()))
+        )
         for other in (
             _fields(regex, file) for regex in (long_stars, long_fields)[: 2 - bool(plain)]
         ):

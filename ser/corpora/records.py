@@ -2,11 +2,13 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ser.corpora.columns import Columns
+from ser.corpora.files import EXTENSIONS, extension
 from ser.corpora.sheets import MOST_COLUMNS, Sheet
 from ser.corpora.text import check_rows
 from ser.runtime.errors import SerError
@@ -39,7 +41,7 @@ def _values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
 
     def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(found := dict(pairs)) < len(pairs):
-            key = next(key for key, value in pairs if found[key] is not value)
+            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
             raise SerError(f"{path} has the key '{key}' twice in one object. Keep one.")
         return found
 
@@ -66,7 +68,8 @@ def _records(value: Any, columns: Columns) -> list[Any] | None:
     if len(lists) == 1:
         return lists[0]
     if all(isinstance(one, dict) for one in inner):
-        return [{"id": key} | one for key, one in value.items()]
+        name = "file" if all(extension(key) in EXTENSIONS for key in value) else "id"
+        return [{name: key} | one | {"id": key} for key, one in value.items()]
     if all(isinstance(one, str) for one in inner) and all("." in key for key in value):
         return [{"file": key, "label": one} for key, one in value.items()]
     return None

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ser.corpora.columns import Columns, has_role
+from ser.corpora.columns import Columns, best_for
 from ser.corpora.files import EXTENSIONS, extension
 from ser.corpora.text import check_rows, check_size
 from ser.runtime.errors import SerError, some_of
@@ -92,7 +92,7 @@ def _with_header(path: Path, readings: Sequence[Iterator[Row]], columns: Columns
         return Sheet(path, [str(n + 1) for n in range(max(len(row) for _, row in top))], top)
 
     def likelihood(row: Row) -> tuple[bool, int]:
-        return any(has_role(c, role) for c in row[1] for role in ("file", "label")), len(row[1])
+        return any(best_for(role, row[1]) for role in ("file", "label")), len(row[1])
 
     return Sheet(path, max(top, key=likelihood)[1], [])
 

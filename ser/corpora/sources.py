@@ -31,7 +31,9 @@ class Sources:
             folder = path if path.is_dir() else path.parent
             kaldi = path.is_dir() or path.name == SCRIPT or path.name.startswith("utt2")
             if kaldi and (folder / SCRIPT).is_file():
-                self.read[path] = [kaldi_sheet(folder, self.encoding)]
+                given = path.name * (path.name != "utt2spk" and "label" not in self.columns.named)
+                labels = given * given.startswith("utt2")
+                self.read[path] = [kaldi_sheet(folder, self.encoding, labels)]
             elif not path.is_dir():
                 self.read[path] = [self._sheet(path)]
             elif sheets := self._in_folder(path, None):

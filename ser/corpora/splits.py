@@ -1,5 +1,6 @@
 """A fixed split into train, dev and test sets, from a table or from folders."""
 
+import functools
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -11,16 +12,16 @@ from ser.runtime.errors import SerError, some_of
 TRAIN, DEV = "train", "dev"  # any other name is a test set's
 NO_SPLIT = "in no part of the split"
 
-_NAME = re.compile(
-    r"(?:(?P<train>train(?:ing)?|trn)|(?P<dev>dev(?:el(?:opment)?)?|val(?:id(?:ation)?)?)"
-    r"|(?P<test>test(?:ing)?|tst|h[oe]ld[ _-]?out)|(?P<eval>eval(?:uation)?))"
-    r"(?:set|data|[a-c]|\d+|[ _.-].+)?"
+_WORDS = re.compile(
+    r"\b(?:(?P<train>train(?:ing|val|dev)?|trn)|(?P<dev>dev(?:el(?:opment)?)?|val(?:id(?:ation)?)?)"
+    r"|(?P<test>(?:dev)?test(?:ing)?|tst|h[oe]ld ?out)|(?P<eval>eval(?:uation)?))"
+    r"(?:set|data|[a-c])?\b"
 )
 
 
 def is_split(names: Collection[str]) -> bool:
     """Whether these name a training set, and a set to hold out."""
-    parts = set(map(_part, names)) - {None}
+    parts = set(map(part_of, names)) - {None}
     return TRAIN in parts and len(parts) > 1
 
 
@@ -37,28 +38,38 @@ def with_split(manifest: Manifest) -> Manifest:
     if is_split({one.fold for one in usable if one.fold}):
         unfolded = tuple(replace(one, fold=None) for one in manifest.utterances)
         return _placed(replace(manifest, utterances=unfolded), {u.id: u.fold for u in usable})
-    folders = {one.id: next(filter(_part, one.file.split("/")[:-1]), None) for one in usable}
+    folders = {one.id: next(filter(part_of, one.file.split("/")[:-1]), None) for one in usable}
     names = sorted({name for name in folders.values() if name})
     if any(one.fold for one in usable) or not is_split(names):
+        if usable and (
+            header := next((h for h in usable[0].columns if "split" in h.lower()), None)
+        ):
+            note = f"The column '{header}' is not used: it does not name train, and dev or test."
+            return replace(manifest, caveats=(*manifest.caveats, note))
         return manifest
     if None in folders.values():
         why = "some recordings are in none of them"
     elif shared := _shared_speakers(_placed(manifest, folders).usable):
-        why = f"they share speakers ({some_of(shared, 3)}), who are held out instead"
+        why = f"they share speakers ({some_of(shared, 3)})"
     else:
         return _placed(manifest, folders)
     pooled = f"The folders {some_of(names)} are pooled, since {why}."
     return replace(manifest, caveats=(*manifest.caveats, pooled))
 
 
-def _part(name: str) -> str | None:
-    found = _NAME.fullmatch(identity(name))
-    return found and found.lastgroup
+@functools.cache
+def part_of(name: str) -> str | None:
+    """By its words: `PublicTest` and `dev_test` are tests, and `train-test-split` is nothing."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", name).lower()
+    parts = {found.lastgroup for found in _WORDS.finditer(words)}
+    if {TRAIN, "test"} <= parts:
+        return None
+    return next((part for part in (TRAIN, "test", DEV, "eval") if part in parts), None)
 
 
 def _placed(manifest: Manifest, typed: Mapping[str, str | None]) -> Manifest:
     """`typed` has each usable utterance's part, by its id."""
-    parts = {name: _part(name) for name in set(typed.values()) if name}
+    parts = {name: part_of(name) for name in set(typed.values()) if name}
     if odd := sorted(name for name, part in parts.items() if not part):
         raise SerError(
             f"The split has '{odd[0]}', which is none of train, dev and test. Rename it, as in "

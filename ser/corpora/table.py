@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,7 +20,7 @@ from ser.runtime.errors import SerError, some_of
 TIE = "a tie between labels"
 
 _MANIFEST = ["file", "label", "speaker", "duration", "status"]
-_BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null"})
+_BLANKS = frozenset({"", "[]", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null"})
 _FORMULA_ERRORS = frozenset({"#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!"})
 _CHANNELS = {"mix": None, "left": 1, "right": 2}
 _TIMES = ("start", "end", "duration")
@@ -62,7 +63,10 @@ def _utterances(sheet: Sheet, named: Columns) -> tuple[dict[str, Utterance], lis
     if list(map(plain, header[: len(_MANIFEST)])) == _MANIFEST:  # what was left out then stays out
         columns["status"] = Column("status", (_MANIFEST.index("status"),))
         columns.pop("duration", None)
-    body = {str(n): row for n, row in sheet.rows if row != header}  # joined tables repeat theirs
+    body, seen = {}, Counter[int]()
+    for n, texts in (row for row in sheet.rows if row[1] != header):  # joined tables repeat theirs
+        seen[n] += 1
+        body[str(n) if seen[n] == 1 else f"{n} (entry {seen[n]})"] = texts
     cells = {
         line: _cells(f"{path}, line {line}", row, header, columns) for line, row in body.items()
     }
@@ -127,7 +131,9 @@ def _cells(
 def _regions(path: Path, cells: Mapping[str, Cells]) -> Iterator[tuple[str, Cells]]:
     """Label Studio puts a recording's regions into its label, as JSON. Each becomes a row."""
     for line, row in cells.items():
-        if not re.match(r"""\[\s*[{"'\d]|\{\s*["']""", row.get("label", "")):
+        if alone := re.fullmatch(r"""\[(["']?)([^"',{}]+)\1\]""", row.get("label", "")):
+            row = row | {"label": alone[2]}
+        if not re.match(r"""\[\s*[{"'\d]|\[.*,.*\]\Z|\{\s*["']""", row.get("label", "")):
             yield line, row
             continue
         try:
@@ -165,7 +171,9 @@ def _span(
             other = f"If that column is no {role}, add --set corpus.columns.{role}=null."
             raise SerError(f"{where}: the {role} '{row[role]}' {error} {other}") from None
     start, end = times.get("start"), times.get("end")
-    if "duration" in times:
+    if "duration" in times and end is not None:
+        start = max(0, round(end - times["duration"], 9)) if start is None else start
+    elif "duration" in times:
         end = round((start or 0) + times["duration"], 9)
     if end is not None and end <= (start or 0):
         raise SerError(f"{where}: the end '{row.get('end', end)}' is not after the start.")

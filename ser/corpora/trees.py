@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ser.corpora.labels import identity
 from ser.corpora.manifest import STRAY, Manifest, Utterance
+from ser.corpora.splits import is_split, part_of
 from ser.corpora.vocabulary import FILING, PERSON, emotion_share, without_numbers
 from ser.runtime.errors import SerError, some_of
 
@@ -21,10 +22,12 @@ class Tree:
     def __init__(self, root: Path, files: Sequence[str], *, skip_filing: bool = True) -> None:
         self.root, self.files = root, files
         self.sizes = Counter(file.rpartition("/")[0] for file in files)
+        every = {name for folder in self.sizes for name in folder.split("/")}
+        filing = set(filter(FILING.fullmatch, every)) if skip_filing else set()
+        if skip_filing and is_split(every):
+            filing.update(filter(part_of, every))
         self.names = {
-            folder: [
-                n for n in folder.split("/") if n and not (skip_filing and FILING.fullmatch(n))
-            ]
+            folder: [name for name in folder.split("/") if name and name not in filing]
             for folder in self.sizes
         }
         self.depth = max(map(len, self.names.values()))

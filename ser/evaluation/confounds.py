@@ -1,6 +1,6 @@
 """How well the label can be guessed without listening for the emotion."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -8,28 +8,44 @@ from ser.runtime.arrays import Array
 
 _BINS = 8
 _HIGH = 0.25  # of the way from chance to a perfect score
+_HIGH_FOR_ONE = 0.7  # the same, for one label against the rest
 _SURE = 3  # standard errors above chance
 
 
-def confounds(labels: Array, traits: Mapping[str, Array], copies: Array) -> dict[str, float]:
-    """The UA of a lookup table on each trait that varies. A recording's copies have no say."""
-    y = np.unique(labels, return_inverse=True)[1]
+def confounds(
+    labels: Array, traits: Mapping[str, Array], copies: Array
+) -> tuple[dict[str, float], list[str]]:
+    """The UA of a lookup table on each trait that varies, and a warning for each that is high.
+
+    A recording's copies have no say in its guess.
+    """
     once = np.unique(copies, return_index=True)[1]
-    varying = {name: own[once] for name, own in traits.items() if len(np.unique(own)) > 1}
-    return {name: _left_out_ua(_categories(own), y[once]) for name, own in varying.items()}
+    labels, found, warnings = labels[once], {}, []
+    for name, values in traits.items():
+        if len(np.unique(values[once])) < 2:
+            continue
+        x = _categories(values[once])
+        found[name] = _left_out_ua(x, labels)
+        questions = {"the label": (labels, _HIGH)}
+        questions |= {f"{a} or not": (labels == a, _HIGH_FOR_ONE) for a in np.unique(labels)}
+        for what, (y, high) in questions.items():
+            if _beyond_luck(ua := _left_out_ua(x, y), y, high):
+                warnings.append(
+                    f"Confound: {what} can be guessed from the {name} alone, with a UA of {ua:.1f} "
+                    f"where chance is {100 / len(np.unique(y)):.1f}. The result may measure that, "
+                    "and not emotion."
+                )
+                break
+    return found, warnings
 
 
-def warnings(found: Mapping[str, float], labels: Array) -> Iterator[str]:
-    """One for each that is high, and more than luck."""
-    counts = np.unique(labels, return_counts=True)[1]
+def _beyond_luck(ua: float, y: Array, high: float) -> bool:
+    counts = np.unique(y, return_counts=True)[1]
     chance = 1 / len(counts)
     error = np.sqrt(chance * (1 - chance) * (1 / counts).sum()) / len(counts)
-    for name, ua in found.items():
-        if ua / 100 - chance > max(_HIGH * (1 - chance), min(_SURE * error, 0.9 * (1 - chance))):
-            yield (
-                f"Confound: the label can be guessed from the {name} alone, with a UA of {ua:.1f} "
-                f"where chance is {100 * chance:.1f}. The result may measure that, and not emotion."
-            )
+    return bool(
+        ua / 100 - chance > max(high * (1 - chance), min(_SURE * error, 0.9 * (1 - chance)))
+    )
 
 
 def _categories(values: Array) -> Array:

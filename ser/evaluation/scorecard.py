@@ -1,8 +1,8 @@
 """A table of predictions against the truth: confusions, rates and intervals."""
 
 import statistics
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,14 @@ class Truth:
 
     labels: Array
     groups: Mapping[str, Array]
+    offered: Sequence[str] = ()  # labels that can be predicted, even if none is tested
 
 
 class Scorecard:
     def __init__(self, table: Predictions, truth: Truth) -> None:
         self.table, self._truth = table, truth
         self.true = truth.labels[table.utterance]
-        self.labels: list[str] = np.unique(self.true).tolist()
+        self.labels: list[str] = sorted({*self.true.tolist(), *truth.offered})
         self.repeats = int(table.repeat.max())
         speakers = truth.groups.get("speaker", np.full(len(truth.labels), UNKNOWN))[table.utterance]
         self.speakers: list[str] = np.unique(speakers[speakers != UNKNOWN]).tolist()
@@ -69,7 +70,7 @@ class Scorecard:
         for fold in np.unique(self.table.fold[self.table.limited]):
             own = self.table.fold == fold
             odds[own] = 100 / len(np.unique(self.true[own]))
-        return statistics.fmean(odds[self.true == label].mean() for label in self.labels)
+        return statistics.fmean(odds[self.true == label].mean() for label in np.unique(self.true))
 
     def within(self, group: str) -> dict[str, "Scorecard"]:
         """The same for each value of a group, such as each corpus."""
@@ -77,4 +78,5 @@ class Scorecard:
             return {}
         values = self._truth.groups[group][self.table.utterance]
         names = np.unique(values).tolist()
-        return {name: Scorecard(self.table[values == name], self._truth) for name in names}
+        truth = replace(self._truth, offered=())
+        return {name: Scorecard(self.table[values == name], truth) for name in names}

@@ -74,7 +74,7 @@ def _add_confidence(
     method.detection = {
         label: detection(own, card.true == label, said == label, false_alarms)
         for label, own in zip(labels, p.T, strict=True)
-        if label in card.labels and len(card.labels) > 1
+        if 0 < np.mean(card.true == label) < 1
     }
 
 

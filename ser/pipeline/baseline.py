@@ -21,15 +21,17 @@ _CONTRAST_ELSEWHERE = 0.6
 _USUAL_DISTANCE = 1.2  # from the training rows, of a new speaker in the same setting
 
 
-def neutral_row(frontend: Frontend, data: Dataset, rows: Array, recipe: Recipe) -> Array | None:
-    """Where ordinary speech belongs, in the kind of setting that the model is calibrated for."""
+def neutral_rows(frontend: Frontend, data: Dataset, rows: Array, recipe: Recipe) -> Array | None:
+    """The classes' centre, and where ordinary speech belongs in the setting calibrated for."""
     if data.neutral not in (y := data.y[rows]) or frontend.assembler.per_speaker:
         return None
     X, weights = frontend(select(data.views[0], rows)), balanced_weights(y)
     neutral = weights * (y == data.neutral)
-    contrast = _CONTRAST_ELSEWHERE if recipe.hold_out == "corpora" else 1
+    contrast = (
+        _CONTRAST_ELSEWHERE if recipe.hold_out == "corpora" and "corpus" in data.groups else 1
+    )
     mixed = (1 - contrast) * weights + contrast * neutral / neutral.sum()
-    return mixed.astype(X.dtype) @ X
+    return np.array([weights, mixed], X.dtype) @ X
 
 
 def check_correctable(model: Recogniser) -> None:
@@ -66,6 +68,7 @@ def with_baseline(model: Recogniser, recordings: Sequence[Sequence[Piece]]) -> R
 
 def offset(model: Recogniser, X: Array, seconds: Array) -> Array:
     """What takes ordinary rows to neutral or, the more unfamiliar they are, towards the centre."""
-    density, shares = model.novelty.density, seconds / seconds.sum()
-    contrast = min(1.0, _USUAL_DISTANCE / (shares @ density.distances(X)))
-    return (shares @ X - density.mean - contrast * (model.neutral - density.mean)).astype(X.dtype)
+    assert model.neutral is not None
+    (centre, neutral), shares = model.neutral, seconds / seconds.sum()
+    contrast = min(1.0, _USUAL_DISTANCE / (shares @ model.novelty.density.distances(X)))
+    return (shares @ X - centre - contrast * (neutral - centre)).astype(X.dtype)

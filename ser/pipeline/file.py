@@ -58,7 +58,9 @@ def load_recogniser(path: Path, weights: str | None = None) -> Recogniser:
     if weights is not None:
         if not any(extractor.path("weights") for extractor in model.extractors):
             raise SerError(f"{path} uses no encoder, so it takes no weights.")
-        model = model.with_weights(weights)
+        if not Path(weights).is_dir():
+            raise SerError(f"The weights' folder, {weights}, does not exist.")
+        model = model.with_weights(str(Path(weights).resolve()))
     model.check_weights()
     return model
 
@@ -103,8 +105,8 @@ def _with_arrays(node: Any, arrays: Mapping[str, Array]) -> Any:
 def _read_container(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
     if not path.is_file():
         raise SerError(
-            f"There is no model at {path}. Run `ser train`, or name a model file, or '{GENERAL}' "
-            "for the built-in one."
+            f"There is no model at {path}. Run `ser train`, or name one with --model: a file, or "
+            f"{GENERAL} for the built-in one."
         )
     if path.stat().st_size > limits.MODEL_BYTES:
         raise SerError(f"{path} is over the limit of {limits.MODEL_BYTES:,} bytes for a model.")
@@ -133,8 +135,8 @@ def _try_out(model: Recogniser) -> None:
     """Parts that don't fit together should fail now, not halfway through a batch."""
     frontend = model.pipeline.frontend
     X = frontend.scale(np.zeros((1, len(frontend.kept))))
-    for row in (model.neutral, *model.offsets.values()):
-        X += 0 if row is None else 0 * row
+    for row in (*(() if model.neutral is None else model.neutral), *model.offsets.values()):
+        X += 0 * row
     probabilities, _ = model.predict(X)
     if probabilities.shape != (1, len(model.labels)) or not np.isfinite(probabilities).all():
         raise ValueError("its parts don't fit together")

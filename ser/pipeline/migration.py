@@ -45,6 +45,7 @@ def from_format_1(root: Tree, arrays: Mapping[str, Array]) -> Tree:
             "chosen": reduction["settings"],
             "digests": model["sounds"],
             "sketches": None,
+            "files": [],
             "config": model["config"],
         },
     }

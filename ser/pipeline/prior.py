@@ -1,6 +1,5 @@
 """How common each label is where a model is used."""
 
-import math
 from collections.abc import Iterable, Mapping
 
 from ser.runtime.arrays import Array
@@ -21,7 +20,7 @@ def restated(
     If there are no others, the shares may be any positive numbers, such as counts.
     """
     for label, share in shares.items():
-        if not 0 < share < math.inf:
+        if not 0 < share < 1e100:
             raise SerError(f"{origin}: the share of {label} must be above 0, not {share:g}.")
     others = {label: share for label, share in prior.items() if label not in shares}
     left = 1 - sum(shares.values())

@@ -26,10 +26,11 @@ class Recogniser:
     digests: Array  # of the training recordings' samples, to tell when one is being tested
     config: dict[str, Any]  # the settings that it was trained with, by dotted key
     prior: Mapping[str, float]  # of the labels that it chooses among, in the task's order
-    neutral: Array | None = None  # the row that a baseline of ordinary speech is moved to
+    neutral: Array | None = None  # two rows, between which a baseline is put: centre and neutral
     offsets: Mapping[int, Array] = field(default_factory=dict)  # a baseline's, by channel; 0: any
     thresholds: Mapping[str, float] = field(default_factory=dict)  # that labels are given from
     sketches: Sketches = field(default_factory=lambda: Sketches.of([]))  # as `digests`, of copies
+    files: tuple[str, ...] = ()  # digests of the files that it was trained on a part of
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -62,6 +62,7 @@ def to_tree(model: Recogniser) -> Tree:
             "reducer": pipeline.reducer,
             "chosen": pipeline.settings,
             "digests": model.digests,
+            "files": model.files,
             "sketches": _sketches_tree(model.sketches),
             "config": model.config,
         },
@@ -108,6 +109,7 @@ def from_tree(tree: Tree) -> Recogniser:
         {one["channel"]: one["offset"] for one in tree["baseline"]["offsets"]},
         {a: p for a, p in zip(pipeline.task.labels, tree["thresholds"], strict=True) if p},
         Sketches(sketches["words"], sketches["lengths"]) if sketches else Sketches.of([]),
+        tuple(training["files"]),
     )
 
 

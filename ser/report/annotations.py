@@ -22,7 +22,9 @@ def textgrid(predictions: Sequence[Prediction], duration: float) -> str:
     lines += ["xmin = 0", f"xmax = {duration}", "tiers? <exists>", f"size = {len(tiers)}"]
     lines += ["item []:"]
     for number, (voice, parts) in enumerate(tiers.items(), 1):
-        name = "-".join(str(part) for part in ("emotion", *voice) if part)
+        name = "-".join(
+            str(part) for part in ("emotion", voice[0], voice[1] and f"speaker-{voice[1]}") if part
+        )
         intervals = list(_intervals(parts, duration))
         lines += [
             f"    item [{number}]:",

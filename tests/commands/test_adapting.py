@@ -146,7 +146,7 @@ def test_the_built_in_model_is_small_and_made_by_its_preset():
     assert " ".join(general.labels) == "anger disgust fear happiness neutral sadness surprise"
     assert general.pipeline.projection is general.pipeline.classifier.scores.anchors is None
     preset = validate(read_values("general"))
-    assert general.config.items() <= model_values(preset).items()
+    assert general.config == {key: model_values(preset)[key] for key in general.config}
 
 
 def test_a_model_or_run_at_fault_is_not_replaced_by_the_built_in_one(corpus, scratch):

@@ -55,7 +55,7 @@ def test_rows_summaries_and_annotations_go_by_speaker(predict, model, scratch):
         ("ann", "anger"),
         ("'=bob", "sadness"),
     ] * 3
-    assert '"emotion-ann"' in (scratch / "ser-run/predictions/call.TextGrid").read_text()
+    assert '"emotion-speaker-ann"' in (scratch / "ser-run/predictions/call.TextGrid").read_text()
     assert [p.label for p in model.timeline("call.wav", turns="call.rttm")] == [
         r["label"] for r in rows
     ]

@@ -24,6 +24,7 @@ import ser
 from ser.audio.degrade import DEGRADATIONS
 from ser.audio.read import read
 from ser.corpora import read_manifest
+from ser.evaluation.confounds import confounds
 from ser.pipeline.file import read_recogniser
 
 PAIR = ("anger", "sadness")
@@ -70,7 +71,7 @@ def test_a_model_is_not_tested_on_copies_of_its_training_clips(finished_run, cor
         signal = read(file)
         encode(Path("copies", file.relative_to(corpus)).with_suffix(".m4a"), 0.9 * signal, "aac")
     message = refusal("evaluate", "copies", "--model", finished_run / "model.ser")
-    assert "or copies of them" in " ".join(message.split())
+    assert "or on their copies" in " ".join(message.split())
 
 
 def test_nor_is_a_released_one(scratch):
@@ -79,7 +80,7 @@ def test_nor_is_a_released_one(scratch):
     for file in Path("recordings").rglob("*.flac"):
         write_wav(file, 0.9 * read(file))
     message = refusal("evaluate", "recordings", "--model", released / "0.1.0/default.ser")
-    assert "or copies of them" in " ".join(message.split())
+    assert "or on their copies" in " ".join(message.split())
 
 
 def test_the_segments_of_a_file_share_a_fold(scratch):
@@ -216,3 +217,33 @@ def test_silent_fallbacks_are_counted(corpus, scratch, empty_cache, monkeypatch)
     run_ser("evaluate", corpus, "--set", "training.exact_rows=0", "--set", "evaluation.compare=")
     assert everywhere("are their originals instead: 48 noise")
     assert everywhere("stopped before it converged in 4 folds")
+
+
+def test_one_label_from_another_line_is_a_confound_among_many_labels():
+    labels = np.repeat(list("abcdefg"), 20)
+    _, (warning,) = confounds(labels, {"rate": np.where(labels == "c", 8, 16)}, np.arange(140))
+    assert "c or not can be guessed from the rate alone, with a UA of 100.0" in warning
+
+
+def test_a_test_set_may_lack_a_label(corpus, scratch):
+    rows = [
+        (f, who, "neutral" if label == "anger" else label, "PublicTest")
+        if who == "speaker5"
+        else (f, who, label, "trainval")
+        for f, who, label in relative(corpus)
+    ]
+    results = evaluated(corpus, *table("file,speaker,label,Usage", rows))
+    assert results["methods"]["klddp"]["confusion"][1][0] > 0  # it does say anger
+    assert results["chance"] == pytest.approx(100 / 3)
+    assert everywhere("No recording of anger is tested")
+
+
+def test_a_model_is_not_tested_on_the_rest_of_its_files(scratch):
+    for n in range(8):
+        write_wav(f"calls/{n}.wav", np.r_[np.resize(speech(seed=n), 32_000), speech(seed=50 + n)])
+    first, second = (
+        [(f"{n}.wav", *span, PAIR[n % 2]) for n in range(8)] for span in ((0, 2), (2, ""))
+    )
+    run_ser("train", "calls", *table("file,start,end,label", first), *QUICK, "-o", "m")
+    labels = table("file,start,end,label", second)
+    assert "other parts" in refusal("evaluate", "calls", *labels, "--model", "m/model.ser")

@@ -227,3 +227,44 @@ def test_savees_videos_are_its_recordings_again(tmp_path):
         ("a01.wav", "anger"),
         ("a10.avi", "sadness"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("t.jsonl", '{"file":"a","label":"x"} {"file":"b","label":"y"}', ["a.wav", "b.wav"]),
+        ("t.json", '{"a.wav": {"id": "b", "label": "x"}}', ["a.wav"]),
+        ("t.csv", "file,label\na.wav,x\n9f8e7d6c-b.wav,y", ["a.wav", "b.wav"]),
+        ("t.csv", "file,label\na.wav,x\n20240101-b.wav,y", ["a.wav"]),
+        ("t.csv", "file,label\na.wav,x\nb.wav,[]", ["a.wav"]),
+        ("t.csv", "file,label\naudio/c.wav,x\nbob/a.wav,y\nb.wav,y", ["b.wav"]),
+    ],
+)
+def test_each_row_labels_its_own_file(tmp_path, name, content, expected):
+    assert [row[0] for row in segments(tmp_path, {name: content}, name)] == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"file": "a", "label": "x", "segment": {"start": 1, "end": 3}}',
+        "file,label,end,duration\na,x,3,2",
+        "file,label,startMs,end (ms)\na,x,1000,3000",
+    ],
+)
+def test_times_under_other_headers(tmp_path, content):
+    assert segments(tmp_path, {"t": content}, "t") == [("a.wav", 1, 3, "x")]
+
+
+def test_transcripts_beside_recordings_are_not_taken_for_classes(tmp_path):
+    audio = make(tmp_path, {"audio/a.txt": "0\t1\thello\n1\t2\tworld"})
+    assert "were not taken for emotions" in read_manifest(audio).why_unlabelled
+
+
+def test_the_kaldi_file_that_is_named_gives_the_labels(tmp_path):
+    files = KALDI | {"data/utt2valence": "u1 low\nu2 high\nu3 low"}
+    assert [row[3] for row in segments(tmp_path, files, "data/utt2valence")] == [
+        "low",
+        "high",
+        "low",
+    ]

@@ -74,8 +74,9 @@ def with_folds(data, column):
 
 def test_shuffled_labels_score_at_chance_and_true_ones_do_not(random):
     data = dataset(random, each=48)
+    equal = dict.fromkeys(data.task.labels, 1)
     assert evaluate(data)["ua"] > 75
-    shuffled = evaluate(replace(data, y=random.permutation(data.y)))
+    shuffled = evaluate(replace(data, y=random.permutation(data.y), stated_prior=equal))
     assert shuffled["ua"] == pytest.approx(100 / 3, abs=8)  # three standard errors
     assert shuffled["calibration_error"] < 0.08
 

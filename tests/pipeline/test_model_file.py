@@ -117,7 +117,7 @@ def test_the_keys_of_format_2(model):
         {
             *(f"{name}.{key}" for name in maps for key in ("weights", "offset", "anchors", "rho2")),
             *("task.kind", "task.labels", "per_speaker", "temperature"),
-            *("prior", "thresholds", "baseline.neutral", "training.sketches"),
+            *("prior", "thresholds", "baseline.neutral", "training.sketches", "training.files"),
             *("pieces.shortest", "pieces.longest"),
             *(f"features.{key}" for key in ("name", "version", "settings", "weights_digest")),
             *(f"features.parameters.{key}" for key in ("weights", "means", "variances")),

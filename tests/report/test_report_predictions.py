@@ -126,5 +126,8 @@ def test_audacity_labels():
 
 def test_speakers_get_their_own_tiers_and_labels():
     parts = [replace(said(0, 2, 0.9), speaker="bob"), replace(said(1, 3, 0.1), speaker="ann")]
-    assert re.findall('name = "(.*)"', textgrid(parts, 3)) == ["emotion-ann", "emotion-bob"]
-    assert audacity_labels(parts).endswith('愤"怒 (ann)\n')
+    assert re.findall('name = "(.*)"', textgrid(parts, 3)) == [
+        "emotion-speaker-ann",
+        "emotion-speaker-bob",
+    ]
+    assert audacity_labels(parts).endswith('愤"怒 (speaker ann)\n')

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import safetensors
+
 from ser.runtime.atomic import write_atomically
 from ser.runtime.errors import SerError
 from ser.runtime.limits import MEGABYTE
@@ -49,7 +51,7 @@ def fetch_parts(
     name = source.partition("@")[0]
     folder = hub.cached_assets_path("ser", name, commit)
     paths = [folder / f"part-{number}.safetensors" for number in range(depth + 1)]
-    if all(path.exists() for path in paths):
+    if all(map(_whole, paths)):
         return paths
     with _reaching(source):
         index = hub.get_safetensors_metadata(name, revision=commit)
@@ -57,7 +59,7 @@ def fetch_parts(
         key: index.files_metadata[file].tensors[key] for key, file in index.weight_map.items()
     }
     parts = zip(paths, divide(tensors, depth), strict=True)
-    missing = {path: list(part.values()) for path, part in parts if not path.exists()}
+    missing = {path: list(part.values()) for path, part in parts if not _whole(path)}
     size = sum(len(range(*tensors[key].data_offsets)) for own in missing.values() for key in own)
     log.info(
         f"Downloading {size / MEGABYTE:,.0f} MB of {name} (its first {depth} layers) from Hugging "
@@ -73,6 +75,14 @@ def fetch_parts(
             write_atomically(path, _as_safetensors(contents, tensors))
             advance(1)
     return paths
+
+
+def _whole(path: Path) -> bool:
+    try:
+        with safetensors.safe_open(path, "numpy"):
+            return True
+    except (OSError, safetensors.SafetensorError):
+        return False
 
 
 def _read_spans(place: str, spans: Mapping[str, tuple[int, int]]) -> dict[str, bytes]:
@@ -112,5 +122,5 @@ def _reaching(source: str) -> Iterator[None]:
             f"Cannot fetch {source} from Hugging Face ({type(error).__name__}). Check the name "
             "and the connection. To work offline, copy config.json and model.safetensors from "
             f"https://huggingface.co/{source.partition('@')[0]} to any folder, and name that in "
-            "--weights or, for training, in features.encoder."
+            "--weights or, where no model is given, in features.encoder."
         ) from error
