@@ -75,7 +75,8 @@ def released() -> Iterator[dict[str, str]]:
             ["git", "archive", RELEASE], cwd=Path(__file__).parents[1]
         )
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        yield {"PYTHONPATH": folder, "PYTHONSAFEPATH": "1"}
+        # The safe path keeps this clone's ser out of `python -m`, and the scripts with it.
+        yield {"PYTHONPATH": f"{folder}:{Path(__file__).parent}", "PYTHONSAFEPATH": "1"}
 
 
 def table_head(*headings: str) -> None:
