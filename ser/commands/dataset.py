@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
 from ser.audio.pieces import Lengths
 from ser.commands.adapt import Start, about_labels
+from ser.commands.backgrounds import Backgrounds
 from ser.commands.copies import (
     UNCHECKED,
     copy_groups,
@@ -19,8 +20,7 @@ from ser.commands.copies import (
 )
 from ser.commands.models import restate
 from ser.commands.pieces import in_pieces
-from ser.commands.recordings import report_left_out
-from ser.config.schema import ORDINARY, Config
+from ser.config.schema import Config
 from ser.corpora import Manifest, Utterance
 from ser.corpora.vocabulary import emotion_meant
 from ser.evaluation.predictions import Pooling
@@ -62,66 +62,63 @@ def make_examples(
     utterances = _picked(manifest.usable, rows)
     fewest = FEWEST_TO_ADAPT if start else FEWEST_PER_LABEL
     task, y = Classification.of([one.targets for one in utterances], fewest)
-    base, groups = start.base_for(task.labels) if start else None, groups_of(utterances)
-    groups["source"] = sources(utterances, copies)
-    if "split" in groups and not config.honours_split:
-        del groups["split"]
+    base = start.base_for(task.labels) if start else None
+    groups = groups_of(utterances) | {"source": sources(utterances, copies)}
+    if not config.honours_split and groups.pop("split", None) is not None:
         notes.append("The corpus's own split is not used: the evaluation settings ask for folds.")
         log.warning(notes[-1])
-    stated, equal = config.values["training.prior"], dict.fromkeys(task.labels, 1.0)
-    prior = None if stated == "shares" else restate(equal, stated, "training.prior")
     notes += about_labels(base, task.labels) if base else []
-    if config.recipe.hold_out == "corpora" and "corpus" not in groups:
-        log.warning("training.hold_out has no effect with one corpus: speakers are held out.")
-    if config.recipe.per_speaker:
-        _check_normalisable(utterances, groups.get("speaker"))
-    for note in (note for one in config.extractors for note in one.notes(task.labels)):
-        log.warning(note)
-    others = {
-        one.name: _background(
-            f"the {one.name} background",
-            backgrounds[one.name],
-            utterances,
-            replace(extraction, extractors=(one,)),
-        )[1][one.name]
-        for one in config.extractors
-        if one.name in backgrounds
-    }
+    prior = _stated_prior(config, task.labels)
+    _check_settings(config, utterances, groups, task.labels)
 
     lengths = start.model.lengths if start else None
     pieces = in_pieces(utterances, select(originals, np.array(rows)), extraction, lengths)
     for note in pieces.notes:
         log.info(note)
+    unlabelled = Backgrounds(backgrounds, utterances, traits, extraction)
+    others, ordinary = (
+        unlabelled.for_extractors(),
+        unlabelled.ordinary(pieces.lengths, config.augment),
+    )
     views = pieces.values, *extraction.degraded(pieces.utterances, config.augment)
     notes += _failed_copies(views, config.augment)
-    # A piece takes its recording's digest too, which keeps them in one fold.
+
+    # A piece takes its recording's groups and digest, which keeps them in one fold.
     owner, digests = pieces.pooling.utterance, np.array([one.sample_digest for one in utterances])
-    groups = {name: values[owner] for name, values in groups.items()}
-    ordinary: tuple[View, ...] = ()
-    if ORDINARY in backgrounds:
-        whole = _background(ORDINARY, backgrounds[ORDINARY], utterances, extraction)
-        cut = in_pieces(*whole, extraction, pieces.lengths)
-        ordinary = cut.values, *extraction.degraded(cut.utterances, config.augment)
-    neutral = next(
-        (n for n, name in enumerate(task.labels) if emotion_meant(name) == "neutral"), None
-    )
+    meanings = [emotion_meant(label) for label in task.labels]
     data = Dataset(
-        config.extractors,
-        views,
-        task,
-        y[owner],
-        groups,
-        digests[owner],
-        others,
-        ordinary,
-        neutral,
-        prior,
+        *(config.extractors, views, task, y[owner]),
+        groups={name: values[owner] for name, values in groups.items()},
+        digests=digests[owner],
+        backgrounds=others,
+        ordinary=ordinary,
+        neutral=meanings.index("neutral") if "neutral" in meanings else None,
+        stated_prior=prior,
     )
     if config.recipe.landmarks and not config.recipe.approximation(data.size).scalable:
         log.warning("training.landmarks has no effect within training.exact_rows.")
-    return Examples(
-        utterances, data, pieces.pooling, pieces.lengths, notes + pieces.notes, base, traits, copies
-    )
+    notes += pieces.notes
+    return Examples(utterances, data, pieces.pooling, pieces.lengths, notes, base, traits, copies)
+
+
+def _stated_prior(config: Config, labels: Sequence[str]) -> dict[str, float] | None:
+    stated, equal = config.values["training.prior"], dict.fromkeys(labels, 1.0)
+    return None if stated == "shares" else restate(equal, stated, "training.prior")
+
+
+def _check_settings(
+    config: Config,
+    utterances: Sequence[Utterance],
+    groups: Mapping[str, Array],
+    labels: Sequence[str],
+) -> None:
+    """Against what this corpus has."""
+    if config.recipe.hold_out == "corpora" and "corpus" not in groups:
+        log.warning("training.hold_out has no effect with one corpus: speakers are held out.")
+    if config.recipe.per_speaker:
+        _check_normalisable(utterances, groups.get("speaker"))
+    for note in (note for one in config.extractors for note in one.notes(labels)):
+        log.warning(note)
 
 
 def groups_of(utterances: Sequence[Utterance]) -> dict[str, Array]:
@@ -174,20 +171,3 @@ def _check_normalisable(utterances: Sequence[Utterance], speakers: Array | None)
             "Per-speaker normalisation would erase the emotion of speakers who have only "
             f"one: {some_of(narrow)}. Leave them out, or turn training.per_speaker off."
         )
-
-
-def _background(
-    what: str, manifest: Manifest, corpus: Sequence[Utterance], extraction: Extraction
-) -> tuple[list[Utterance], View]:
-    """Unlabelled recordings that every fold learns from, and their values."""
-    manifest, values = extraction.originals(manifest)
-    report_left_out(manifest)
-    if not manifest.usable:
-        raise SerError(f"No recording in {manifest.root} is usable as {what}.")
-    digests = {one.sample_digest for one in corpus}
-    if shared := [one.file for one in manifest.usable if one.sample_digest in digests]:
-        raise SerError(
-            f"As {what}, {manifest.root} shares recordings with the corpus "
-            f"({some_of(shared, 3)}), so it would have heard the test folds. Use other recordings."
-        )
-    return manifest.usable, values

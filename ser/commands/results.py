@@ -1,7 +1,6 @@
 """An evaluation's results, and its files: `predictions.csv`, `results.json` and the report."""
 
 import platform
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import metadata
@@ -22,11 +21,10 @@ from ser.evaluation.predictions import Outcome, Predictions, probability_table
 from ser.evaluation.protocol import HeldOut, Protocol
 from ser.evaluation.results import CorpusSummary, Mistake, ProtocolSummary, Results
 from ser.evaluation.scorecard import Scorecard, Truth
-from ser.evaluation.significance import least_p
+from ser.evaluation.shortfalls import shortfalls
 from ser.evaluation.summary import summarise
 from ser.learning.classifiers import CLASSIFIERS
 from ser.runtime.arrays import Array
-from ser.runtime.errors import counted, some_of
 from ser.runtime.text import csv_text
 from ser.store.folder import Content
 from ser.store.traits import Traits
@@ -103,7 +101,7 @@ def describe(evaluation: Evaluation, manifest: Manifest, values: Values, seed: i
                 *warnings,
                 *manifest.caveats,
                 *evaluation.notes,
-                *_limits(evaluation, card),
+                *shortfalls(evaluation.contenders, evaluation.outcomes, card),
             ],
             speakers_from=origin,
         ),
@@ -139,29 +137,6 @@ def _as_guess(protocol: Protocol[HeldOut], speakers: Sequence[str]) -> Protocol[
         kind = protocol.kind.replace("Speaker-", "Folder-")
         protocol = replace(protocol, kind=kind, speakers_held_out=None)
     return replace(protocol, kind=f"{protocol.kind} (speakers guessed)")
-
-
-def _limits(evaluation: Evaluation, card: Scorecard) -> Iterator[str]:
-    """Where the tests, the search or the solver fell short."""
-    if untested := sorted({*card.labels} - {*card.true}):
-        yield f"No recording of {some_of(untested)} is tested, so UA is the mean over the others."
-    rivals = len(evaluation.contenders) - 1
-    if rivals and (least := least_p(card.units, rivals)) >= 0.05:
-        units = counted(card.units, "speaker" if card.by_speaker else "source recording")
-        yield (
-            f"With {units} and {counted(rivals, 'comparison')}, no p can fall below {least:.3f}, "
-            "however large the difference."
-        )
-    at_edge = []
-    for name, outcomes in evaluation.outcomes.items():
-        counts = Counter(edge for outcome in outcomes for edge in outcome.edges)
-        usual = [edge for edge, count in counts.items() if 2 * count > len(outcomes)]
-        if usual and not evaluation.contenders[name].ablation:
-            at_edge.append(f"{name} chose {', '.join(usual)}")
-        if count := sum(not outcome.converged for outcome in outcomes):
-            yield f"The SVM of {name} stopped before it converged in {counted(count, 'fold')}."
-    if at_edge:
-        yield f"Mostly at the edge of a list, so a wider one may gain: {'; '.join(at_edge)}."
 
 
 def result_files(

@@ -11,65 +11,52 @@ SCRIPT = "wav.scp"
 
 _SIDES = {"A": "1", "1": "1", "B": "2", "2": "2"}
 
+Entries = dict[str, tuple[int, str]]  # by a line's first word: its number, and the rest of it
+
 
 def kaldi_sheet(folder: Path, encoding: str | None, labels: str = "") -> Sheet:
     """`labels` is the name of the file that was given for them, if one was."""
     notes: list[str] = []
 
-    def entries(path: Path) -> dict[str, tuple[int, str]]:
+    def read(name: str) -> Entries:
+        if not (path := folder / name).exists():
+            return {}
         text, more = decoded(path, read_bytes(path), encoding)
-        check_rows(path, len(lines := text.splitlines()))
         notes.extend(more)
-        found: dict[str, tuple[int, str]] = {}
-        for line, (key, *rest) in (
-            (n, t.split(None, 1)) for n, t in enumerate(lines, 1) if t.strip()
-        ):
-            if found.setdefault(key, (line, value := "".join(rest).strip()))[1] != value:
-                raise SerError(f"{path}, lines {found[key][0]} and {line} disagree about '{key}'.")
-        return found
+        return _entries(path, text)
 
-    recordings = entries(listing := folder / SCRIPT)
+    recordings, sides, segments = read(SCRIPT), read("reco2file_and_channel"), read("segments")
     if commands := [line for line, file in recordings.values() if file.endswith("|")]:
-        raise SerError(
-            f"{listing}, line {commands[0]} is a command, and ser runs none. Give a path."
-        )
-    sides = folder / "reco2file_and_channel"
-    channels = (
-        {key: _SIDES.get(text[-1:], "") for key, (_, text) in entries(sides).items()}
-        if sides.exists()
-        else {}
-    )
-    rows = {
-        key: (line, [file, "", "", channels.get(key, "")])
-        for key, (line, file) in recordings.items()
-    }
-    if (folder / "segments").exists():
-        rows, listing = {}, folder / "segments"
-        for key, (line, text) in entries(listing).items():
-            if len(parts := text.split()) != 3 or parts[0] not in recordings:
-                raise SerError(
-                    f"{listing}, line {line} needs a recording of {SCRIPT} and two times."
-                )
-            recording, start, end = parts
-            rows[key] = (
-                line,
-                [
-                    recordings[recording][1],
-                    start,
-                    "" if end == "-1" else end,
-                    channels.get(recording, ""),
-                ],
-            )
+        where = f"{folder / SCRIPT}, line {commands[0]}"
+        raise SerError(f"{where} is a command, and ser runs none. Give a path.")
+    listing = folder / ("segments" if segments else SCRIPT)
+    wholes = {key: (line, f"{key} - -1") for key, (line, _) in recordings.items()}
+    rows = {}
+    for key, (line, text) in (segments or wholes).items():
+        if len(parts := text.split()) != 3 or parts[0] not in recordings:
+            raise SerError(f"{listing}, line {line} needs a recording of {SCRIPT} and two times.")
+        times = ("" if time in ("-", "-1") else time for time in parts[1:])
+        channel = _SIDES.get(sides.get(parts[0], (0, ""))[1][-1:], "")
+        rows[key] = line, [recordings[parts[0]][1], *times, channel]
 
     header = ["file", "start", "end", "channel"]  # with these, an `utt2dur` cuts nothing
-    for path in sorted(path for path in folder.glob("utt2*") if not extension(path.name)):
-        column = entries(path)
-        if stray := [key for key in column if key not in rows]:
-            notes.append(f"{path.name} has {len(stray):,} utterances that {listing.name} lacks.")
-        name = path.name.removeprefix("utt2")
-        header.append(
-            "label" if path.name == labels else path.name if labels and name == "label" else name
-        )
+    names = sorted(path.name for path in folder.glob("utt2*") if not extension(path.name))
+    renamed = {"utt2label": "utt2label", labels: "label"} if labels else {}
+    for name in names:
+        column = read(name)
+        if stray := column.keys() - rows.keys():
+            notes.append(f"{name} has {len(stray):,} utterances that {listing.name} lacks.")
+        header.append(renamed.get(name, name.removeprefix("utt2")))
         for key, (_, cells) in rows.items():
             cells.append(column.get(key, (0, ""))[1])
     return Sheet(listing, header, list(rows.values()), notes)
+
+
+def _entries(path: Path, text: str) -> Entries:
+    check_rows(path, len(lines := text.splitlines()))
+    found: Entries = {}
+    for line, content in enumerate(lines, 1):
+        key, rest = [*content.strip().split(None, 1), "", ""][:2]
+        if key and found.setdefault(key, (line, rest))[1] != rest:
+            raise SerError(f"{path}, lines {found[key][0]} and {line} disagree about '{key}'.")
+    return found

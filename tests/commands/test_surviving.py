@@ -7,10 +7,11 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
-from support import SER, run_ser
+from support import SER, refusal, run_ser
 
 from ser.commands import evaluate
 from ser.store import folder
@@ -166,6 +167,36 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(
     assert command.returncode == 0, messages
     assert not empty_cache.exists()
     assert_same(tmp_path, finished_run)
+
+
+def test_a_cluster_without_ser_gets_a_short_message(corpus, tmp_path, empty_cache):
+    from distributed import Client, LocalCluster
+
+    ports = {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=1, host="127.0.0.1", **ports) as cluster, Client(cluster) as client:
+        client.run(exec, "import sys; sys.modules['ser'] = None")
+        message = refusal(
+            "extract", corpus, "-o", tmp_path, "--scheduler", cluster.scheduler_address
+        )
+    assert "has no ser. Install ser" in message
+
+
+def test_a_file_that_is_open_in_excel_is_named(corpus, tmp_path, monkeypatch):
+    def replace(source, target, real=Path.replace):
+        if target.name == "manifest.csv":
+            raise PermissionError(13, "Access is denied")
+        return real(source, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    message = refusal("extract", corpus, "-o", tmp_path)
+    assert "manifest.csv: Access is denied. If either is open in another program" in message
+
+
+def test_redirected_output_is_utf_8_in_any_locale(corpus, finished_run, tmp_path):
+    clip = shutil.copy(corpus / "speaker0/anger/0.wav", tmp_path / "怒り.wav")
+    windows = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    command = [*SER, "predict", clip, "-o", finished_run]
+    assert "怒り".encode() in subprocess.check_output(command, env=windows)
 
 
 INTERRUPTED_IN = """

@@ -45,6 +45,8 @@ def server(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.asked.append(self.path)
+            if not self.headers["User-Agent"].startswith("ser/"):
+                return self.send_error(403)
             if (page := server.pages.get(self.path)) is None:
                 return self.send_error(404)
             self.send_response(200)
