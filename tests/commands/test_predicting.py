@@ -121,6 +121,6 @@ def test_an_encoder_model_takes_its_own_weights_and_no_others(corpus, tiny_whisp
         tensors = {name: array * change for name, array in tensors.items() if "encoder." in name}
         safetensors.numpy.save_file(tensors, f"{folder}/model.safetensors")
     assert "anger" in run_ser("predict", clip, "--weights", "same").stdout
-    assert "other whisper features than the weights in other" in refusal(
+    assert f"other whisper features than the weights in {scratch / 'other'}" in refusal(
         "predict", clip, "--weights", "other"
     )
