@@ -1,5 +1,6 @@
 """Features from Python."""
 
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,8 @@ from ser.api.audio import Audio, open_audio
 from ser.audio.read import utterance
 from ser.audio.speech import prepare
 from ser.config.load import read_values, validate
+from ser.config.presets import find_config
+from ser.features.extractor import Extractor
 from ser.runtime.arrays import Array
 from ser.runtime.threads import one_thread
 
@@ -26,7 +29,7 @@ def extract_features(
     Returns:
         Float32 values of shape (features,), in the order of `feature_names`.
     """
-    extractors = validate(read_values(config)).extractors
+    extractors = _extractors(config)
     with one_thread():
         with open_audio(audio, rate) as sound:
             speech = [prepare(utterance(sound))]
@@ -36,4 +39,16 @@ def extract_features(
 
 def feature_names(config: str | Path = "default") -> list[str]:
     """The names of the values that `extract_features` gives. docs/features.md has their units."""
-    return [name for one in validate(read_values(config)).extractors for name in one.summary_names]
+    return [name for one in _extractors(config) for name in one.summary_names]
+
+
+def _extractors(config: str | Path) -> tuple[Extractor, ...]:
+    path = find_config(config).resolve()
+    status = path.stat()
+    return _parsed(path, status.st_mtime_ns, status.st_size)
+
+
+@functools.lru_cache(maxsize=8)
+def _parsed(path: Path, *_stamp: int) -> tuple[Extractor, ...]:
+    """Parsing a config takes longer than extracting a sentence's features."""
+    return validate(read_values(path)).extractors
