@@ -27,7 +27,7 @@ BELOW = {
         *("pipeline", "config", "evaluation", "report"),
     },
     "cli": {"audio", "corpora", "store", "pipeline", "config", "report", "commands"},
-    "api": {"audio", "pipeline", "config", "evaluation", "commands"},
+    "api": {"audio", "features", "pipeline", "config", "evaluation", "commands"},
 }
 
 
