@@ -1,6 +1,5 @@
 """`--from MODEL`: the model that a run starts from."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from ser.commands.models import MODEL, matching
 from ser.config.load import changed_keys, validate
 from ser.config.schema import START, Config
 from ser.pipeline.adapting import Base
-from ser.pipeline.file import load_recogniser, read_recogniser, to_bytes
+from ser.pipeline.file import load_recogniser, model_digest, read_recogniser
 from ser.pipeline.recogniser import Recogniser
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError, counted, some_of
@@ -26,7 +25,7 @@ class Start:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(to_bytes(self.model)).hexdigest()
+        return model_digest(self.model)
 
     def base_for(self, labels: Iterable[str]) -> Base:
         return Base(self.name, self.model, matching(labels, self.model.labels))

@@ -1,7 +1,6 @@
 """`ser predict` from its inputs to where its rows go: standard output, or a file that resumes."""
 
 import functools
-import hashlib
 import io
 import sys
 from collections.abc import Iterable, Sequence
@@ -12,7 +11,7 @@ from typing import TextIO
 
 from ser.commands.predict import STDIN, Event, Segmentation, predict_files
 from ser.commands.present import TimelineSink, present
-from ser.pipeline.file import to_bytes
+from ser.pipeline.file import model_digest
 from ser.pipeline.recogniser import Recogniser
 from ser.report.predictions import WRITERS, Columns
 from ser.runtime.digests import digest
@@ -54,7 +53,7 @@ def run_batch(
 
     from ser.commands.resume import open_journal, refuse_edits
 
-    weights = hashlib.sha256(to_bytes(model)).hexdigest()
+    weights = model_digest(model)
     options = repr(replace(how, turns=None)), bool(how.turns), form, summary
     with open_journal(output, digest(weights, *options)) as journal:
         with silenced():

@@ -1,6 +1,5 @@
 """`ser evaluate --model`: score a trained model on other labelled recordings."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +25,7 @@ from ser.learning.maps import squared_distances, total_variance
 from ser.pipeline.adapting import ADAPTED
 from ser.pipeline.assembly import check_speakers
 from ser.pipeline.dataset import View, select
-from ser.pipeline.file import GENERAL, is_built_in, to_bytes
+from ser.pipeline.file import GENERAL, is_built_in, model_digest
 from ser.pipeline.recogniser import Recogniser
 from ser.runtime.arrays import Array, chunks
 from ser.runtime.digests import digest
@@ -73,7 +72,7 @@ def transfer(
         update = Update(folder)
         keep_listings(recordings, update)
         key = digest(
-            hashlib.sha256(to_bytes(model)).hexdigest(),
+            model_digest(model),
             data_key(corpus, model.extractors),
             config.evaluation.false_alarms,
         )

@@ -187,6 +187,11 @@ class EvaluationSettings(Section):
         None, f"Show a paper's table beside ours: {_names(PAPERS)}."
     )
 
+    @property
+    def drawn(self) -> bool:
+        """Whether they ask for folds that are drawn at random."""
+        return self.folds is not None or self.repeats > 1
+
 
 def schema() -> type[Section]:
     """The whole config, with the settings of every extractor in the table."""
@@ -267,9 +272,8 @@ class Config:
     def honours_split(self) -> bool:
         """Whether a corpus's own train, dev and test sets are used, if it has them."""
         settings = self.evaluation
-        drawn = settings.folds is not None or settings.repeats > 1
         return settings.protocol in ("split", "table") or (
-            settings.protocol == "auto" and not drawn
+            settings.protocol == "auto" and not settings.drawn
         )
 
     def section(self, *prefixes: str) -> Values:

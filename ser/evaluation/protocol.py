@@ -54,8 +54,7 @@ class Protocol(Generic[Folds]):
 
 def make_protocol(data: Dataset, settings: EvaluationSettings, seed: int) -> Protocol[Fold]:
     column, speakers = data.groups.get("fold"), len(_known(data.speakers))
-    drawn = settings.folds is not None or settings.repeats > 1
-    name = settings.protocol
+    name, drawn = settings.protocol, settings.drawn
     if "split" in data.groups and (name == "auto" or (name == "table" and column is None)):
         name = "split"
     elif name == "auto":

@@ -52,6 +52,11 @@ def to_bytes(model: Recogniser) -> bytes:
     return content
 
 
+def model_digest(model: Recogniser) -> str:
+    """Equal for models that would be saved alike."""
+    return hashlib.sha256(to_bytes(model)).hexdigest()
+
+
 def load_recogniser(path: Path, weights: str | None = None) -> Recogniser:
     """Ready to use. `weights` says where its encoder's are now; they must be the same ones."""
     model = read_recogniser(path)

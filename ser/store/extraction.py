@@ -9,6 +9,7 @@ from pathlib import Path
 from ser.corpora.manifest import Manifest, Utterance, by_source
 from ser.features.extractor import Extractor
 from ser.runtime.arrays import Rows, chunks
+from ser.runtime.digests import file_digest
 from ser.runtime.errors import SerError, counted, some_of
 from ser.runtime.progress import log, progress
 from ser.runtime.workers import Workers
@@ -110,6 +111,12 @@ def require_audio(utterances: Sequence[Utterance]) -> None:
             f"The feature store lacks what this needs of {counted(len(gone), 'file')}, and "
             f"the audio is not in {utterances[0].root}: {some_of(gone, 3)}."
         )
+
+
+def require_unchanged(utterance: Utterance) -> None:
+    """After reading its file, so that nothing is stored under the digest of other bytes."""
+    if file_digest(utterance.path) != utterance.file_digest:
+        raise SerError(f"{utterance.file} changed while it was being read. Run the command again.")
 
 
 def _keys(utterance: Utterance, products: Sequence[Product]) -> list[str]:

@@ -20,7 +20,7 @@ from ser.runtime.progress import progress
 from ser.runtime.workers import Workers
 from ser.store.database import Database
 from ser.store.entries import work_key
-from ser.store.extraction import require_audio
+from ser.store.extraction import require_audio, require_unchanged
 
 
 def cut_into_pieces(
@@ -52,8 +52,7 @@ def _cut(task: tuple[list[Utterance], Lengths]) -> list[bytes]:
         if isinstance(signal, AudioError):
             raise SerError(f"{first.file}: {signal}. Run the command again.")
         spans.append(json.dumps(_spans(signal, lengths)).encode())
-    if file_digest(first.path) != first.file_digest:
-        raise SerError(f"{first.file} changed while it was being read. Run the command again.")
+    require_unchanged(first)
     return spans
 
 

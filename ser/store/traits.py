@@ -13,12 +13,12 @@ from ser.audio.read import spans_of
 from ser.audio.speech import find_speech
 from ser.corpora.manifest import Utterance, by_source
 from ser.runtime.arrays import Array, chunks
-from ser.runtime.digests import file_digest
 from ser.runtime.errors import AudioError, SerError
 from ser.runtime.progress import progress
 from ser.runtime.workers import Workers
 from ser.store.database import Database
 from ser.store.entries import work_key
+from ser.store.extraction import require_unchanged
 
 _SIZE = 256
 _WINDOW = np.blackman(_SIZE).astype(np.float32)
@@ -67,8 +67,7 @@ def _measure(files: Sequence[list[Utterance]]) -> dict[str, bytes]:
                     entries[_key(one)] = np.concatenate(values).astype("<u4").tobytes()
         except AudioError as error:
             raise SerError(f"{own[0].file}: {error}. Run the command again.") from error
-        if file_digest(own[0].path) != own[0].file_digest:
-            raise SerError(f"{own[0].file} changed while it was being read. Run the command again.")
+        require_unchanged(own[0])
     return entries
 
 
