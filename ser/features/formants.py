@@ -1,14 +1,15 @@
-"""F1 to F3 and their bandwidths, from the poles of a linear predictor.
+"""F1 to F3 and their bandwidths, from the poles of a linear predictor of the speech below 5 kHz.
 
-The predictor models the spectrum up to 5 kHz only (selective linear prediction, Makhoul 1975), so
-the signal needs no resampling. The kernels keep frames in the last axis and work on many at once,
-which turns the recursions into SIMD loops.
+The kernels keep frames in the last axis and work on many at once, which turns the recursions into
+SIMD loops.
 """
 
 import functools
 
 import numpy as np
+import soxr
 
+from ser.audio import FRAMES_PER_SECOND, RATE
 from ser.features.functionals import running_median, smooth
 from ser.features.spectrum import FREQUENCIES, PRE_EMPHASIS, emphasis_gain
 from ser.runtime.arrays import Array
@@ -24,21 +25,59 @@ _LOWEST_HZ = 150.0
 _WIDEST_HZ = 700.0  # a broader pole shapes the spectrum's tilt and is no formant
 _LANES = 16  # polynomials that are solved together
 _MOST_ITERATIONS = 100
+_WINDOW = 300  # samples at twice the ceiling
 
 
 def track_formants(power: Array, joined: Array) -> Array:
     """Six rows of hertz for the given spectra: F1, F2, F3, then their bandwidths.
 
-    `joined[i]` says whether spectrum i + 1 directly follows spectrum i.
+    `joined[i]` says whether spectrum i + 1 directly follows spectrum i. Selective linear prediction
+    (Makhoul, 1975) works on the spectra themselves, so the signal needs no resampling.
     """
     correlations = smooth(_inverse_transforms() @ power.T, joined)
     strong, strong_error = _levinson(correlations[: _ORDER + 1])
     mild, mild_error = _levinson(correlations[_ORDER + 1 :])
-    real, imaginary = polynomial_roots(
-        np.where(mild_error < _CLEARLY_BETTER * strong_error, mild, strong)
-    )
+    return _resonances(np.where(mild_error < _CLEARLY_BETTER * strong_error, mild, strong))
+
+
+def track_weighted_formants(speech: Array, frames: Array) -> Array:
+    """The same for these frames, by weighted linear prediction (Ma, Kamp and Willems, 1993).
+
+    A sample counts by the energy just before it. That leaves out the glottal pulses, whose
+    harmonics would pull a low F1 towards them under a high voice.
+    """
+    hop = int(2 * _CEILING_HZ) // FRAMES_PER_SECOND
+    signal = np.pad(soxr.resample(speech, RATE, 2 * _CEILING_HZ).astype(np.float64), _WINDOW)
+    signal[1:] -= PRE_EMPHASIS * signal[:-1]
+    weights = np.convolve(signal**2, np.r_[0, np.ones(_ORDER)])
+    covariances = _covariances(signal, weights, frames * hop + (hop + _WINDOW) // 2)
+    floor = 1e-6 * covariances[:, :1, :1] + 1e-30  # for a pure tone, or silence
+    solved = np.linalg.solve(covariances[:, 1:, 1:] + floor * np.eye(_ORDER), covariances[:, 1:, :1])
+    return _resonances(np.vstack([np.ones(len(frames)), -solved[..., 0].T]))
+
+
+@kernel
+def _covariances(signal: Array, weights: Array, starts: Array) -> Array:
+    """For each window, the weighted products of the signal at every two delays."""
+    covariances, weighted = np.empty((len(starts), _ORDER + 1, _ORDER + 1)), np.empty(_WINDOW)
+    for frame in range(len(starts)):
+        own = weights[starts[frame] :]
+        for a in range(_ORDER + 1):
+            first = signal[starts[frame] - a :]
+            for i in range(_WINDOW):
+                weighted[i] = own[i] * first[i]
+            for b in range(a + 1):
+                second, total = signal[starts[frame] - b :], 0.0
+                for i in range(_WINDOW):
+                    total += weighted[i] * second[i]
+                covariances[frame, a, b] = covariances[frame, b, a] = total
+    return covariances
+
+
+def _resonances(polynomials: Array) -> Array:
+    real, imaginary = polynomial_roots(np.ascontiguousarray(polynomials))
     hertz = np.arctan2(imaginary, real) * (_CEILING_HZ / np.pi)
-    width = np.log(real**2 + imaginary**2 + 1e-12) * (-_CEILING_HZ / np.pi)
+    width = np.abs(np.log(real**2 + imaginary**2 + 1e-12)) * (_CEILING_HZ / np.pi)
     return running_median(_lowest_three(hertz, width))
 
 

@@ -41,6 +41,11 @@ def track_pitch(speech: Array) -> Array:
     return _best_path(*_candidates(correlation, unvoiced, halfway))
 
 
+def semitones(hertz: Array) -> Array:
+    """Above 27.5 Hz, the piano's lowest note."""
+    return 12 * np.log2(hertz / 27.5)
+
+
 @functools.cache
 def _tables() -> tuple[Array, ...]:
     low_pass = np.sinc(np.arange(-11, 13) * 2 * 2_200 / RATE) * np.hanning(25)[1:]

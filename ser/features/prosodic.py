@@ -11,7 +11,7 @@ from ser.features import spectrum
 from ser.features.extractor import Extractor
 from ser.features.formants import track_formants
 from ser.features.functionals import DESCRIPTOR, WITH_DELTA, WITH_DELTAS, describe, smooth
-from ser.features.pitch import track_pitch
+from ser.features.pitch import semitones, track_pitch
 from ser.runtime.arrays import Array
 from ser.runtime.jit import kernel
 
@@ -44,7 +44,6 @@ NAMES = (
     *(f"mfcc{n}_{value}" for n in range(spectrum.CEPSTRA) for value in WITH_DELTA),
 )
 
-SEMITONE_ORIGIN_HZ = 27.5
 _SHORTEST_SLOPE = 4  # frames
 
 
@@ -73,9 +72,9 @@ def prosodic_features(speech: Array) -> Array:
     everywhere = np.vstack(
         [band_levels(power).T, _crossing_rate(speech), spectrum.cepstra(power, first=0).T]
     )
-    semitones = 12 * np.log2(hertz[voiced] / SEMITONE_ORIGIN_HZ)
+    pitch = semitones(hertz[voiced])
     formants = track_formants(power[voiced], joined)
-    while_voiced = np.vstack([semitones, formants[:3], np.log2(formants[3:])])
+    while_voiced = np.vstack([pitch, formants[:3], np.log2(formants[3:])])
     frames = describe(_steadied(everywhere, np.ones(len(power) - 1, bool)))
     voice = describe(_steadied(while_voiced, joined), joined)
 
@@ -83,7 +82,7 @@ def prosodic_features(speech: Array) -> Array:
         [
             frames[:4].ravel(),
             voice[0],
-            _pitch_slopes(voiced, semitones),
+            _pitch_slopes(voiced, pitch),
             frames[4, : len(WITH_DELTAS)],
             _durations(hertz),
             voice[1:].ravel(),
@@ -123,7 +122,7 @@ def _crossing_rate(speech: Array) -> Array:
 
 
 @kernel
-def _pitch_slopes(frames: Array, semitones: Array) -> Array:
+def _pitch_slopes(frames: Array, pitch: Array) -> Array:
     """`_SLOPES` in semitones a second, by least squares over all voiced frames and each segment."""
     slopes = np.zeros(len(_SLOPES))
     rises = falls = start = 0
@@ -138,8 +137,8 @@ def _pitch_slopes(frames: Array, semitones: Array) -> Array:
         n = t = y = tt = ty = 0.0
         for i in range(first, last):
             time = frames[i] / FRAMES_PER_SECOND
-            n, t, y = n + 1, t + time, y + semitones[i]
-            tt, ty = tt + time * time, ty + time * semitones[i]
+            n, t, y = n + 1, t + time, y + pitch[i]
+            tt, ty = tt + time * time, ty + time * pitch[i]
         slope = (n * ty - t * y) / (n * tt - t * t)
         if overall:
             slopes[0] = slope

@@ -18,9 +18,9 @@ FREQUENCIES = np.fft.rfftfreq(FFT_SIZE, 1 / RATE)
 # Resamplers and codecs disagree about what lies above this, so nothing depends on it.
 HIGHEST_HZ = 7_400.0
 CEPSTRA = 13
+MEL_BANDS = 26
 
 _HAMMING = np.hamming(WINDOW).astype(np.float32)
-_MEL_BANDS = 26
 
 
 def emphasis_gain(coefficient: float) -> Array:
@@ -68,10 +68,14 @@ def _power(interleaved: Array, floor: Array) -> Array:
 
 @functools.cache
 def _cosines() -> Array:
-    return scipy.fft.dct(np.eye(_MEL_BANDS, dtype=np.float32), norm="ortho")
+    return scipy.fft.dct(np.eye(MEL_BANDS, dtype=np.float32), norm="ortho")
+
+
+def mel_power(power: Array) -> Array:
+    """Frames x 26 bands on the HTK mel scale."""
+    return power @ mel_filters(FFT_SIZE, MEL_BANDS, fmin=20, fmax=HIGHEST_HZ, htk=True, norm=None)
 
 
 def cepstra(power: Array, *, first: int) -> Array:
-    """Frames x 13 MFCCs, from coefficient `first` on, of 26 bands on the HTK mel scale."""
-    filters = mel_filters(FFT_SIZE, _MEL_BANDS, fmin=20, fmax=HIGHEST_HZ, htk=True, norm=None)
-    return np.log(power @ filters) @ _cosines()[:, first : first + CEPSTRA]
+    """Frames x 13 MFCCs, from coefficient `first` on."""
+    return np.log(mel_power(power)) @ _cosines()[:, first : first + CEPSTRA]

@@ -3,10 +3,12 @@
 from ser.features.extractor import Extractor
 from ser.features.prosodic import Prosodic
 from ser.features.supervector import Supervector
+from ser.features.voice import Voice
 from ser.features.whisper import Whisper
 
 EXTRACTORS: dict[str, type[Extractor]] = {
     Prosodic.name: Prosodic,
     Supervector.name: Supervector,
+    Voice.name: Voice,
     Whisper.name: Whisper,
 }

@@ -1,4 +1,4 @@
-"""The contours behind the 408 features, on the recording's own time axis, for looking at."""
+"""Pitch, formants and energy on the recording's own time axis, for looking at."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from ser.audio import RATE
 from ser.audio.speech import find_speech, prepare
 from ser.features import spectrum
-from ser.features.formants import track_formants
+from ser.features.formants import track_weighted_formants
 from ser.features.pitch import track_pitch
 from ser.features.prosodic import band_levels
 from ser.runtime.arrays import Array
@@ -30,7 +30,7 @@ def tracks(signal: Array) -> Tracks:
     power, pitch = spectrum.power_spectra(speech), track_pitch(speech)
     voiced = np.flatnonzero(pitch)
     formants = np.full((3, len(pitch)), np.nan)
-    formants[:, voiced] = track_formants(power[voiced], np.diff(voiced) == 1)[:3]
+    formants[:, voiced] = track_weighted_formants(speech, voiced)[:3]
     return Tracks(
         len(signal) / RATE,
         find_speech(signal).start / RATE,

@@ -1,0 +1,49 @@
+"""Breathy or pressed: the lowest harmonics' levels, and how clearly harmonics stand out at all."""
+
+import functools
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ser.audio import HOP, RATE
+from ser.audio.speech import LEVEL
+from ser.features.pitch import HIGHEST_HZ, LOWEST_HZ
+from ser.runtime.arrays import Array
+
+NAMES = ("h1_h2", "h2_h4", "h1_a3", "cpp")
+
+_WINDOW = np.hanning(800).astype(np.float32)  # three periods of the lowest pitch
+_FFT_SIZE = 1_024
+_FLOOR = LEVEL**2 * 1e-5 * float(_WINDOW @ _WINDOW)
+_THIRD_FORMANT = slice(2_000 * _FFT_SIZE // RATE, 3_500 * _FFT_SIZE // RATE)
+_PERIODS = slice(int(RATE / HIGHEST_HZ), int(RATE / LOWEST_HZ) + 1)
+
+
+def harmonic_levels(speech: Array, hertz: Array) -> Array:
+    """`NAMES` x voiced frames, in dB.
+
+    Hn is the nth harmonic, and A3 the strongest one near F3; none is corrected for the formants.
+    CPP is the cepstral peak's prominence over the cepstrum's trend (Hillenbrand et al., 1994).
+    """
+    voiced = np.flatnonzero(hertz)
+    padded = np.pad(speech, (len(_WINDOW) - HOP) // 2)
+    frames = sliding_window_view(np.pad(padded, (0, HOP)), len(_WINDOW))[voiced * HOP] * _WINDOW
+    spectra = scipy.fft.rfft(frames, _FFT_SIZE)
+    levels = 10 * np.log10(spectra.real**2 + spectra.imag**2 + _FLOOR)
+    nearest = np.rint(np.outer((1, 2, 4), hertz[voiced]) * _FFT_SIZE / RATE).astype(int)
+    around = levels[np.arange(len(voiced))[:, None], nearest[..., None] + np.arange(-1, 2)]
+    h1, h2, h4 = around.max(axis=2)
+    a3 = levels[:, _THIRD_FORMANT].max(axis=1)
+
+    cepstra = 10 * np.log10(scipy.fft.irfft(levels)[:, _PERIODS] ** 2 + 1e-6)
+    basis = _lines()
+    peaks = np.arange(len(voiced)), cepstra.argmax(axis=1)
+    prominence = (cepstra - cepstra @ basis @ basis.T)[peaks]
+    return np.array([h1 - h2, h2 - h4, h1 - a3, prominence])
+
+
+@functools.cache
+def _lines() -> Array:
+    """An orthonormal basis of the straight lines over `_PERIODS`."""
+    return np.linalg.qr(np.vander(np.arange(_PERIODS.start, _PERIODS.stop), 2))[0].astype("f")
