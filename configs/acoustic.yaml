@@ -2,3 +2,6 @@
 
 features:
   sets: [prosodic, supervector, voice]
+
+training:
+  augment: [slower, faster]

@@ -12,9 +12,20 @@ corpus:
   # Or your own naming, such as '{speaker}_{label}_*'.
   # pattern: null
   # A table's columns where their headers are not known: {label: Vote}, a template such as {file:
-  # 'dia{a}_utt{b}'}, or null for none. The roles are file, label, speaker, fold, split, corpus,
-  # channel, start, end, duration.
+  # 'dia{a}_utt{b}'}, or null for none. The roles are file, label, speaker, rater, fold, split,
+  # corpus, channel, start, end, duration.
   # columns: {}
+  # Columns of ratings, to predict as numbers in place of labels.
+  # target: []
+  # The columns that each hold one rater's answer, for label or for a target, such as {label: [ann,
+  # bob, cem]} or {arousal: 'a?_A'}.
+  # raters: {}
+  # Or columns that count the votes, each named after its label.
+  # votes: []
+  # What is learnt from several raters: the majority, or soft labels; of ratings, the mean.
+  # consensus: null
+  # A table with a row for each speaker, whose columns evaluation.by can name.
+  # speakers: null
   # A table's text encoding, such as shift_jis, where the guess is wrong.
   # encoding: null
   # Labels to join, such as {negative: [anger, fear]}.
@@ -28,7 +39,7 @@ corpus:
 
 # What is measured in each recording.
 features:
-  # One or more of prosodic, supervector, whisper. Each gets the same total variance.
+  # One or more of prosodic, supervector, voice, whisper, file. Each gets the same total variance.
   sets: [prosodic]
   # For whisper: a Hugging Face name, perhaps with @revision, or a folder.
   encoder: openai/whisper-base
@@ -40,6 +51,10 @@ features:
   silence: 0.0
   # For whisper: int8, or float32, which takes three times as long.
   precision: int8
+  # For file: a CSV or NPZ table of features, as --features names it.
+  file: null
+  # For file: its columns to use, perhaps with * and ?. If not given, all its features.
+  columns: []
 
 # The universal background model (UBM) of the supervector set.
 supervector:
@@ -122,6 +137,8 @@ evaluation:
   repeats: 1
   # Methods to show beside yours: reducers, or svm-rbf with none.
   compare: [none, pca, lda, svm-rbf]
+  # Table columns to break the results down by, such as sex.
+  by: []
   # Each label gets a threshold that passes this share of the other recordings.
   false_alarms: 0.05
   # Also score every method at each of these dimensions.

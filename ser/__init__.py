@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from ser.api import (
         Model,
         Prediction,
+        RatingResults,
         Results,
         SerError,
         Stream,
@@ -34,8 +35,8 @@ __version__ = "0.2.0"
 
 __all__ = [
     "KLDDP", "KPCA", "LDA", "LLDDP", "LPP", "MFA", "PCA", "SVM", "DiffusionMap", "FisherSelector",
-    "Model", "Prediction", "Results", "SerError", "Stream", "evaluate", "extract_features",
-    "feature_names", "load_model", "load_results", "train",
+    "Model", "Prediction", "RatingResults", "Results", "SerError", "Stream", "evaluate",
+    "extract_features", "feature_names", "load_model", "load_results", "train",
 ]  # fmt: skip
 
 

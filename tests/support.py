@@ -14,6 +14,7 @@ import pytest
 import soundfile
 from click.testing import CliRunner
 
+import ser
 from ser.audio import RATE
 from ser.audio.pieces import Lengths
 from ser.audio.synthesis import babble
@@ -27,6 +28,14 @@ from ser.pipeline.training import Trainer
 
 SER = (sys.executable, "-m", "ser")
 EMOTIONS = ("anger", "neutral", "sadness")
+MEASURES = (
+    "pitch_mean",
+    "pitch_std",
+    "pitch_flux",
+    "duration_speech_rate",
+    "mfcc1_mean",
+    "zcr_mean",
+)
 # Without copies or comparisons, for tests that are about something else.
 QUICK = ("--set", "training.augment=", "--set", "evaluation.compare=")
 
@@ -70,6 +79,32 @@ def write_corpus(folder, seed=0, names=EMOTIONS):
     return folder
 
 
+def write_study(corpus, folder):
+    """Synthetic tables for `write_corpus`: ratings, votes, speakers and six features."""
+    random, files = np.random.default_rng(0), sorted(Path(corpus).glob("*/*/*.wav"))
+    tables = {
+        "ratings": [
+            ["file", "label", *(f"{t}_{n}" for t in ("arousal", "valence") for n in "123")]
+        ],
+        "votes": [["file", "rater", "label"]],
+        "speakers": [["speaker", "sex", "age"]],
+        "egemaps": [["file", "start", "end", *MEASURES]],
+    }
+    for n, path in enumerate(files):
+        file, emotion = path.relative_to(corpus).as_posix(), EMOTIONS.index(path.parent.name)
+        means = np.repeat([4.5 - 1.5 * emotion, (2, 3.5, 1.5)[emotion]], 3)
+        tables["ratings"].append([file, path.parent.name, *random.normal(means, 0.3).round(1)])
+        strays = (0, 1, 2) if n % 12 == 5 else (0, 0, n % 2)
+        tables["votes"] += [[file, r, EMOTIONS[(emotion + s) % 3]] for r, s in enumerate(strays)]
+        values = dict(zip(ser.feature_names(), ser.extract_features(path), strict=True))
+        tables["egemaps"].append([file, "0 days", "NaT", *map(values.get, MEASURES)])
+    tables["speakers"] += [[f"speaker{n}", "MF"[n > 2], 20 + 9 * n] for n in (0, 2, 3, 5)]
+    for name, rows in tables.items():
+        with Path(folder, f"{name}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows(rows)
+    return Path(folder)
+
+
 def encode(path, signal, codec, rate=RATE, video=False):
     """Through FFmpeg, into the container that the suffix names."""
     Path(path).parent.mkdir(parents=True, exist_ok=True)
@@ -90,7 +125,7 @@ def encode(path, signal, codec, rate=RATE, video=False):
 def run_ser(*arguments, status=0, stdin=None):
     """In this process. An exception that the command lets through fails the test."""
     arguments = [str(argument) for argument in arguments]
-    if arguments[0] not in ("init", "download", "cache") and not {
+    if arguments[0] not in ("init", "download", "cache", "compare") and not {
         "-j",
         "--help",
         "--version",
@@ -160,5 +195,5 @@ def fit_model(data, rows, values):
         weights,
         data.digests[rows],
         values,
-        dict.fromkeys(data.task.labels, 1 / len(data.task.labels)),
+        {label: 1 / len(data.task.labels) for label in data.task.labels},
     )

@@ -4,13 +4,14 @@ from ser.api.features import extract_features, feature_names
 from ser.api.model import Model, load_model
 from ser.api.stream import Stream
 from ser.api.training import evaluate, load_results, train
-from ser.evaluation.results import Results
+from ser.evaluation.results import RatingResults, Results
 from ser.pipeline.prediction import Prediction
 from ser.runtime.errors import SerError
 
 __all__ = [
     "Model",
     "Prediction",
+    "RatingResults",
     "Results",
     "SerError",
     "Stream",

@@ -46,6 +46,11 @@ class Model:
         return self._recogniser.labels
 
     @property
+    def targets(self) -> tuple[str, ...]:
+        """The ratings that it gives, if it was trained on ratings and so has no labels."""
+        return self._recogniser.targets
+
+    @property
     def prior(self) -> dict[str, float]:
         """How common it takes each label to be."""
         return dict(self._recogniser.prior)

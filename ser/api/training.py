@@ -17,8 +17,8 @@ from ser.commands.results import EVALUATION, RESULTS
 from ser.commands.stages import run_command
 from ser.commands.transfer import transfer
 from ser.config.load import checked_values
-from ser.config.schema import START
-from ser.evaluation.results import Results, from_json
+from ser.config.schema import FEATURE_TABLE, START
+from ser.evaluation.results import AnyResults, from_json
 from ser.runtime.errors import SerError
 from ser.runtime.workers import Workers
 
@@ -31,6 +31,7 @@ def train(
     start_from: StrPath | None = None,
     config: StrPath | None = None,
     labels: Paths = (),
+    features: StrPath | None = None,
     settings: Mapping[str, Any] | None = None,
     out: StrPath | None = None,
     jobs: int = 1,
@@ -42,13 +43,15 @@ def train(
         start_from: a model file, or "general", to adapt to them, as with `--from`.
         config: a preset or a YAML file.
         labels: a label table, or one for each folder.
+        features: a table of features to use in place of ser's own, as with `--features`.
         settings: values that override the config, such as `{"reduce.method": "lda"}`.
         out: a run folder to work in and to remember all this. Without one, nothing is kept but
             the features, in the feature store.
         jobs: how many processes to use. With more than one, a script must start its work under
             `if __name__ == "__main__":`.
     """
-    with _request(source, start_from, config, labels, settings, out, jobs) as request:
+    named = {START: start_from, FEATURE_TABLE: features}
+    with _request(source, named, config, labels, settings, out, jobs) as request:
         run_command("train", request)
         return load_model(request.out / MODEL)
 
@@ -60,16 +63,18 @@ def evaluate(
     start_from: StrPath | None = None,
     config: StrPath | None = None,
     labels: Paths = (),
+    features: StrPath | None = None,
     settings: Mapping[str, Any] | None = None,
     out: StrPath | None = None,
     jobs: int = 1,
-) -> Results:
+) -> AnyResults:
     """Cross-validate, as `ser evaluate` does; or with `model`, score that on the recordings.
 
     The other arguments are those of `train`. With `out`, the tables and the report are kept there.
-    Rates in the results are percentages.
+    Rates in the results are percentages. With `corpus.target`, they are `RatingResults`.
     """
-    with _request(source, start_from, config, labels, settings, out, jobs) as request:
+    named = {START: start_from, FEATURE_TABLE: features}
+    with _request(source, named, config, labels, settings, out, jobs) as request:
         if model is None:
             finished = run_command("evaluate", request)
         elif isinstance(model, Model):
@@ -81,7 +86,7 @@ def evaluate(
     return finished.results
 
 
-def load_results(path: StrPath) -> Results:
+def load_results(path: StrPath) -> AnyResults:
     """Read a `results.json`, or that of a run folder, as any release wrote it."""
     file = Path(path, EVALUATION, RESULTS) if Path(path).is_dir() else Path(path)
     if not file.is_file():
@@ -92,7 +97,7 @@ def load_results(path: StrPath) -> Results:
 @contextmanager
 def _request(
     source: Paths,
-    start_from: StrPath | None,
+    paths: Mapping[str, StrPath | None],
     config: StrPath | None,
     labels: Paths,
     settings: Mapping[str, Any] | None,
@@ -105,7 +110,7 @@ def _request(
         stack.enter_context(threadpool_limits(1))  # as the command does, for the same sums
         if out is None:
             out = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        given = settings or {}, {} if start_from is None else {START: start_from}
+        given = settings or {}, {key: path for key, path in paths.items() if path is not None}
         overrides = tuple(checked_values(_with_text_paths(s), "settings", Path()) for s in given)
         named = None if config is None else os.fspath(config)
         yield Request(_paths(source), named, Path(out), _paths(labels), overrides, Workers(jobs))

@@ -8,7 +8,7 @@ import sys
 import click
 
 from ser import __version__
-from ser.cli import cache, predict, setup, stages
+from ser.cli import cache, compare, predict, setup, stages
 from ser.cli.console import ExplainingGroup
 from ser.cli.interrupts import never_lose_interrupts
 
@@ -39,7 +39,7 @@ def cli(quiet: bool) -> None:
 for command in (
     *(setup.demo, setup.download, setup.init, setup.inspect),
     *(stages.extract, stages.select, stages.reduce, stages.train, stages.evaluate, stages.run),
-    *(predict.predict, cache.cache),
+    *(compare.compare, predict.predict, cache.cache),
 ):
     cli.add_command(command)
 

@@ -88,6 +88,11 @@ _REQUEST = (
         "for each SOURCE.",
     ),
     click.option(
+        "--features",
+        metavar="FILE",
+        help="Use this table of features, as CSV or NPZ, in place of ser's own.",
+    ),
+    click.option(
         "--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Override one config value."
     ),
     jobs,
@@ -105,12 +110,14 @@ def takes_request(command: Command) -> Command:
     def with_request(jobs: int | None, scheduler: str | None, **given: Any) -> None:
         from ser.commands.request import Request
         from ser.config.load import checked_values, parse_override
-        from ser.config.schema import START
+        from ser.config.schema import FEATURE_TABLE, START
 
         common = {key: given.pop(key) for key in ("sources", "config", "out", "labels")}
         overrides = tuple(map(parse_override, given.pop("overrides")))
         if (start := given.pop("start", None)) is not None:
             overrides += (checked_values({START: start or "."}, "--from", Path()),)
+        if (table := given.pop("features")) is not None:
+            overrides += (checked_values({FEATURE_TABLE: table or "."}, "--features", Path()),)
         common["weights"] = given.pop("weights", None)
         command(Request(**common, overrides=overrides, workers=workers(jobs, scheduler)), **given)
 

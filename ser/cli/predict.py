@@ -20,12 +20,18 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("audio", nargs=-1, required=True, type=options.PATH)
+@click.argument("audio", nargs=-1, type=options.PATH)
 @click.option(
     "--model",
     type=options.PATH,
     metavar="FILE",
     help="A model file, or general. Default: the run folder's; without a run, general.",
+)
+@click.option(
+    "--features",
+    type=options.PATH,
+    metavar="FILE",
+    help="In place of AUDIO, for a model trained on such a table: label its rows.",
 )
 @click.option("--only", multiple=True, metavar="A,B", help="Choose among these labels alone.")
 @click.option(
@@ -95,6 +101,7 @@ if TYPE_CHECKING:
 def predict(
     audio: tuple[Path, ...],
     model: Path | None,
+    features: Path | None,
     only: tuple[str, ...],
     prior: tuple[str, ...],
     threshold: tuple[str, ...],
@@ -119,11 +126,19 @@ def predict(
       ser predict meeting.wav --turns meeting.rttm --summary
       arecord -f S16_LE -r 16000 | ser predict -
     """
-    from ser.commands.batch import run_batch
+    from ser.commands.batch import run_batch, write_events
     from ser.commands.models import default_model, with_only, with_prior, with_thresholds
     from ser.commands.predict import STDIN, check, corrected, expand
     from ser.pipeline.file import load_recogniser
 
+    if features:
+        unused = {"baseline": baseline, "summary": summary} | given
+        if used := ["AUDIO"] * bool(audio) + [f"--{key}" for key, it in unused.items() if it]:
+            raise SerError(
+                f"--features labels a table's rows, and takes no {used[0].replace('_', '-')}."
+            )
+    elif not audio:
+        raise click.UsageError("Missing argument 'AUDIO...'.")
     live, kinds = STDIN in audio, [k for k in ("textgrid", "audacity", "plot") if given.pop(k)]
     if live and (len(audio) > 1 or "plot" in kinds):
         raise SerError("A live stream (-) goes with no other audio, and cannot be plotted.")
@@ -135,7 +150,8 @@ def predict(
     how = _segmentation(files, **given)
     named = click.get_current_context().get_parameter_source("out") != ParameterSource.DEFAULT
     recogniser = load_recogniser(model or default_model(out, named=named), weights)
-    check(recogniser, files, how)
+    if not features:
+        check(recogniser, files, how)
     if only:
         recogniser = with_only(recogniser, ",".join(only).split(","))
     if prior:
@@ -144,6 +160,10 @@ def predict(
         log.warning("An evaluation's threshold does not hold with --only, --prior or --baseline.")
     if threshold:
         recogniser = with_thresholds(recogniser, ",".join(threshold))
+    if features:
+        from ser.commands.imported import predict_table
+
+        return write_events(recogniser, predict_table(recogniser, features), form, output)
     if baseline:
         recogniser = corrected(recogniser, baseline, how, options.workers(jobs))
     annotator = None

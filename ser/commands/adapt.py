@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ser.commands.models import MODEL, matching
 from ser.config.load import changed_keys, validate
-from ser.config.schema import START, Config
+from ser.config.schema import FEATURE_TABLE, START, Config
 from ser.pipeline.adapting import Base
 from ser.pipeline.file import load_recogniser, model_digest, read_recogniser
 from ser.pipeline.recogniser import Recogniser
@@ -68,9 +68,11 @@ def starting_point(config: Config, out: Path, weights: str | None) -> tuple[Conf
             f"Adapting {out / MODEL} there would replace it. Name another folder with -o."
         )
     model = load_recogniser(Path(place), weights)
+    if model.targets:
+        raise SerError(f"--from adapts labels, but {Path(place).name} gives ratings. Train afresh.")
     if model.offsets or model.thresholds:
         log.warning(f"The baseline and thresholds of {Path(place).name} are not carried over.")
-    own = ("corpus.", "evaluation.", "training.", "seed")
+    own = ("corpus.", "evaluation.", "training.", "seed", FEATURE_TABLE)
     changed = changed_keys(config)
     inherited = {
         key for key in config.values if key.startswith(_INHERITED) or not key.startswith(own)

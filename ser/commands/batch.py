@@ -4,7 +4,7 @@ import functools
 import io
 import sys
 from collections.abc import Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
@@ -35,8 +35,8 @@ def run_batch(
 ) -> int:
     """Returns how many of the files could not be read."""
     speakers = sorted({turn.speaker for own in (how.turns or {}).values() for turn in own})
-    columns = Columns(model.labels, speakers, summary, errors=output is not None)
-    form = form or (_FORMS.get(output.suffix.lower(), "csv") if output else "table")
+    columns = Columns(model.labels, speakers, summary, output is not None, model.targets)
+    form = form or _form_of(output)
     predict = functools.partial(predict_files, model, how=how, workers=workers)
 
     def write(events: Iterable[Event], stream: TextIO, sink: TimelineSink | None) -> int:
@@ -46,9 +46,7 @@ def run_batch(
     if output is None:
         return write(predict(files), sys.stdout, sink)
     if STDIN in files:  # a stream cannot be read again, so there is nothing to resume
-        if output.exists():
-            raise SerError(f"{output} exists, and ser will not overwrite it. Name another.")
-        with _create(output) as stream:
+        with _create(output, new=True) as stream:
             return write(predict(files), stream, sink)
 
     from ser.commands.resume import open_journal, refuse_edits
@@ -74,5 +72,23 @@ def _stamp(path: Path, how: Segmentation) -> str:
     return digest(status.st_size, status.st_mtime_ns, repr(how.turns and how.turns.get(path)))
 
 
-def _create(path: Path) -> TextIO:
+def write_events(
+    model: Recogniser, events: Iterable[Event], form: str | None, output: Path | None
+) -> None:
+    """For predictions that took no time, and so need no resuming."""
+    columns = Columns(model.labels, targets=model.targets)
+    with (
+        _create(output, new=True) if output else nullcontext(sys.stdout) as stream,
+        closing(WRITERS[form or _form_of(output)](columns, stream)) as writer,
+    ):
+        present(events, writer)
+
+
+def _form_of(output: Path | None) -> str:
+    return _FORMS.get(output.suffix.lower(), "csv") if output else "table"
+
+
+def _create(path: Path, *, new: bool = False) -> TextIO:
+    if new and path.exists():
+        raise SerError(f"{path} exists, and ser will not overwrite it. Name another.")
     return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")

@@ -22,12 +22,13 @@ from ser.commands.models import restate
 from ser.commands.pieces import in_pieces
 from ser.config.schema import Config
 from ser.corpora import Manifest, Utterance
+from ser.corpora.labels import labels_in, leaders
 from ser.corpora.vocabulary import emotion_meant
 from ser.evaluation.predictions import Pooling
 from ser.pipeline.adapting import FEWEST_TO_ADAPT, Base
 from ser.pipeline.assembly import check_speakers
 from ser.pipeline.dataset import UNKNOWN, Dataset, View, select
-from ser.pipeline.task import FEWEST_PER_LABEL, Classification
+from ser.pipeline.task import FEWEST_PER_LABEL, Classification, Regression, Targets, Task, Votes
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError, some_of
 from ser.runtime.progress import log
@@ -58,12 +59,14 @@ def make_examples(
     start: Start | None = None,
 ) -> Examples:
     """`originals` has the values of the manifest's usable utterances. Copies are extracted here."""
-    rows, traits, copies, notes = _distinct(manifest.usable, extraction, start)
+    learnable = _learnable(manifest.usable)
+    rows, traits, copies, notes = _distinct(manifest.usable, learnable, extraction, start)
     utterances = _picked(manifest.usable, rows)
-    fewest = FEWEST_TO_ADAPT if start else FEWEST_PER_LABEL
-    task, y = Classification.of([one.targets for one in utterances], fewest)
+    task, y = _task([one.targets for one in utterances], config, adapting=bool(start))
+    notes += _about_votes(manifest.usable, utterances, task) if isinstance(task, Votes) else []
     base = start.base_for(task.labels) if start else None
     groups = groups_of(utterances) | {"source": sources(utterances, copies)}
+    groups["utterance"] = np.arange(len(utterances))
     if not config.honours_split and groups.pop("split", None) is not None:
         notes.append("The corpus's own split is not used: the evaluation settings ask for folds.")
         log.warning(notes[-1])
@@ -101,9 +104,36 @@ def make_examples(
     return Examples(utterances, data, pieces.pooling, pieces.lengths, notes, base, traits, copies)
 
 
+def _task(targets: Targets, config: Config, *, adapting: bool) -> tuple[Task, Array]:
+    if config.corpus.target:
+        return Regression.of(targets)
+    kind = Votes if config.numeric else Classification
+    return kind.of(targets, FEWEST_TO_ADAPT if adapting else FEWEST_PER_LABEL)
+
+
+def _learnable(usable: Sequence[Utterance]) -> list[int]:
+    """A tie teaches something if it is between labels that win elsewhere."""
+    labels = {one.label for one in usable}
+    return [
+        row
+        for row, one in enumerate(usable)
+        if one.ratings or (one.targets and labels.issuperset(leaders(one.votes)))
+    ]
+
+
+def _about_votes(usable: Sequence[Utterance], used: Sequence[Utterance], task: Votes) -> list[str]:
+    ties, kept = (sum(not one.label for one in own) for own in (usable, used))
+    note = (
+        "Trained on each label's share of the votes, and scored against the majority. "
+        f"Ties: {ties:,}, of which {kept:,} are learnt from and none is scored."
+    )
+    stray = [label for label in labels_in(used) if label not in task.labels]
+    return [note, *[f"Votes for {some_of(stray)} are not learnt."] * bool(stray)]
+
+
 def _stated_prior(config: Config, labels: Sequence[str]) -> dict[str, float] | None:
     stated, equal = config.values["training.prior"], dict.fromkeys(labels, 1.0)
-    return None if stated == "shares" else restate(equal, stated, "training.prior")
+    return None if stated == "shares" or not labels else restate(equal, stated, "training.prior")
 
 
 def _check_settings(
@@ -135,11 +165,11 @@ def _picked(items: Sequence[T], rows: Sequence[int]) -> list[T]:
 
 
 def _distinct(
-    usable: Sequence[Utterance], extraction: Extraction, start: Start | None
+    usable: Sequence[Utterance], rows: list[int], extraction: Extraction, start: Start | None
 ) -> tuple[list[int], list[Traits] | None, Array, list[str]]:
-    """The rows that can be used without a leak; their traits; their groups of copies; and notes."""
+    """Those `rows` that can be used without a leak; their traits and copies; and notes."""
+    notes = []
     traits = find_traits(usable, extraction.store, extraction.workers)
-    rows, notes = [row for row, one in enumerate(usable) if one.targets], []
     if traits is None:
         notes.append(UNCHECKED)
         log.warning(UNCHECKED)
@@ -165,7 +195,12 @@ def _failed_copies(views: Sequence[View], degradations: Sequence[str]) -> list[s
 
 def _check_normalisable(utterances: Sequence[Utterance], speakers: Array | None) -> None:
     check_speakers(speakers)
-    ranges = Counter(speaker for speaker, _ in {(one.speaker, one.label) for one in utterances})
+    ranges = Counter(
+        speaker
+        for speaker, _ in {
+            (u.speaker, u.label if not u.ratings else str(u.targets)) for u in utterances
+        }
+    )
     if narrow := sorted(str(speaker) for speaker, count in ranges.items() if count == 1):
         raise SerError(
             "Per-speaker normalisation would erase the emotion of speakers who have only "

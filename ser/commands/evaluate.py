@@ -7,16 +7,20 @@ from pydantic import TypeAdapter
 
 from ser import __version__
 from ser.commands.dataset import Examples
-from ser.commands.results import Evaluation, describe
+from ser.commands.held_out import Evaluation
+from ser.commands.results import describe
 from ser.config.schema import Config
 from ser.corpora import Manifest
 from ser.evaluation.adapting import adapting_contenders, run_adapting_fold
-from ser.evaluation.nested import FoldResult, FoldTask, Scatter, contenders, run_fold
+from ser.evaluation.nested import FoldResult, FoldTask, contenders, run_fold
 from ser.evaluation.papers import departures, paper_table
 from ser.evaluation.protocol import Fold, HeldOut, Protocol, make_protocol
-from ser.evaluation.results import Embedding, Points, Results, StrongFeature
+from ser.evaluation.results import AnyResults, Results, StrongFeature
+from ser.evaluation.space import MOST_POINTS, embedding
+from ser.features.extractor import name_of
 from ser.pipeline.inner import NOT_BY_SPEAKER
 from ser.pipeline.recipe import describe_approximation
+from ser.pipeline.task import TIED
 from ser.runtime.arrays import Array
 from ser.runtime.digests import digest
 from ser.runtime.errors import SerError, counted, some_of
@@ -34,7 +38,7 @@ def cross_validate(
     finished: Database,
     key: str,
     workers: Workers,
-) -> tuple[Results, Evaluation]:
+) -> tuple[AnyResults, Evaluation]:
     """Folds are kept in `finished`, under the `key` of all that they depend on."""
     data, recipe, base = examples.data, config.recipe, examples.base
     rivals = adapting_contenders(base) if base else contenders(config)
@@ -51,8 +55,8 @@ def cross_validate(
 
     log.info(f"{protocol.description}.")
     tasks = [
-        FoldTask(data, recipe, rivals, f, f is protocol.folds[0], examples.pooling, base)
-        for f in protocol.folds
+        FoldTask(data, recipe, rivals, fold, shown, examples.pooling, base)
+        for fold, shown in zip(protocol.folds, _shown(protocol.folds), strict=True)
     ]
     folds = _run_folds(tasks, finished, key, workers)
 
@@ -68,16 +72,24 @@ def cross_validate(
     tests = tuple(HeldOut(f.repeat, f.name, np.unique(owner[f.test])) for f in protocol.folds)
     nested = Protocol(protocol.name, protocol.kind, details, protocol.speakers_held_out, tests)
     outcomes = {name: [fold.outcomes[name] for fold in folds] for name in rivals}
-    evaluation = Evaluation(
-        examples.utterances, nested, rivals, outcomes, notes, examples.traits, examples.copies
-    )
+    about = examples.traits, examples.copies, name_of(data.extractors)
+    evaluation = Evaluation(examples.utterances, nested, rivals, outcomes, notes, *about)
 
     results = describe(evaluation, manifest, config.values, recipe.seed)
     results.strongest = _strongest(data.names, folds[0].fisher_scores)
-    results.space = _embedding(folds[0].space, results.labels)
-    if paper:
-        results.paper = paper_table(paper, manifest.known_as, results.methods)
+    if isinstance(results, Results):
+        results.space = embedding([fold.space for fold in folds if fold.space], results.labels)
+        if paper:
+            results.paper = paper_table(paper, manifest.known_as, results.methods)
     return results, evaluation
+
+
+def _shown(folds: Sequence[Fold]) -> Iterator[tuple[int, int]]:
+    """The first fold's training side, and a like share of each test side in the first repeat."""
+    tested = sum(len(fold.test) for fold in folds if fold.repeat == 1)
+    for fold in folds:
+        share = -(-MOST_POINTS * len(fold.test) // tested)
+        yield MOST_POINTS * (fold is folds[0]), share * (fold.repeat == 1)
 
 
 def _run_folds(
@@ -86,7 +98,7 @@ def _run_folds(
     codec = TypeAdapter(FoldResult)
 
     def key_of(task: FoldTask) -> str:
-        return digest(key, __version__, task.fold.test.tolist(), task.illustrated)
+        return digest(key, __version__, task.fold.test.tolist(), task.shown)
 
     stored = finished.get([key_of(task) for task in tasks])
     results = {name: codec.validate_json(content) for name, content in stored.items()}
@@ -103,19 +115,22 @@ def _run_folds(
 
 def _unscored(examples: Examples, protocol: Protocol[Fold]) -> Iterator[str]:
     """Labels that a fold cannot have learnt."""
-    data, folds = examples.data, protocol.folds
+    data, folds, y = examples.data, protocol.folds, examples.data.strata()
+    if not data.task.labels:
+        return
 
     def names(classes: Array) -> str:
         return some_of(data.task.decode(np.unique(classes)), 12)
 
     untested = np.delete(np.arange(len(data.y)), np.concatenate([fold.test for fold in folds]))
+    untested = untested[y[untested] != TIED]
     count = len(np.unique(examples.pooling.utterance[untested]))
     if count and protocol.name == "corpora":
         yield (
             f"Not scored, since no other corpus has their label: "
-            f"{counted(count, 'recording')} of {names(data.y[untested])}."
+            f"{counted(count, 'recording')} of {names(y[untested])}."
         )
-    confined = np.concatenate([np.setdiff1d(data.y[f.test], data.y[f.train]) for f in folds])
+    confined = np.concatenate([np.setdiff1d(y[f.test], y[f.train]) for f in folds])
     if len(confined):
         yield f"One fold tests all of {names(confined)}, and so has none to learn from."
 
@@ -128,16 +143,3 @@ def _strongest(names: Sequence[str], scores: Sequence[float] | None) -> list[Str
         StrongFeature(name=name, family=name.partition("_")[0].rstrip("0123456789"), score=score)
         for name, score in ranked
     ]
-
-
-def _embedding(space: Sequence[Scatter], labels: Sequence[str]) -> Embedding | None:
-    """Without the training points of labels that are not scored."""
-
-    def points(side: Scatter) -> Points:
-        shown = [i for i, label in enumerate(side.labels) if label in labels]
-        return Points(
-            points=[side.points[i] for i in shown],
-            labels=[labels.index(side.labels[i]) for i in shown],
-        )
-
-    return Embedding(training=points(space[0]), held_out=points(space[1])) if space else None

@@ -12,7 +12,7 @@ from ser.pipeline.dataset import View
 from ser.runtime.arrays import chunks, scratch_matrix
 from ser.runtime.errors import counted
 from ser.runtime.progress import log
-from ser.runtime.text import csv_text
+from ser.runtime.text import csv_text, rating_headers
 from ser.store.folder import Content
 
 FORMAT = 1
@@ -60,6 +60,7 @@ def _manifest_csv(manifest: Manifest) -> str:
     header = [*first, "duration", "status", *optional]
     theirs = dict.fromkeys(name for one in utterances for name in one.columns)
     others = [name for name in theirs if name.casefold() not in header]
+    targets = list(dict.fromkeys(name for one in utterances for name in one.ratings))
     rows = (
         [
             *cells(one, first),
@@ -67,7 +68,8 @@ def _manifest_csv(manifest: Manifest) -> str:
             one.left_out or "ok",
             *cells(one, optional),
             *map(one.columns.get, others),
+            *map((one.targets if one.ratings else {}).get, targets),
         ]
         for one in utterances
     )
-    return csv_text([[*header, *others], *rows])
+    return csv_text([[*header, *others, *rating_headers(targets, header)], *rows])

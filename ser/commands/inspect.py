@@ -16,10 +16,12 @@ from ser.audio.read import read, read_spans, sample_digest
 from ser.audio.segment import as_one_utterance
 from ser.audio.speech import find_speech
 from ser.commands.copies import copy_groups
-from ser.commands.memory import resolve
+from ser.commands.imported import with_table
+from ser.commands.memory import NO_RECORDINGS, resolve
 from ser.commands.recordings import misplaced_times, read_corpus
 from ser.commands.request import Request
 from ser.corpora import Manifest, Utterance, emodb_problems
+from ser.corpora.feature_rows import with_rows
 from ser.corpora.hints import speaker_patterns
 from ser.corpora.manifest import by_source
 from ser.features.tracks import tracks
@@ -70,6 +72,12 @@ def inspect(request: Request) -> Survey:
         channels=dict(Counter(look.channels for look in decoded).most_common()),
         corpora=Counter(one.corpus for one in usable if one.corpus),
         labels=dict(sorted(labels.items())),
+        ratings=_ratings(usable),
+        raters=[
+            n
+            for u in usable
+            if (n := max([sum(u.votes.values()), *map(len, u.ratings.values())])) > 1
+        ],
         speakers=dict(sorted(speakers.items())),
         notes=[
             *manifest.notes,
@@ -80,15 +88,24 @@ def inspect(request: Request) -> Survey:
         problems=[
             *_file_problems(manifest, looks),
             *_duplicates(decoded),
-            *_corpus_problems(manifest, labels, speakers),
+            *_corpus_problems(manifest, labels if not _ratings(usable) else Counter(), speakers),
         ],
     )
 
 
+def _ratings(usable: Sequence[Utterance]) -> dict[str, list[float]]:
+    return {
+        name: [one.targets[name] for one in usable] for own in usable[:1] for name in own.ratings
+    }
+
+
 def _manifest(request: Request) -> Manifest:
     if not (path := request.recording):
-        settings = resolve(request, RunFolder(request.out)).config.corpus
-        return read_corpus(settings)
+        config = resolve(request, RunFolder(request.out)).config
+        if not config.corpus.folders:
+            raise SerError(NO_RECORDINGS)
+        manifest, table = read_corpus(config.corpus), with_table(config, config.extractors)[1]
+        return with_rows(manifest, table) if table else manifest
     if request.config or request.labels or request.overrides:
         raise SerError("-c, --labels and --set apply to a folder, not to one recording.")
     return Manifest(path.parent, "one file", (Utterance(path.name, root=path.parent),))

@@ -1,15 +1,18 @@
 """For each stage, a digest of everything that its files depend on."""
 
+import hashlib
 from collections.abc import Sequence
 
 from ser import audio
 from ser.audio.degrade import recipe
 from ser.commands.recordings import Recordings
 from ser.config.load import model_values
-from ser.config.schema import Config
+from ser.config.schema import FEATURE_TABLE, Config
 from ser.corpora import Manifest
 from ser.features.extractor import Extractor
 from ser.runtime.digests import digest
+
+FOLDS = "folds"  # no stage, but what an evaluation keeps of each fold
 
 
 def stage_keys(config: Config, recordings: Recordings, base: str | None = None) -> dict[str, str]:
@@ -21,7 +24,7 @@ def stage_keys(config: Config, recordings: Recordings, base: str | None = None) 
         config.values[key]
         for extractor in config.extractors
         for key, (_, details) in extractor.settings().items()
-        if details.path != "weights"
+        if details.path not in ("weights", "table")
     ]
     select = digest(
         data,
@@ -29,17 +32,29 @@ def stage_keys(config: Config, recordings: Recordings, base: str | None = None) 
         base,
         config.honours_split and any(one.split for one in corpus.usable),
         extractor_settings,
+        config.numeric,
         [recipe(name) for name in config.augment],
         config.section("select.", "training.", "seed"),
     )
     fit = digest(select, config.section("reduce.", "classifier."))
     model = digest(fit, model_values(config))
+    columns = [dict(one.columns) for one in corpus.utterances]
+    # These leave the folds' results as they are, and change only what is made of them.
+    scoring = config.section(
+        "evaluation.by", "evaluation.false_alarms", "corpus.path", FEATURE_TABLE
+    )
+    folds = digest(
+        fit, {k: v for k, v in config.section("evaluation.").items() if k not in scoring}
+    )
+    ratings = [dict(one.ratings) for one in corpus.utterances]
+    groups = config.evaluation.by and (columns, [one.label for one in corpus.utterances])
     return {
-        "extract": digest(data, audio.VERSION, [dict(one.columns) for one in corpus.utterances]),
+        "extract": digest(data, audio.VERSION, columns),
         "select": select,
         "reduce": model,
         "train": model,
-        "evaluate": digest(fit, config.section("evaluation.", "corpus.path")),
+        "evaluate": digest(folds, scoring, groups, ratings),
+        FOLDS: folds,
     }
 
 
@@ -48,4 +63,5 @@ def data_key(manifest: Manifest, extractors: Sequence[Extractor]) -> str:
         (one.id, one.file_digest, one.left_out, one.groups, one.targets)
         for one in manifest.utterances
     ]
-    return digest(rows, [extractor.identity for extractor in extractors])
+    imported = hashlib.sha256(b"".join(one.imported or b"" for one in manifest.utterances))
+    return digest(rows, imported.hexdigest(), [extractor.identity for extractor in extractors])

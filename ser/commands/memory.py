@@ -10,14 +10,24 @@ from pydantic import BaseModel
 
 from ser.commands.request import Request
 from ser.config.load import changed_keys, merged, read_values, validate
-from ser.config.schema import COLUMNS, Config, Values
+from ser.config.schema import FEATURE_TABLE, MAPPINGS, START, Config, Values
+from ser.features.imported import Imported
 from ser.runtime.digests import file_digest
 from ser.runtime.errors import SerError, some_of
 from ser.runtime.progress import log
 from ser.store.folder import CONFIG, RunFolder
 
+NO_RECORDINGS = "No recordings are named. Give their folder, as in `ser run wavs/`."
+
 _PATH = "corpus.path"
-_ABOUT_A_TABLE = {"corpus.labels", "corpus.encoding", COLUMNS}  # and so about these recordings
+_ABOUT_A_TABLE = {  # and so about these recordings
+    *(
+        f"corpus.{key}"
+        for key in ("labels", "encoding", "target", "votes", "consensus", "speakers")
+    ),
+    *MAPPINGS,
+}
+_SETS = "features.sets"
 
 
 class Origin(BaseModel):
@@ -71,17 +81,29 @@ def resolve(request: Request, folder: RunFolder) -> Memory:
     else:
         memory = memory.with_values(given)
         _warn_if_changed(memory.origin)
-    if COLUMNS in typed:
-        typed = merged(memory.config.section(COLUMNS), typed)
+    for key in typed.keys() & MAPPINGS:
+        typed = merged(memory.config.section(key), typed)
     memory = memory.with_values(typed)
+    if (given | typed).get(FEATURE_TABLE) and not memory.config.values[START]:
+        typed |= (implied := _for_a_table(memory.config, given, typed))
+        memory = memory.with_values(implied)
 
-    if not memory.config.corpus.folders:
-        raise SerError("No recordings are named. Give their folder, as in `ser run wavs/`.")
+    if not memory.config.corpus.folders and not memory.config.values[FEATURE_TABLE]:
+        raise SerError(NO_RECORDINGS)
     if recalled := sorted(changed_keys(memory.config) - {*typed, *given, _PATH}):
         log.info(f"As remembered in {folder.path / CONFIG}: {some_of(recalled)}.")
     # Spelt out in full, so that the folder means the same under a release with other defaults.
     memory.settings = validate(memory.settings).values
     return memory
+
+
+def _for_a_table(config: Config, given: Values, typed: Values) -> Values:
+    """It replaces the other features, whole and without copies, unless the user says otherwise."""
+    meant = typed | (given if Imported.name in given.get(_SETS, ()) else {})
+    implied: Values = {_SETS: [Imported.name], "training.augment": [], "select.drop": 0}
+    if "select.drop" in changed_keys(config):
+        del implied["select.drop"]
+    return {key: value for key, value in implied.items() if key not in meant}
 
 
 def _edits(folder: RunFolder, memory: Memory) -> Values:

@@ -10,7 +10,7 @@ from ser.corpora.labels import common_names
 from ser.pipeline.file import GENERAL
 from ser.pipeline.prior import restated
 from ser.pipeline.recogniser import Recogniser
-from ser.runtime.errors import SerError, suggest
+from ser.runtime.errors import SerError, some_of, suggest
 from ser.runtime.progress import log
 
 MODEL = "model.ser"
@@ -44,6 +44,7 @@ def matching(names: Iterable[str], labels: Sequence[str]) -> dict[str, str]:
 
 def with_only(model: Recogniser, names: Sequence[str]) -> Recogniser:
     """Choosing among these labels alone."""
+    _needs_labels(model, "--only")
     wanted = set(_labels(names, model.labels, "--only"))
     if len(wanted) < 2:
         raise SerError("--only needs two or more labels to choose among, such as anger,neutral.")
@@ -53,6 +54,7 @@ def with_only(model: Recogniser, names: Sequence[str]) -> Recogniser:
 
 
 def with_prior(model: Recogniser, prior: Prior) -> Recogniser:
+    _needs_labels(model, "--prior")
     return replace(model, prior=restate(model.prior, prior, "--prior"))
 
 
@@ -65,12 +67,18 @@ def restate(old: Mapping[str, float], prior: Prior, origin: str) -> dict[str, fl
 
 def with_thresholds(model: Recogniser, thresholds: Prior) -> Recogniser:
     """Each of these labels is given exactly where its probability reaches its threshold."""
+    _needs_labels(model, "--threshold")
     given = _by_label(thresholds, model.labels, "--threshold")
     if wrong := [label for label, p in given.items() if not 0 < p <= 1]:
         raise SerError(f"--threshold: that of {wrong[0]} must be above 0, and at most 1.")
     if len(given) == len(model.labels):
         raise SerError("--threshold must leave a label without one, for speech that reaches none.")
     return replace(model, thresholds=given)
+
+
+def _needs_labels(model: Recogniser, option: str) -> None:
+    if model.targets:
+        raise SerError(f"{option} is about labels, but this model rates {some_of(model.targets)}.")
 
 
 def _by_label(given: Prior, known: Sequence[str], origin: str) -> dict[str, float]:

@@ -36,10 +36,12 @@ def in_pieces(
     lengths: Lengths | None = None,
 ) -> Pieces:
     """`values` are those of the whole utterances. `lengths` are a model's, if it is given."""
-    seconds = [one.speech_seconds or 0 for one in utterances]
+    seconds = [one.speech_seconds or 1 for one in utterances]
     limit = lengths.longest_whole if lengths else _LONGEST_SENTENCE
     if statistics.median(seconds) > _LONGEST_TYPICAL:
         limit = 0
+    if not all(one.from_audio for one in extraction.extractors):  # a table's rows cannot be cut
+        limit = max(seconds)
     whole = [length for length in seconds if length <= limit]
     lengths = lengths or (Lengths.like(whole) if whole else Lengths())
     if len(whole) == len(utterances):

@@ -19,6 +19,7 @@ from ser.audio.segment import PAUSE_SECONDS, as_one_utterance
 from ser.audio.sound import Sound
 from ser.audio.turns import Turn, make_segmenter
 from ser.corpora import find_audio, speaker_from_name
+from ser.features.imported import NOT_FROM_AUDIO
 from ser.pipeline.baseline import check_correctable, with_baseline
 from ser.pipeline.prediction import Piece, Prediction, extract, predict
 from ser.pipeline.recogniser import Recogniser
@@ -60,6 +61,8 @@ def expand(inputs: Sequence[Path]) -> list[Path]:
 
 def check(model: Recogniser, files: Sequence[Path], how: Segmentation) -> None:
     """Refuse what cannot be done, before anything is read."""
+    if not all(extractor.from_audio for extractor in model.extractors):
+        raise SerError(NOT_FROM_AUDIO)
     if how.speakers and not model.per_speaker:
         raise SerError("--speakers is for a model trained with training.per_speaker: true.")
     if how.speakers and how.turns:

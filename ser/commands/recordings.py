@@ -10,8 +10,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
+from ser.audio.read import sample_digest
+from ser.commands.memory import NO_RECORDINGS
 from ser.config.schema import ORDINARY, Config, CorpusSettings
 from ser.corpora import Manifest, Utterance, read_manifest
+from ser.corpora.feature_rows import files_of, with_rows
+from ser.corpora.feature_table import FeatureTable
 from ser.corpora.files import list_audio
 from ser.corpora.sheets import Sheet
 from ser.learning.classifiers import CLASSIFIERS
@@ -35,9 +41,14 @@ class Recordings:
     sheets: Mapping[Path, list[Sheet]]  # by the table or folder that they came from
 
 
-def find_recordings(config: Config, folder: RunFolder, workers: Workers) -> Recordings:
+def find_recordings(
+    config: Config, folder: RunFolder, workers: Workers, features: FeatureTable | None = None
+) -> Recordings:
+    if not config.corpus.folders:
+        return Recordings(without_audio(config.corpus, features), {}, {}, {})
     places = {one.name: Path(p[1]) for one in config.extractors if (p := one.path("recordings"))}
-    if config.values[ORDINARY] and CLASSIFIERS[config.recipe.method.classifier].takes_nuisance:
+    nuisance = CLASSIFIERS[config.recipe.method.classifier].takes_nuisance and not config.numeric
+    if config.values[ORDINARY] and nuisance:
         places[ORDINARY] = Path(config.values[ORDINARY])
     listings: dict[Path, Listing] = {}
     absent: list[Path] = []
@@ -53,10 +64,13 @@ def find_recordings(config: Config, folder: RunFolder, workers: Workers) -> Reco
         return list(listings[place])
 
     # A table often lies beside the recordings, and goes with them.
-    gone = [path for path in config.corpus.tables if not path.exists()] + absent if absent else []
+    tables = *config.corpus.tables, *filter(None, [config.corpus.speakers])
+    gone = [path for path in tables if not path.exists()] + absent if absent else []
     copies = {path: copy for path in gone if (copy := _copy(path / _SHEETS, folder))}
     sheets = {path: _sheets(copy) for path, copy in copies.items()}
     corpus = read_corpus(config.corpus, list_files, sheets)
+    if features:
+        corpus = with_rows(corpus, features)
     backgrounds = {
         name: read_manifest(place, layout="unlabelled", list_files=list_files)
         for name, place in places.items()
@@ -80,6 +94,25 @@ def read_corpus(
     return read_manifest(
         *settings.folders, tables=settings.tables, sheets=sheets, list_files=list_files, **choices
     )
+
+
+def without_audio(settings: CorpusSettings, features: FeatureTable | None) -> Manifest:
+    """The recordings that a feature table names. Their rows stand in for their samples."""
+    if not features:
+        raise SerError(NO_RECORDINGS)
+    named = settings.model_copy(update={"path": str(features.path.with_suffix(""))})
+    manifest = with_rows(read_corpus(named, lambda _: files_of(features)), features)
+    utterances = (
+        replace(
+            one,
+            file_digest=digest(one.file),
+            sample_digest=sample_digest(np.frombuffer(one.imported, np.float32)),
+        )
+        if one.imported
+        else one
+        for one in manifest.utterances
+    )
+    return replace(manifest, utterances=tuple(utterances), has_audio=False)
 
 
 def keep_listings(recordings: Recordings, update: Update) -> None:

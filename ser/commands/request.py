@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ser.config.load import merged
-from ser.config.schema import COLUMNS, Values
+from ser.config.schema import MAPPINGS, Values
 from ser.runtime.errors import SerError
 from ser.runtime.workers import Workers
 
@@ -44,7 +44,7 @@ class Request:
                 raise SerError(f"{folder} is not a folder. Give the folder of recordings.")
         values = _paths("corpus.path", folders) | _paths("corpus.labels", self.labels)
         for key, value in (item for override in self.overrides for item in override.items()):
-            if key == COLUMNS:
+            if key in MAPPINGS:
                 values = merged(values, {key: value})
             elif values.setdefault(key, value) != value:
                 raise SerError(f"{key} is given twice on the command line. Keep one.")

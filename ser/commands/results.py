@@ -1,33 +1,44 @@
 """An evaluation's results, and its files: `predictions.csv`, `results.json` and the report."""
 
 import platform
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ser import __version__
-from ser.commands.columns import cells, columns_in_use
-from ser.commands.copies import sources
-from ser.commands.dataset import groups_of
+from ser.commands.breakdowns import breakdowns, unlike_groups
+from ser.commands.columns import columns_in_use
+from ser.commands.held_out import Evaluation, prediction_rows
 from ser.config.schema import Values
 from ser.corpora import Manifest, Utterance
+from ser.corpora.manifest import TIE
 from ser.evaluation import results
-from ser.evaluation.confounds import confounds
-from ser.evaluation.nested import Contender
-from ser.evaluation.predictions import Outcome, Predictions, probability_table
+from ser.evaluation.confounds import confounds, confounds_of_ratings
+from ser.evaluation.predictions import probability_table
 from ser.evaluation.protocol import HeldOut, Protocol
-from ser.evaluation.results import CorpusSummary, Mistake, ProtocolSummary, Results
-from ser.evaluation.scorecard import Scorecard, Truth
+from ser.evaluation.raters import among_raters, among_voters, distance_from_votes
+from ser.evaluation.ratings import rating_group, summarise_ratings
+from ser.evaluation.results import (
+    AnyResults,
+    CorpusSummary,
+    Miss,
+    Mistake,
+    ProtocolSummary,
+    RatingResults,
+    Results,
+)
+from ser.evaluation.scorecard import LabelCard, RatingCard, Scorecard
 from ser.evaluation.shortfalls import shortfalls
-from ser.evaluation.summary import summarise
+from ser.evaluation.summary import label_group, summarise
 from ser.learning.classifiers import CLASSIFIERS
 from ser.runtime.arrays import Array
 from ser.runtime.text import csv_text
 from ser.store.folder import Content
-from ser.store.traits import Traits
 
 EVALUATION, RESULTS, PREDICTIONS = "evaluation", "results.json", "predictions.csv"
 EVALUATION_FILES = tuple(
@@ -36,59 +47,101 @@ EVALUATION_FILES = tuple(
 )
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "librosa", "numba", "soundfile", "soxr", "av")
-_MISTAKES_SHOWN = 12
+_MISTAKES_SHOWN, _POINTS_SHOWN = 12, 2_000
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    """What was predicted for which utterances, whether by cross-validation or by a given model."""
-
-    utterances: Sequence[Utterance]
-    protocol: Protocol[HeldOut]
-    contenders: Mapping[str, Contender]  # the first is the primary one
-    outcomes: Mapping[str, Sequence[Outcome]]  # each contender's, for each of the protocol's folds
-    notes: Sequence[str]
-    traits: Sequence[Traits] | None  # this and the next: of each utterance
-    copies: Array
-
-    def predictions(self, contender: str) -> Predictions:
-        return Predictions.of(self.protocol.folds, self.outcomes[contender])
-
-
-def describe(evaluation: Evaluation, manifest: Manifest, values: Values, seed: int) -> Results:
+def describe(evaluation: Evaluation, manifest: Manifest, values: Values, seed: int) -> AnyResults:
     """What every `results.json` holds. `values` are the settings behind it."""
-    utterances, protocol = evaluation.utterances, evaluation.protocol
-    groups = groups_of(utterances) | {"source": sources(utterances, evaluation.copies)}
-    if protocol.name not in ("split", "transfer"):
-        groups.pop("split", None)
-    labels = np.array([one.label for one in utterances])
-    truth = Truth(labels, groups, [] if protocol.name == "corpora" else np.unique(labels).tolist())
-    primary = next(iter(evaluation.contenders))
-    card = Scorecard(evaluation.predictions(primary), truth)
+    return (_of_ratings if evaluation.targets else _of_labels)(evaluation, manifest, values, seed)
+
+
+def _of_labels(evaluation: Evaluation, manifest: Manifest, values: Values, seed: int) -> Results:
+    utterances, truth, folds = evaluation.utterances, evaluation.truth, evaluation.protocol.folds
+    card = LabelCard(evaluation.predictions(evaluation.primary), truth)
+    decided = truth.labels != ""
+    traits = {name: own[decided] for name, own in _traits(evaluation).items()}
+    guessable, warnings = confounds(truth.labels[decided], traits, evaluation.copies[decided])
+    alarms, rates = values["evaluation.false_alarms"], partial(label_group, seed=seed)
+    described = Results(
+        **_circumstances(evaluation, manifest, values, seed, card, warnings),
+        format=results.FORMAT,
+        labels=card.labels,
+        chance=card.chance,
+        methods=summarise(evaluation.contenders, evaluation.outcomes, folds, truth, seed, alarms),
+        mistakes=_mistakes(card, utterances),
+        by=breakdowns(utterances, values["evaluation.by"], card, rates, seed),
+        false_alarms=alarms,
+        confounds=guessable,
+    )
+    described.protocol.notes += unlike_groups(described.by)
+    if any(one.votes for one in utterances):
+        votes = [one.votes or {str(one.label): 1} for one in utterances]
+        ties = [one.votes for one in manifest.utterances if one.left_out == TIE and one.votes]
+        described.raters = among_voters(card, votes, votes + ties, seed)
+        labels, p = probability_table(evaluation.outcomes[evaluation.primary])
+        tested = [votes[row] for row in card.table.utterance]
+        described.distance_from_votes = distance_from_votes(labels, p, tested)
+    return described
+
+
+def _of_ratings(
+    evaluation: Evaluation, manifest: Manifest, values: Values, seed: int
+) -> RatingResults:
+    utterances, truth, targets = evaluation.utterances, evaluation.truth, evaluation.targets
+    card = RatingCard(evaluation.predictions(evaluation.primary), truth)
+    by_target = dict(zip(targets, truth.labels.T, strict=True))
+    warnings = confounds_of_ratings(by_target, _traits(evaluation), evaluation.copies)
+    raters = {
+        name: among_raters(card.of_target(n), [one.ratings[name] for one in utterances], seed)
+        for n, name in enumerate(targets)
+    }
+    first = np.flatnonzero(card.table.repeat == 1)
+    sample = np.random.default_rng(seed).permutation(first)[:_POINTS_SHOWN]
+    points = np.stack([card.true[sample].T, card.table.predicted[sample].T], axis=-1)
+    scored = evaluation.contenders, evaluation.outcomes, evaluation.protocol.folds, truth
+    rates = partial(rating_group, targets=targets, seed=seed)
+    return RatingResults(
+        **_circumstances(evaluation, manifest, values, seed, card, warnings),
+        format=results.RATINGS_FORMAT,
+        targets=targets,
+        methods=summarise_ratings(*scored, targets, seed),
+        mistakes=_misses(card, utterances, targets),
+        by=breakdowns(utterances, values["evaluation.by"], card, rates, seed),
+        raters={name: own for name, own in raters.items() if own},
+        points=dict(zip(targets, points.round(6).tolist(), strict=True)),
+    )
+
+
+def _circumstances(
+    evaluation: Evaluation,
+    manifest: Manifest,
+    values: Values,
+    seed: int,
+    card: Scorecard,
+    warnings: Sequence[str],
+) -> dict[str, Any]:
     corpus = CorpusSummary(
         path=str(manifest.root),
         known_as=manifest.known_as,
-        recordings=len(card.true) // card.repeats,
+        recordings=card.recordings,
         speakers=len(card.speakers) or None,
         left_out={reason: len(files) for reason, files in manifest.left_out.items()},
     )
     if manifest.corpora:
         corpus.names = manifest.corpora
-    guessable, warnings = confounds(labels, _traits(evaluation, groups), evaluation.copies)
-    origin = manifest.speakers_from if card.speakers else None
+    protocol, origin = evaluation.protocol, manifest.speakers_from if card.speakers else None
     if manifest.speakers_guessed and protocol.speakers_held_out:
         protocol = _as_guess(protocol, card.speakers)
     provenance = f"; speakers from {origin}" if origin else ""
-    false_alarms = values["evaluation.false_alarms"]
     per_speaker = values["training.per_speaker"]
     normalised = "; per-speaker normalisation, which uses the test speakers' unlabelled recordings"
-    return Results(
-        format=results.FORMAT,
-        primary=primary,
-        labels=card.labels,
-        chance=card.chance,
-        corpus=corpus,
-        protocol=ProtocolSummary(
+    lacking = shortfalls(evaluation.contenders, evaluation.outcomes, card)
+    classifier = CLASSIFIERS[values["classifier.method"]]
+    soft = values["corpus.consensus"] == "soft" and protocol.name != "transfer"
+    return {
+        "primary": evaluation.primary,
+        "corpus": corpus,
+        "protocol": ProtocolSummary(
             name=protocol.name,
             kind=protocol.kind,
             description=f"{protocol.description}{provenance}{normalised * per_speaker}.",
@@ -97,38 +150,30 @@ def describe(evaluation: Evaluation, manifest: Manifest, values: Values, seed: i
             folds=len(protocol.folds) // card.repeats,
             repeats=card.repeats,
             resampled="speakers" if card.by_speaker else "recordings",
-            notes=[
-                *warnings,
-                *manifest.caveats,
-                *evaluation.notes,
-                *shortfalls(evaluation.contenders, evaluation.outcomes, card),
-            ],
+            notes=[*warnings, *manifest.caveats, *evaluation.notes, *lacking],
             speakers_from=origin,
         ),
-        methods=summarise(
-            evaluation.contenders, evaluation.outcomes, protocol.folds, truth, seed, false_alarms
-        ),
-        classifier=CLASSIFIERS[values["classifier.method"]].summary,
-        mistakes=_mistakes(card, utterances),
-        seed=seed,
-        versions={"ser": __version__, "python": platform.python_version()}
+        "features": evaluation.features,
+        "classifier": classifier.for_numbers if soft or evaluation.targets else classifier.summary,
+        "seed": seed,
+        "versions": {"ser": __version__, "python": platform.python_version()}
         | {name: metadata.version(name) for name in _LIBRARIES},
-        config=values,
-        audio_embedded=False,
-        false_alarms=false_alarms,
-        confounds=guessable,
-    )
+        "config": values,
+        "audio_embedded": False,
+    }
 
 
-def _traits(evaluation: Evaluation, groups: Mapping[str, Array]) -> dict[str, Array]:
+def _traits(evaluation: Evaluation) -> dict[str, Array]:
     """What the label should not depend on. An unknown speaker is a category like any other."""
+    groups = evaluation.truth.groups
     traits = {name: groups[name] for name in ("speaker", "corpus") if name in groups}
     if "speaker" in groups and len(np.unique(groups["recording"])) < len(evaluation.utterances):
         traits["source recording"] = groups["recording"]  # folds by speaker may divide one
     if evaluation.traits:
         traits["sample rate"] = np.array([one.rate for one in evaluation.traits])
         traits["bandwidth"] = np.array([one.bandwidth for one in evaluation.traits])
-    return traits | {"duration": np.array([one.speech_seconds for one in evaluation.utterances])}
+    seconds = [one.speech_seconds or 0.0 for one in evaluation.utterances]
+    return traits | {"duration": np.array(seconds)}
 
 
 def _as_guess(protocol: Protocol[HeldOut], speakers: Sequence[str]) -> Protocol[HeldOut]:
@@ -140,47 +185,48 @@ def _as_guess(protocol: Protocol[HeldOut], speakers: Sequence[str]) -> Protocol[
 
 
 def result_files(
-    described: Results, evaluation: Evaluation, folder: Path, place: str, *, embed_audio: bool
+    described: AnyResults, evaluation: Evaluation, folder: Path, place: str, *, embed_audio: bool
 ) -> dict[str, Content]:
     """By name in the run `folder`, where they are bound for its sub-folder `place`."""
     from ser.report.files import report_files  # Matplotlib is slow to import
 
     described.audio_embedded = embed_audio
     files = {
-        PREDICTIONS: csv_text(_prediction_rows(evaluation)),
+        PREDICTIONS: csv_text(prediction_rows(evaluation)),
         RESULTS: results.to_json(described),
         **report_files(described, folder / place, embed_audio=embed_audio),
     }
     return {f"{place}/{name}": content for name, content in files.items()}
 
 
-def _prediction_rows(evaluation: Evaluation) -> Iterator[list[object]]:
-    facts = ["file", "speaker", "label"]
-    optional = columns_in_use(evaluation.utterances, "start", "end", "corpus", "channel")
-    labels, probabilities = probability_table(next(iter(evaluation.outcomes.values())))
-    last = [f"p_{label}" for label in labels]
-    yield ["method", "repeat", "fold", *facts, "predicted", "confidence", *optional, *last]
-    for rank, method in enumerate(evaluation.contenders):
-        table = evaluation.predictions(method)
-        figures = np.c_[table.confidence, probabilities].round(6)
-        columns = table.utterance, table.repeat, table.fold, table.predicted, figures
-        for row, repeat, fold, predicted, own in zip(*(c.tolist() for c in columns), strict=True):
-            one = evaluation.utterances[row]
-            sure, *p = [None] * len(own) if rank else own  # only the primary one is calibrated
-            where = [repeat, one.split if evaluation.protocol.name == "split" else fold]
-            said = [predicted, sure and round(sure, 4)]
-            yield [method, *where, *cells(one, facts), *said, *cells(one, optional), *p]
-
-
-def _mistakes(card: Scorecard, utterances: Sequence[Utterance]) -> list[Mistake]:
+def _mistakes(card: LabelCard, utterances: Sequence[Utterance]) -> list[Mistake]:
     """The most confident ones of the first repeat."""
     wrong = card.table[(card.table.repeat == 1) & (card.table.predicted != card.true)]
-    mistakes = []
-    for i in np.lexsort((wrong.utterance, -wrong.confidence))[:_MISTAKES_SHOWN]:
-        one = utterances[wrong.utterance[i]]
-        facts = ["file", "start", "end", "speaker", "label", *columns_in_use([one], "channel")]
-        known = {name: getattr(one, name) for name in facts}
-        mistakes.append(
-            Mistake(**known, predicted=wrong.predicted[i], confidence=wrong.confidence[i])
+    return [
+        Mistake(
+            **_clip(one := utterances[wrong.utterance[i]]),
+            label=one.label,
+            predicted=wrong.predicted[i],
+            confidence=wrong.confidence[i],
         )
-    return mistakes
+        for i in np.lexsort((wrong.utterance, -wrong.confidence))[:_MISTAKES_SHOWN]
+    ]
+
+
+def _misses(card: RatingCard, utterances: Sequence[Utterance], targets: list[str]) -> list[Miss]:
+    errors = np.abs(card.table.predicted - card.true) / (card.true.std(axis=0) + 1e-30)
+    worst = np.lexsort((-errors.max(axis=1), card.table.repeat))[: card.recordings]
+    return [
+        Miss(
+            **_clip(utterances[card.table.utterance[i]]),
+            target=targets[n],
+            label=card.true[i, n],
+            predicted=card.table.predicted[i, n],
+        )
+        for i, n in zip(worst[:_MISTAKES_SHOWN], errors[worst].argmax(axis=1), strict=False)
+    ]
+
+
+def _clip(one: Utterance) -> dict[str, Any]:
+    facts = ["file", "start", "end", "speaker", *columns_in_use([one], "channel")]
+    return {name: getattr(one, name) for name in facts}

@@ -2,26 +2,28 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ser import __version__
 from ser.commands import extract, train
 from ser.commands.adapt import starting_point
+from ser.commands.breakdowns import check_groups
 from ser.commands.dataset import make_examples
 from ser.commands.evaluate import cross_validate
-from ser.commands.keys import stage_keys
+from ser.commands.imported import with_table
+from ser.commands.keys import FOLDS, stage_keys
 from ser.commands.memory import Memory, resolve
 from ser.commands.models import MODEL
 from ser.commands.recordings import find_recordings, keep_listings, report_left_out
 from ser.commands.request import Request
 from ser.commands.results import EVALUATION, EVALUATION_FILES, RESULTS, result_files
 from ser.commands.upgrade import upgrade
-from ser.config.idle import idle_settings
+from ser.config.idle import idle_settings, refuse_what_needs_classes
 from ser.config.render import render
 from ser.config.schema import START, Config
 from ser.corpora import Manifest
-from ser.evaluation.results import Results, from_json
+from ser.evaluation.results import AnyResults, from_json
 from ser.pipeline.file import read_recogniser
 from ser.runtime.errors import SerError
 from ser.runtime.progress import log
@@ -50,7 +52,7 @@ _HEADING = "The settings behind the results in this folder. Edit them, and the n
 @dataclass(frozen=True)
 class Finished:
     written: list[str]  # the files' names in the run folder
-    results: Results | None = None
+    results: AnyResults | None = None
 
 
 def run_command(
@@ -60,7 +62,10 @@ def run_command(
     chain, workers, store = CHAINS[command], request.workers, feature_store()
     with _open_run(request, chain) as (folder, memory):
         config, start = starting_point(memory.config, folder.path, request.weights)
-        recordings = find_recordings(config, folder, workers)
+        refuse_what_needs_classes(config)
+        extractors, table = with_table(config, config.extractors)
+        config = replace(config, extractors=extractors)
+        recordings = find_recordings(config, folder, workers, table)
         _check(memory.config, recordings.corpus, chain)
         upgrade(folder, recordings, store)
         keys = stage_keys(config, recordings, start.digest if start else None)
@@ -94,7 +99,7 @@ def run_command(
             update.deliver("train", {MODEL: content}, precious=True)
         if "evaluate" in stale:
             results, evaluation = cross_validate(
-                examples, manifest, config, folder.folds, keys["evaluate"], workers
+                examples, manifest, config, folder.folds, keys[FOLDS], workers
             )
             files = result_files(
                 results, evaluation, folder.path, EVALUATION, embed_audio=embed_audio
@@ -133,6 +138,8 @@ def _check(config: Config, manifest: Manifest, chain: Collection[str]) -> None:
         log.warning(note)
     if manifest.why_unlabelled and set(chain) != {"extract"}:
         raise SerError(manifest.why_unlabelled)
+    if "evaluate" in chain:
+        check_groups(manifest.usable, config.evaluation.by)
     if "evaluate" in chain and config.evaluation.paper and not config.evaluation.sweep:
         raise SerError("evaluation.paper needs evaluation.sweep: both papers read a curve.")
 
@@ -148,6 +155,6 @@ def _fresh(folder: RunFolder, stage: str, key: str, with_csv: bool, embed_audio:
     return stage != "evaluate" or _results(folder).audio_embedded == embed_audio
 
 
-def _results(folder: RunFolder) -> Results:
+def _results(folder: RunFolder) -> AnyResults:
     path = folder.path / EVALUATION / RESULTS
     return from_json(path.read_bytes(), str(path))

@@ -15,8 +15,9 @@ from ser.pipeline.inner import NOT_BY_SPEAKER
 from ser.pipeline.recipe import Recipe, describe_approximation
 from ser.pipeline.recogniser import Recogniser
 from ser.pipeline.training import Trainer
+from ser.runtime.errors import some_of
 from ser.runtime.progress import log
-from ser.runtime.text import csv_text
+from ser.runtime.text import csv_text, rating_headers
 from ser.store.folder import Content
 
 SELECTION, EMBEDDING = "selection.csv", "embedding.csv"
@@ -51,7 +52,10 @@ def fit_recogniser(examples: Examples, config: Config) -> Recogniser:
     if not pipeline.converged:
         log.warning("The SVM stopped before it converged. A smaller classifier.C would help.")
     used = np.unique(examples.pooling.utterance[rows])
-    log.info(f"Trained on {len(used):,} recordings of {len(pipeline.task.labels)} labels.")
+    learnt = (
+        f"{len(task.labels)} labels" if (task := pipeline.task).labels else some_of(task.outputs)
+    )
+    log.info(f"Trained on {len(used):,} recordings of {learnt}.")
     if len(used) < len(examples.utterances):
         log.info(
             f"The split's {len(examples.utterances) - len(used):,} test recordings are kept out."
@@ -81,5 +85,12 @@ def reduction_files(examples: Examples, model: Recogniser) -> dict[str, Content]
     optional = columns_in_use(examples.utterances, "start", "end", "channel")
     first = ["file", "label", "speaker", *optional]
     header = [*first, *(f"z{n + 1}" for n in range(Z.shape[1]))]
-    rows = ([*cells(one, first), *z] for one, z in zip(examples.utterances, Z, strict=True))
-    return {EMBEDDING: csv_text([header]) + csv_text(rows), FITTED: to_bytes(model)}
+    targets = list(model.targets)
+    rows = (
+        [*cells(one, first), *z, *map(one.targets.get, targets)]
+        for one, z in zip(examples.utterances, Z, strict=True)
+    )
+    return {
+        EMBEDDING: csv_text([header + rating_headers(targets, header)]) + csv_text(rows),
+        FITTED: to_bytes(model),
+    }

@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from ser.config.parse import parse_yaml
 from ser.config.presets import find_config
-from ser.config.schema import COLUMNS, ORDINARY, START, Config, Section, Values, schema
+from ser.config.schema import MAPPINGS, ORDINARY, RATERS, START, Config, Section, Values, schema
 from ser.features.table import EXTRACTORS
 from ser.pipeline.file import GENERAL
 from ser.runtime import limits
@@ -44,10 +44,13 @@ def checked_values(tree: Mapping[str, Any], origin: str, base: Path) -> Values:
 
 
 def merged(values: Values, newer: Values) -> Values:
-    """A setting replaces the earlier one, but columns are named a role at a time."""
-    if values.get(COLUMNS) and newer.get(COLUMNS):
-        return values | newer | {COLUMNS: values[COLUMNS] | newer[COLUMNS]}
-    return values | newer
+    """A setting replaces the earlier one, but columns and raters are named an entry at a time."""
+    both = [key for key in MAPPINGS if values.get(key) and newer.get(key)]
+    return values | newer | {key: values[key] | newer[key] for key in both}
+
+
+def _mapping_of(key: str) -> str | None:
+    return next((name for name in MAPPINGS if key.startswith(f"{name}.")), None)
 
 
 def parse_override(text: str) -> Values:
@@ -57,7 +60,7 @@ def parse_override(text: str) -> Values:
         raise SerError(f"--set {text}: write KEY=VALUE, such as --set reduce.method=lda.")
     field = dict(fields()).get(key)
     bare = value not in ("", "null") and not value.startswith(("'", '"'))
-    if bare and key.startswith(f"{COLUMNS}."):
+    if bare and _mapping_of(key) and not (key.startswith(RATERS) and value.startswith("[")):
         parsed: Any = value
     elif bare and field and (key in _path_kinds() or field.annotation in (str, str | None)):
         parsed = value  # paths and patterns are seldom valid YAML
@@ -82,8 +85,8 @@ def _flatten(tree: Mapping[str, Any], origin: str) -> Values:
         else:
             found = {name: value}
         for key, setting in found.items():
-            if key.startswith(f"{COLUMNS}."):
-                values = merged(values, {COLUMNS: {key.removeprefix(f"{COLUMNS}."): setting}})
+            if mapping := _mapping_of(key):
+                values = merged(values, {mapping: {key.removeprefix(f"{mapping}."): setting}})
                 continue
             if key not in known:
                 raise SerError(f"{origin}: unknown key '{key}'. {_nearest_key(key, known)}")
@@ -102,7 +105,7 @@ def _nearest_key(key: str, known: list[str]) -> str:
 
 
 def _path_kinds() -> dict[str, str]:
-    kinds = {"corpus.path": "recordings", "corpus.labels": "table"}
+    kinds = {"corpus.path": "recordings", "corpus.labels": "table", "corpus.speakers": "table"}
     kinds |= {START: "model", ORDINARY: "recordings"}
     for extractor in EXTRACTORS.values():
         kinds |= {key: one.path for key, (_, one) in extractor.settings().items() if one.path}
@@ -151,7 +154,7 @@ def changed_keys(config: Config) -> set[str]:
 
 def model_values(config: Config) -> Values:
     """Those that a model file keeps. It gets passed around, so none says where recordings are."""
-    private = {key for key, kind in _path_kinds().items() if kind in ("recordings", "model")}
+    private = {key for key, kind in _path_kinds().items() if kind != "weights"}
     return {
         key: value
         for key, value in config.values.items()

@@ -13,7 +13,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidato
 from ser.audio.degrade import DEGRADATIONS
 from ser.config.types import List, Paths, Some, checked, encoding, one_of, prior
 from ser.corpora import LAYOUTS
-from ser.corpora.columns import ROLES
+from ser.corpora.answers import CONSENSUS
+from ser.corpora.headers import ROLES
 from ser.features.extractor import Extractor
 from ser.features.table import EXTRACTORS
 from ser.learning.classifiers import CLASSIFIERS
@@ -27,7 +28,9 @@ Values: TypeAlias = dict[str, Any]  # by dotted key
 PROTOCOLS = ("auto", "loso", "speakers", "corpora", "split", "table", "stratified")
 RBF = "svm-rbf"  # to compare with: that classifier on the unreduced features
 PAPERS = ("lddp", "gmm-svm")
-COLUMNS = "corpus.columns"  # each of its roles is a key by itself, too
+COLUMNS, RATERS = "corpus.columns", "corpus.raters"
+MAPPINGS = (COLUMNS, RATERS)  # each of their entries is a key by itself, too
+FEATURE_TABLE = "features.file"
 START, ORDINARY = "training.start_from", "training.ordinary"
 
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
@@ -70,6 +73,22 @@ class CorpusSettings(Section):
         {},
         "A table's columns where their headers are not known: {label: Vote}, a template such as "
         f"{{file: 'dia{{a}}_utt{{b}}'}}, or null for none. The roles are {_names(ROLES)}.",
+    )
+    target: List[str] = _setting(
+        (), "Columns of ratings, to predict as numbers in place of labels."
+    )
+    raters: dict[str, Some[str]] = _setting(
+        {},
+        "The columns that each hold one rater's answer, for label or for a target, such as "
+        "{label: [ann, bob, cem]} or {arousal: 'a?_A'}.",
+    )
+    votes: List[str] = _setting((), "Or columns that count the votes, each named after its label.")
+    consensus: Annotated[str, one_of(CONSENSUS)] | None = _setting(
+        None,
+        "What is learnt from several raters: the majority, or soft labels; of ratings, the mean.",
+    )
+    speakers: Path | None = _setting(
+        None, "A table with a row for each speaker, whose columns evaluation.by can name."
     )
     encoding: Annotated[str, AfterValidator(encoding)] | None = _setting(
         None, "A table's text encoding, such as shift_jis, where the guess is wrong."
@@ -178,6 +197,7 @@ class EvaluationSettings(Section):
     compare: List[Annotated[str, one_of(ChainMap(REDUCERS, {RBF: REDUCERS["none"]}))]] = _setting(
         ("none", "pca", "lda", RBF), f"Methods to show beside yours: reducers, or {RBF} with none."
     )
+    by: List[str] = _setting((), "Table columns to break the results down by, such as sex.")
     false_alarms: Annotated[float, Field(ge=0, lt=1)] = _setting(
         0.05, "Each label gets a threshold that passes this share of the other recordings."
     )
@@ -210,7 +230,7 @@ def _schema(extractors: tuple[type[Extractor], ...]) -> type[Section]:
             section, annotation = key.partition(".")[0], get_type_hints(extractor)[field.name]
             headings.setdefault(section, extractor.__doc__ or "")
             fields.setdefault(section, {})[field.name] = (
-                checked(annotation, details),
+                checked(annotation, details, field.default),
                 _setting(field.default, details.meaning),
             )
     sections: dict[str, type[Section]] = {
@@ -253,14 +273,21 @@ class Config:
         del lists["method"]
         method = Method(valid.reduce.method, valid.classifier.method, lists, valid.evaluation.sweep)
         training = valid.training.model_dump(exclude={"augment", "start_from", "prior", "ordinary"})
+        extractors = tuple(_extractor(EXTRACTORS[name], valid) for name in valid.features.sets)
         return cls(
             valid.corpus,
-            tuple(_extractor(EXTRACTORS[name], valid) for name in valid.features.sets),
-            valid.training.augment,
+            extractors,
+            valid.training.augment if all(one.from_audio for one in extractors) else (),
             Recipe(drop=valid.select.drop, method=method, seed=valid.seed, **training),
             valid.evaluation,
             values,
         )
+
+    @property
+    def numeric(self) -> str | None:
+        """The setting that has numbers learnt in place of classes, if one does."""
+        soft = "corpus.consensus=soft" if self.corpus.consensus == "soft" else None
+        return "corpus.target" if self.corpus.target else soft
 
     @property
     def reducers(self) -> tuple[str, ...]:

@@ -60,10 +60,11 @@ Paths = Annotated[
 ]
 
 
-def checked(annotation: Any, setting: Setting) -> Any:
+def checked(annotation: Any, setting: Setting, default: object = None) -> Any:
     """An extractor's plain annotation, as the type that validates it like any other setting."""
     if get_origin(annotation) is tuple:
-        return Some[checked(get_args(annotation)[0], setting)]  # type: ignore[misc]
+        kind: Any = List if default == () else Some
+        return kind[checked(get_args(annotation)[0], setting)]
     if get_origin(annotation) is Literal:
         return Annotated[str, one_of(get_args(annotation))]
     return Annotated[annotation, Field(ge=setting.least, le=setting.most)]

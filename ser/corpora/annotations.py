@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ser.corpora.columns import Columns, advice, best_for, plain
+from ser.corpora.columns import Columns, advice
+from ser.corpora.headers import best_for, plain
 from ser.corpora.sheets import Row, Sheet
 from ser.corpora.text import check_rows
 from ser.runtime.errors import SerError, counted

@@ -3,39 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
+from ser.corpora.answers import Questions
 from ser.corpora.files import EXTENSIONS, extension
+from ser.corpora.headers import HEADERS, index_of, plain, ranks_of
 from ser.runtime.errors import SerError, some_of, suggest
-
-# The headers of each role, best first, without case, spaces or punctuation; then their endings.
-_UNITS = "s sec secs seconds ms msec milliseconds ssmsec hhmmssms"  # the last two are ELAN's
-_HEADERS = {
-    "file": (
-        """file path audiofile wavfile relativepath audio wav recording clip datei fichier archivo
-        arquivo 文件 路径 utterance utt name id""",
-        "path name 名 s id",
-    ),
-    "label": (
-        """label emotion emo class category target sentiment mood gefühl émotion emoción emoção
-        emozione etiqueta 情感 情绪 标签""",
-        "label s class",
-    ),
-    "speaker": (
-        """speaker spk spkr actor subject participant talker person sprecher locuteur hablante
-        说话人""",
-        "id name no s",
-    ),
-    "fold": ("fold cvfold kfold", "id no"),
-    "split": ("split datasplit partition subset set dataset usage", "set name"),
-    "corpus": ("corpus", ""),
-    "channel": ("channel", ""),
-    "start": ("start starttime begin begintime onset tmin", _UNITS),
-    "end": ("end endtime stop stoptime tmax", _UNITS),
-    "offset": ("offset", _UNITS),  # the end after a start, and the start by itself
-    "duration": ("duration dur", _UNITS),
-}
-ROLES = tuple(role for role in _HEADERS if role != "offset")
 
 _TIMES = ("start", "end", "offset", "duration")
 _FIELD = re.compile(r"\{([^{}]*)\}")
@@ -66,22 +38,31 @@ class Columns:
     """The user's choices by role: a header, a template such as `{a}_{b}`, or None for no column."""
 
     named: Mapping[str, str | None] = field(default_factory=dict)
+    questions: Questions = field(default_factory=Questions)
+    needed: tuple[str, ...] = ("file", "label")
+
+    @property
+    def given(self) -> bool:
+        """Whether the user has said anything about them."""
+        return bool(self.named) or self.questions.given
 
     def is_header(self, cells: Sequence[str]) -> bool:
-        """Whether these name the columns of the files and of the labels."""
+        """Whether these name the columns that are needed. Raters' answers do for a label."""
         names = set(map(plain, cells))
-        return all(
-            names.issuperset(map(plain, _fields(self.named[role])))
-            if role in self.named
-            else not names.isdisjoint(_ranks(role))
-            for role in ("file", "label")
-        )
+
+        def has(role: str) -> bool:
+            if role in self.named:
+                return names.issuperset(map(plain, _fields(self.named[role])))
+            return not names.isdisjoint(ranks_of(role))
+
+        return all(has(r) or (r == "label" and self.questions.fit(cells)) for r in self.needed)
 
     @property
     def by_number(self) -> bool:
         """Whether they are counted from 1, as in a table without a header."""
         names = [name for text in self.named.values() for name in _fields(text)]
-        return {"file", "label"} <= self.named.keys() and all(map(str.isdigit, names))
+        labelled = "label" in self.named or self.questions.given
+        return "file" in self.named and labelled and all(map(str.isdigit, names))
 
     def find(self, header: Sequence[str], where: str) -> dict[str, Column]:
         """By role, for those that have one."""
@@ -90,14 +71,14 @@ class Columns:
         }
         taken = {column.indices[0] for column in found.values() if column.template is None}
         names = [plain(name) * (index not in taken) for index, name in enumerate(header)]
-        for role in (role for role in _HEADERS if role not in self.named):
-            ranks = _ranks(role)
+        for role in (role for role in HEADERS if role not in self.named):
+            ranks = ranks_of(role)
             own = {name: ranks[name] for name in names if name in ranks}
             if not own and role in _TIMES:  # nested in JSON, such as segment.start
                 ends = zip(names, (plain(name.rpartition(".")[2]) for name in header), strict=True)
                 own = {name: ranks[end] for name, end in ends if name and end in ranks}
             if own:
-                index = _index(min(own, key=own.__getitem__), header, where)
+                index = index_of(min(own, key=own.__getitem__), header, where)
                 found[role] = Column(header[index], (index,))
         offset = found.pop("offset", None)
         if offset and "start" in found and "end" not in self.named:
@@ -121,31 +102,15 @@ class Columns:
 
 def advice(header: Sequence[str], role: str) -> str:
     """For a refusal: the columns found, and the setting to type."""
-    example = {"file": ", or build it from several, as in 'corpus.columns.file={a}_{b}'"}
+    example = {
+        "file": ", or build it from several, as in 'corpus.columns.file={a}_{b}'",
+        "label": "; for ratings, corpus.target=NAME; for several raters, corpus.raters.label=A,B,C",
+    }
     return (
         f"Its columns are: {some_of((name[:40] for name in header if name), 30)}. "
         f"Name the right one with --set corpus.columns.{role}=NAME{example.get(role, '')}. "
         "Without a header, give the numbers of the file's and the label's columns."
     )
-
-
-def best_for(role: str, names: Sequence[str]) -> str | None:
-    """The header among them that most surely has that role, if any has."""
-    ranks = _ranks(role)
-    return min((n for n in names if plain(n) in ranks), key=lambda n: ranks[plain(n)], default=None)
-
-
-def plain(header: str) -> str:
-    return re.sub(r"[\W_]", "", header.casefold())
-
-
-@cache
-def _ranks(role: str) -> dict[str, int]:
-    stems, endings = (text.split() for text in _HEADERS[role])
-    names = [stem + ending for stem in stems for ending in ("", *endings)]
-    if role == "file":  # an id is the last resort, whatever it is the id of
-        names.sort(key=lambda name: name.endswith("id"))
-    return {name: rank for rank, name in enumerate(names)}
 
 
 def _fields(text: str | None) -> list[str]:
@@ -162,15 +127,8 @@ def _named(role: str, text: str, header: Sequence[str], where: str) -> Column:
                 f"corpus.columns.{role}: {where} has no column '{name}'. "
                 f"{suggest(name, filter(None, header))}"
             )
-    indices = tuple(_index(name, header, where) for name in _fields(text))
+    indices = tuple(index_of(name, header, where) for name in _fields(text))
     if _fields(text) == [text]:
         return Column(text, indices)
     literals = (part.replace("{", "{{").replace("}", "}}") for part in _FIELD.split(text)[::2])
     return Column(text, indices, "{}".join(literals))
-
-
-def _index(name: str, header: Sequence[str], where: str) -> int:
-    first, *others = (n for n, own in enumerate(header) if plain(own) == plain(name))
-    if others:
-        raise SerError(f"{where} has two columns called '{header[first]}'. Rename one.")
-    return first

@@ -37,7 +37,7 @@ def read_folder(
         manifest = guess_layout(root, files, known)
     else:
         manifest = _read_layout(root, files, layout)
-    if not table and layout != "unlabelled" and (manifest.why_unlabelled or sources.columns.named):
+    if not table and layout != "unlabelled" and (manifest.why_unlabelled or sources.columns.given):
         manifest = _from_beside(manifest, files, sources)
     if pattern is not None and not gives_labels(pattern):
         manifest = _with_pattern(manifest, read_pattern(root, files, pattern))
@@ -68,11 +68,11 @@ def _from_beside(guess: Manifest, files: Sequence[str], sources: Sources) -> Man
             return guess
         found = match_table(guess.root, files, read_table(guess.root, sheets, sources.columns))
     except SerError as error:
-        if sources.columns.named:
+        if sources.columns.given:
             raise
         return replace(guess, why_unlabelled=str(error))
     labels = sorted({one.label for one in found.usable if one.label})
-    tabled = sources.columns.named or sheets[0].path.stem == "metadata"
+    tabled = sources.columns.given or sheets[0].path.stem == "metadata"
     if labels and not tabled and not emotion_share(labels):  # they may well be transcripts
         why = (
             f"The annotations beside the recordings ({some_of(labels, 3)}) were not taken for "
@@ -148,13 +148,13 @@ def _with_speakers(manifest: Manifest, source: Manifest) -> Manifest:
 
 def _speaker_folders(manifest: Manifest) -> Manifest | None:
     """With the folders of the outermost level that cuts across the labels, if there is one."""
-    used = [one for one in respell(manifest.usable) if one.label]
+    used = [one for one in respell(manifest.usable) if one.targets]
     if not used:
         return None
     tree = Tree(manifest.root, sorted({one.file for one in used}))
     for level in (n for n in tree.dividing_levels() if n != tree.emotion_level()):
         speakers = _speakers(found := tree.read({"speaker": level}))
-        pairs = {(speakers[one.file], one.label) for one in used}
+        pairs = {(speakers[one.file], one.label or str(one.targets)) for one in used}
         # Folders that are the classes under other names have about one label each.
         if all(speakers.values()) and len(pairs) >= 1.5 * len(set(speakers.values())):
             return found

@@ -1,5 +1,6 @@
 """One spelling for each label and speaker, and the user's choice among the labels."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -26,14 +27,14 @@ def identity(name: str) -> str:
 
 def respell(recordings: Sequence[Utterance]) -> list[Utterance]:
     """Give every label, speaker and fold its most common spelling."""
-    label = usual_spellings(r.label for r in recordings)
+    label = usual_spellings(name for r in recordings for name in (r.votes or [r.label]))
     speaker = usual_spellings(r.speaker for r in recordings)
     fold = usual_spellings(r.fold for r in recordings)
     return [
         r
-        if (label[r.label], speaker[r.speaker], fold[r.fold]) == (r.label, r.speaker, r.fold)
-        else replace(r, label=label[r.label], speaker=speaker[r.speaker], fold=fold[r.fold])
-        for r in recordings
+        if (speaker[r.speaker], fold[r.fold]) == (r.speaker, r.fold)
+        else replace(r, speaker=speaker[r.speaker], fold=fold[r.fold])
+        for r in (r.relabelled(label) for r in recordings)
     ]
 
 
@@ -79,20 +80,11 @@ def common_names(vocabularies: Sequence[Collection[str]]) -> dict[str, str]:
     }
 
 
-def choose_labels(
-    recordings: Sequence[Utterance],
-    *,
-    keep: Sequence[str],
-    drop: Sequence[str],
-    merge: Mapping[str, Sequence[str]],
-    aliases: Mapping[str, str],
+def merge_labels(
+    recordings: Sequence[Utterance], merge: Mapping[str, Sequence[str]], aliases: Mapping[str, str]
 ) -> list[Utterance]:
-    """Merge labels, then leave out the recordings whose label is dropped or not kept.
-
-    `aliases` are other names by which the user may know the labels.
-    """
-    labels = sorted({r.label for r in recordings if r.label})
-    spelled = _by_identity(labels, aliases)
+    """`aliases` are other names by which the user may know the labels."""
+    spelled = _by_identity(labels_in(recordings), aliases)
     merged: dict[str, str] = {}
     for new, olds in merge.items():
         if not new.strip() or not olds:
@@ -102,8 +94,17 @@ def choose_labels(
                 raise SerError(f"corpus.merge puts '{old}' into both '{merged[old]}' and '{new}'.")
     for new in merge:  # merging into a label that exists joins it, however that is spelled
         merged.setdefault(spelled.get(identity(new), new), new)
+    return [r.relabelled(merged) for r in recordings]
 
-    labels = sorted({merged.get(label, label) for label in labels})
+
+def choose_labels(
+    recordings: Sequence[Utterance],
+    keep: Sequence[str],
+    drop: Sequence[str],
+    aliases: Mapping[str, str],
+) -> list[Utterance]:
+    """Leave out the recordings whose label, or one that ties for it, is dropped or not kept."""
+    labels = labels_in(recordings)
     spelled = _by_identity(labels, aliases)
     kept = _resolve(keep, spelled, "corpus.keep")
     dropped = _resolve(drop, spelled, "corpus.drop")
@@ -112,13 +113,21 @@ def choose_labels(
     if not (wanted := (kept or set(labels)) - dropped):
         raise SerError("corpus.drop names every label, which leaves no recordings.")
 
-    def choose(r: Utterance) -> Utterance:
-        label = r.label and merged.get(r.label, r.label)
-        return replace(
-            r, label=label, left_out=r.left_out or (None if label in wanted else DROPPED)
-        )
+    def stays(r: Utterance) -> bool:
+        return bool(r.left_out) or wanted.issuperset(leaders(r.votes) or [r.label])
 
-    return [choose(r) for r in recordings]
+    return [r if stays(r) else replace(r, left_out=DROPPED) for r in recordings]
+
+
+def labels_in(recordings: Iterable[Utterance]) -> list[str]:
+    """Those that any has, or has a vote for."""
+    return sorted({name for r in recordings for name in (r.label, *r.votes) if name})
+
+
+def leaders(votes: Mapping[str, float]) -> list[str]:
+    """The labels with the most votes."""
+    most = max(votes.values(), default=0)
+    return [label for label, count in votes.items() if math.isclose(count, most)]
 
 
 def _by_identity(labels: Sequence[str], aliases: Mapping[str, str]) -> dict[str, str]:

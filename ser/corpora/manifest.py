@@ -1,13 +1,16 @@
 """The manifest: what every reader produces, and all that the rest of the program knows of it."""
 
+import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 # Reasons for leaving an utterance out that several readers share.
 STRAY = "does not follow the naming"
 NO_FILE = "row without a file"
+TIE = "a tie between labels"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +28,10 @@ class Utterance:
     corpus: str | None = None  # only where there are several
     split: str | None = None  # train, dev, or the name of a test set
     columns: Mapping[str, str] = field(default_factory=dict)  # the table's others, by header
+    votes: Mapping[str, float] = field(default_factory=dict)  # how many raters chose each label
+    ratings: Mapping[str, tuple[float, ...]] = field(
+        default_factory=dict
+    )  # each rater's, by target
     root: Path = field(default=Path(), compare=False)
 
     # Known once the file has been read.
@@ -32,6 +39,7 @@ class Utterance:
     sample_digest: int | None = None  # of the decoded span: equal for identical recordings
     duration: float | None = None  # seconds
     speech_seconds: float | None = None  # once it is trimmed
+    imported: bytes | None = field(default=None, repr=False)  # its row of a feature table, float32
 
     @property
     def id(self) -> str:
@@ -61,9 +69,20 @@ class Utterance:
         }
 
     @property
-    def targets(self) -> dict[str, str]:
-        """What can be learnt from it, by name."""
-        return {} if self.label is None else {"label": self.label}
+    def targets(self) -> dict[str, Any]:
+        """What can be learnt from it, by name: its mean ratings, or else its label and votes."""
+        if self.ratings:
+            return {name: statistics.fmean(own) for name, own in self.ratings.items()}
+        return {name: it for name, it in (("label", self.label), ("votes", self.votes)) if it}
+
+    def relabelled(self, names: Mapping[Any, Any]) -> "Utterance":
+        """With other names for some labels, in its votes too."""
+        votes: dict[str, float] = defaultdict(float)
+        for label, count in self.votes.items():
+            votes[names.get(label, label)] += count
+        label = names.get(self.label, self.label)
+        same = (label, votes) == (self.label, self.votes)
+        return self if same else replace(self, label=label, votes=dict(votes))
 
 
 @dataclass(frozen=True)
@@ -79,6 +98,7 @@ class Manifest:
     caveats: tuple[str, ...] = ()  # notes that also go with any result
     speakers_from: str | None = None  # such as "the label table"
     speakers_guessed: bool = False
+    has_audio: bool = True  # or a feature table names the recordings
 
     @property
     def usable(self) -> list[Utterance]:

@@ -10,8 +10,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from ser.corpora.columns import advice
+from ser.corpora.consensus import as_one
 from ser.corpora.files import extension, loose_path, tails, tidy_path
-from ser.corpora.labels import identity
 from ser.corpora.manifest import NO_FILE, Manifest, Utterance
 from ser.corpora.table import Table
 from ser.corpora.vocabulary import FILING
@@ -77,22 +77,25 @@ class _Index:
 
 def match_table(root: Path, files: Sequence[str], table: Table) -> Manifest:
     """Every row and every file, with those that lack the other left out."""
-    located = _locate(root, files, table)
-    labelled = any(row.label for row in table.rows.values())
-    rows: dict[str, Utterance] = {}
-    first_line: dict[str, str] = {}
+    if not (located := locate(root, files, table.path, table.rows)):
+        line, row = next(iter(table.rows.items()))
+        raise SerError(
+            f"No file in {table.path} is in {root}: line {line} has '{row.file}', and the files "
+            f"are like '{files[0]}'. Paths start at the recordings' folder. "
+            f"{advice(table.header, 'file')}"
+        )
+    labelled = any(row.label or row.ratings for row in table.rows.values())
+    same: dict[str, dict[str, Utterance]] = defaultdict(dict)  # each utterance's rows, by line
     for line, row in table.rows.items():
         if (file := located.get(row.file)) is None:
             row = replace(row, file=tidy_path(row.file), left_out=row.left_out or NO_FILE)
-        elif labelled and not row.label:
-            row = replace(row, file=file, left_out=row.left_out or NO_LABEL)
         elif file != row.file:
             row = replace(row, file=file)
-        first = first_line.setdefault(row.id, line)
-        if first == line:
-            rows[line] = row
-        elif file:
-            _check_agreement(table.path, (first, line), rows[first], row)
+        same[row.id][line] = row
+    rows = {next(iter(own)): as_one(own, table) for own in same.values()}
+    for line, row in rows.items():
+        if labelled and not (row.label or table.questions.targets or row.left_out):
+            rows[line] = replace(row, left_out=NO_LABEL)
 
     usable = {line: row for line, row in rows.items() if not row.left_out}
     _check_filled(table.path, usable, "corpus")
@@ -102,7 +105,8 @@ def match_table(root: Path, files: Sequence[str], table: Table) -> Manifest:
         _check_filled(table.path, own, "fold")
     listed = set(located.values())
     unlisted = (Utterance(file, left_out=NO_ROW) for file in files if file not in listed)
-    why = None if labelled else f"The label column of {table.path} is empty. Fill it in."
+    column = ", ".join(table.questions.targets) or "label"
+    why = None if labelled else f"The {column} column of {table.path} is empty. Fill it in."
     return Manifest(
         root,
         "table",
@@ -151,10 +155,12 @@ def _check_filled(path: Path, rows: Mapping[str, Utterance], column: str) -> Non
         )
 
 
-def _locate(root: Path, files: Sequence[str], table: Table) -> dict[str, str]:
+def locate(
+    root: Path, files: Sequence[str], table: Path, rows: Mapping[str, Utterance]
+) -> dict[str, str]:
     """The file that each typed path means, where there is one."""
-    index, rows = _Index(root, files), _about(root, table.rows)
-    claims = _claims(index, table.path, rows)
+    index, rows = _Index(root, files), _about(root, rows)
+    claims = _claims(index, table, rows)
     # Upload tools put a random prefix before a name: in the table or on the files, not both.
     taken = {path for paths in claims.values() for path in paths}
     rest = {line: row for line, row in rows.items() if row.file not in taken}
@@ -164,14 +170,7 @@ def _locate(root: Path, files: Sequence[str], table: Table) -> dict[str, str]:
         random = any(re.search("[a-f]", prefix) for prefix in prefixes)  # unlike a date
         strip = partial(_as_uploaded, prefixed=random)
         ways = (_as_uploaded, strip) if plain == "rows" else (strip, _as_uploaded)
-        claims = _claims(_Index(root, files, *ways), table.path, rest) | claims
-    if not claims:
-        line, row = next(iter(table.rows.items()))
-        raise SerError(
-            f"No file in {table.path} is in {root}: line {line} has '{row.file}', and the files "
-            f"are like '{files[0]}'. Paths start at the recordings' folder. "
-            f"{advice(table.header, 'file')}"
-        )
+        claims = _claims(_Index(root, files, *ways), table, rest) | claims
     located = {}
     for file, typed in claims.items():
         # `bob/1.wav` must not take Alice's `1.wav` when a row of its own fits better.
@@ -221,15 +220,3 @@ def _as_uploaded(path: str, *, prefixed: bool = False) -> str:
     """Without what an address adds to a path, or an upload changes in it."""
     loose = loose_path(re.sub(r"\A.*\?d=|\?.*", "", unquote(path))).replace(" ", "_")
     return _UPLOAD_PREFIX.sub("", loose) if prefixed else loose
-
-
-def _check_agreement(
-    path: Path, lines: tuple[str, str], first: Utterance, again: Utterance
-) -> None:
-    for column in ("label", "speaker", "fold", "split", "corpus"):
-        one, other = getattr(first, column) or "", getattr(again, column) or ""
-        if identity(one) != identity(other):
-            raise SerError(
-                f"{path}, lines {lines[0]} and {lines[1]}: {first.file} has the {column} '{one}' "
-                f"and also '{other}'. Keep one of the rows, or give each a start and an end."
-            )

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ser.corpora.answers import Questions
 from ser.corpora.columns import Columns
+from ser.corpora.consensus import with_consensus, with_doubts_about_numbers
 from ser.corpora.files import list_audio, loose_path, tails
 from ser.corpora.folder import read_folder
-from ser.corpora.labels import choose_labels
+from ser.corpora.labels import choose_labels, labels_in, merge_labels
 from ser.corpora.layouts import LAYOUTS
 from ser.corpora.manifest import Manifest
 from ser.corpora.matching import share_table
@@ -15,6 +17,7 @@ from ser.corpora.pattern import gives_labels
 from ser.corpora.several import common_root, join_folders, tell_corpora_apart, unmatched_labels
 from ser.corpora.sheets import Sheet
 from ser.corpora.sources import Sources
+from ser.corpora.speakers import with_speaker_columns
 from ser.corpora.splits import with_split
 from ser.corpora.table import Table, read_table
 from ser.runtime.errors import SerError, counted, suggest
@@ -32,6 +35,11 @@ def read_manifest(
     merge: Mapping[str, Sequence[str]] = {},
     exclude: Sequence[str] = (),
     columns: Mapping[str, str | None] = {},
+    target: Sequence[str] = (),
+    raters: Mapping[str, Sequence[str]] = {},
+    votes: Sequence[str] = (),
+    consensus: str | None = None,
+    speakers: Path | None = None,
     encoding: str | None = None,
     sheets: dict[Path, list[Sheet]] | None = None,
     list_files: Callable[[Path], list[str]] = list_audio,
@@ -41,7 +49,7 @@ def read_manifest(
     There is one table for all the folders, or one for each. Beside a table, `layout` says only
     where the speakers come from. `merge` maps each new label to its old ones, and comes before
     `keep` and `drop`. `exclude` names files, in any extension. `sheets` has, and gets, what each
-    source of labels held.
+    source of labels held. The other arguments mean what they do in a config.
     """
     _check_settings(bool(tables), layout, pattern)
     root, files = common_root(folders), {folder: list_files(folder) for folder in folders}
@@ -50,22 +58,33 @@ def read_manifest(
             f"There is no audio in {empty[0]} or its sub-folders (WAV, FLAC, MP3, M4A, ...). "
             "A table or a Kaldi folder goes after --labels."
         )
-    sources = Sources(Columns(columns), encoding, {} if sheets is None else sheets)
+    questions = Questions(tuple(target), raters, tuple(votes), consensus)
+    sources = Sources(Columns(columns, questions), encoding, {} if sheets is None else sheets)
     table_of = _table_of_each(
         files, [read_table(t, sources.named(t), sources.columns) for t in tables]
     )
     parts = [read_folder(f, files[f], table_of.get(f), layout, pattern, sources) for f in folders]
-    if (columns or encoding) and not any(part.layout == "table" for part in parts):
-        key = f"columns.{min(columns)}" if columns else "encoding"
+    about_table: dict[str, object] = {f"columns.{role}": role for role in columns} | {
+        "encoding": encoding
+    }
+    about_table |= {"target": target, "raters": raters, "votes": votes, "consensus": consensus}
+    key = next((key for key, value in about_table.items() if value), None)
+    if key and not any(part.layout == "table" for part in parts):
         raise SerError(f"corpus.{key} is about a label table. Name one with --labels.")
     manifest, matched = tell_corpora_apart(join_folders(root, parts))
 
     utterances = list(manifest.utterances)
-    if keep or drop or merge:
-        if manifest.why_unlabelled:
-            key = "keep" if keep else "drop" if drop else "merge"
-            raise SerError(f"corpus.{key} needs labels. {manifest.why_unlabelled}")
-        utterances = choose_labels(utterances, keep=keep, drop=drop, merge=merge, aliases=matched)
+    if (keep or drop or merge) and not labels_in(utterances):
+        key = "keep" if keep else "drop" if drop else "merge"
+        why = manifest.why_unlabelled or "The table has ratings alone."
+        raise SerError(f"corpus.{key} needs labels. {why}")
+    if merge:
+        utterances = merge_labels(utterances, merge, matched)
+    utterances = with_consensus(utterances, questions)
+    if keep or drop:
+        utterances = choose_labels(utterances, keep, drop, matched)
+    if speakers:
+        utterances = with_speaker_columns(utterances, speakers, sources)
     if excluded := set(map(loose_path, exclude)):
         utterances = [
             one
@@ -75,6 +94,7 @@ def read_manifest(
         ]
     utterances.sort(key=lambda one: (one.file, one.start or 0, one.end or 0, one.channel or 0))
     manifest = with_split(replace(manifest, utterances=tuple(utterances)))
+    manifest = with_doubts_about_numbers(manifest)
     return replace(manifest, caveats=(*manifest.caveats, *unmatched_labels(manifest)))
 
 

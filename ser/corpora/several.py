@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ser.corpora.known import KNOWN, SECOND_COPY, read_known
-from ser.corpora.labels import common_names, identity, respell, usual_spellings
+from ser.corpora.labels import common_names, identity, labels_in, respell, usual_spellings
 from ser.corpora.manifest import NO_FILE, Manifest, Utterance
 from ser.corpora.splits import is_split
 from ser.corpora.vocabulary import FILING, emotion_meant
@@ -87,7 +87,7 @@ def tell_corpora_apart(manifest: Manifest) -> tuple[Manifest, dict[str, str]]:
         alone = (replace(one, corpus=None) for own in corpora.values() for one in own)
         return replace(manifest, utterances=tuple(alone)), {}
 
-    labels = {name: {one.label for one in own if one.label} for name, own in used.items()}
+    labels = {name: set(labels_in(own)) for name, own in used.items()}
     common = common_names(list(labels.values()))
     named = {name for name, own in used.items() if any(one.speaker for one in own)}
 
@@ -95,10 +95,9 @@ def tell_corpora_apart(manifest: Manifest) -> tuple[Manifest, dict[str, str]]:
         lacking = named and corpus not in named and not one.left_out
         speaker = _EVERYONE if lacking else one.speaker
         return replace(
-            one,
+            one.relabelled(common),
             corpus=corpus if corpus in used else None,
             speaker=f"{corpus}/{speaker}" if speaker and "/" not in speaker else speaker,
-            label=one.label and common.get(one.label, one.label),
         )
 
     utterances = [placed(one, name) for name, own in corpora.items() for one in own]

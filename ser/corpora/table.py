@@ -9,18 +9,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from ser.corpora.columns import Column, Columns, advice, plain
+from ser.corpora.answers import Questions
+from ser.corpora.columns import Column, Columns, advice
+from ser.corpora.headers import plain
 from ser.corpora.labels import identity
-from ser.corpora.manifest import Utterance
+from ser.corpora.manifest import TIE, Utterance
 from ser.corpora.sheets import UNCOMPUTED, Sheet
 from ser.corpora.splits import is_split
+from ser.corpora.text import BLANKS
 from ser.corpora.times import has_decimal_commas, seconds
 from ser.runtime.errors import SerError, some_of
 
-TIE = "a tie between labels"
-
 _MANIFEST = ["file", "label", "speaker", "duration", "status"]
-_BLANKS = frozenset({"", "[]", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null"})
 _FORMULA_ERRORS = frozenset({"#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!"})
 _CHANNELS = {"mix": None, "left": 1, "right": 2}
 _TIMES = ("start", "end", "duration")
@@ -36,30 +36,46 @@ class Table:
     rows: dict[str, Utterance]
     notes: tuple[str, ...]
     header: Sequence[str]
+    raters: Mapping[str, str]  # of the rows that name theirs
+    questions: Questions
 
 
 def read_table(path: Path, sheets: Sequence[Sheet], named: Columns) -> Table:
     rows: dict[str, Utterance] = {}
-    notes = []
+    notes, raters = [], dict[str, str]()
     for sheet in sheets:
-        own, more = _utterances(sheet, named)
+        own, whose, more = _utterances(sheet, named)
         suffix = (
             "" if sheet.path == path else f" of {posixpath.join(sheet.folder, sheet.path.name)}"
         )
         rows |= {f"{line}{suffix}": one for line, one in own.items()}
+        raters |= {f"{line}{suffix}": rater for line, rater in whose.items()}
         notes += [*sheet.notes, *more]
     if not rows:
         raise SerError(f"{path} has a header but no rows that name a file.")
-    return Table(path, _without_ties(rows), tuple(dict.fromkeys(notes))[:8], sheets[0].header)
+    shown = tuple(dict.fromkeys(notes))[:8]
+    return Table(path, _without_ties(rows), shown, sheets[0].header, raters, named.questions)
 
 
-def _utterances(sheet: Sheet, named: Columns) -> tuple[dict[str, Utterance], list[str]]:
-    """By line; and notes."""
-    path, header, notes = sheet.path, sheet.header, []
+def _utterances(
+    sheet: Sheet, named: Columns
+) -> tuple[dict[str, Utterance], dict[str, str], list[str]]:
+    """By line; their raters; and notes."""
+    path, header = sheet.path, sheet.header
     columns = named.find(header, str(path))
-    for role in ("file", "label"):
-        if role not in columns and (role == "file" or role not in named.named):
-            raise SerError(f"{path} has no column of {role}s. {advice(header, role)}")
+    if "file" not in columns:
+        raise SerError(f"{path} has no column of files. {advice(header, 'file')}")
+    labelled = "label" in columns or "label" in named.named
+    answers = named.questions.find(header, str(path), labelled=labelled)
+    if not labelled and not answers.indices:
+        raise SerError(f"{path} has no column of labels. {advice(header, 'label')}")
+    if (label := columns.get("label")) and answers.replace(label.indices):
+        if named.named.get("label"):
+            raise SerError(
+                f"corpus.columns.label cannot stand beside {answers.setting}. Remove it."
+            )
+        del columns["label"]
+    notes = [f"{path.name}: {note}" for note in answers.notes]
     if list(map(plain, header[: len(_MANIFEST)])) == _MANIFEST:  # what was left out then stays out
         columns["status"] = Column("status", (_MANIFEST.index("status"),))
         columns.pop("duration", None)
@@ -82,12 +98,15 @@ def _utterances(sheet: Sheet, named: Columns) -> tuple[dict[str, Utterance], lis
             raise SerError(f"corpus.columns.{role}: {path} should have {wanted} there.")
         if not fits:
             columns.pop(role, None)
-    used = {column.indices[0] for column in columns.values() if column.template is None}
+    used = {c.indices[0] for role, c in columns.items() if c.template is None and role != "rater"}
+    used |= answers.indices
     first = len(_MANIFEST) if "status" in columns else 0
     others = {name: n for n, name in enumerate(header) if name and n >= first and n not in used}
-    if others and "status" not in columns:
-        read = ", ".join(column.name for column in columns.values())
-        notes.append(f"{path.name}: read the columns {read}, and not {some_of(others, 8)}.")
+    read = [*(c.name for c in columns.values()), *(header[n] for n in sorted(answers.indices))]
+    if (unread := [name for name in others if name not in read]) and "status" not in columns:
+        notes.append(
+            f"{path.name}: read the columns {some_of(read, 16)}, and not {some_of(unread, 8)}."
+        )
 
     commas = has_decimal_commas(row.get(role, "") for row in cells.values() for role in _TIMES)
     utterances = {}
@@ -95,15 +114,25 @@ def _utterances(sheet: Sheet, named: Columns) -> tuple[dict[str, Utterance], lis
         whole = body[line.partition(",")[0]]
         start, end = _span(f"{path}, line {line}", row, columns, decimal_commas=commas)
         file = posixpath.join(sheet.folder, row["file"])
+        votes, ratings = answers.read(f"{path}, line {line}", whole)
         utterances[line] = Utterance(
-            *(file, row.get("label"), row.get("speaker"), row.get("fold"), start, end),
+            *(
+                file,
+                row.get("label") or next(iter(votes), None),
+                row.get("speaker"),
+                row.get("fold"),
+                start,
+                end,
+            ),
             left_out=None if row.get("status") == "ok" else row.get("status"),
             channel=(channels or {}).get(line),
             corpus=row.get("corpus"),
             split=row.get("split") if "split" in columns else None,
             columns={name: whole[n] for name, n in others.items() if n < len(whole)},
+            votes=votes,
+            ratings=ratings,
         )
-    return utterances, notes
+    return utterances, {line: row["rater"] for line, row in cells.items() if "rater" in row}, notes
 
 
 def _cells(
@@ -124,7 +153,7 @@ def _cells(
     return {
         role: cell
         for role, cell in cells
-        if cell not in _BLANKS or (role, cell) == ("speaker", "NA")
+        if cell not in BLANKS or (role, cell) == ("speaker", "NA")
     }
 
 

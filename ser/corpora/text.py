@@ -5,6 +5,8 @@ from pathlib import Path
 from ser.runtime import limits
 from ser.runtime.errors import SerError
 
+BLANKS = frozenset({"", "[]", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null"})
+
 # On a few accented words, a choice among every code page is a lottery.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030", "cp1251"]
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from ser.runtime.arrays import Array
 
+CONFOUND = "Confound:"  # how each warning starts
+
 _BINS = 8
 _HIGH = 0.25  # of the way from chance to a perfect score
 _HIGH_FOR_ONE = 0.7  # the same, for one label against the rest
@@ -13,7 +15,7 @@ _SURE = 3  # standard errors above chance
 
 
 def confounds(
-    labels: Array, traits: Mapping[str, Array], copies: Array
+    labels: Array, traits: Mapping[str, Array], copies: Array, called: str = "the label"
 ) -> tuple[dict[str, float], list[str]]:
     """The UA of a lookup table on each trait that varies, and a warning for each that is high.
 
@@ -26,17 +28,29 @@ def confounds(
             continue
         x = _categories(values[once])
         found[name] = _left_out_ua(x, labels)
-        questions = {"the label": (labels, _HIGH)}
+        questions = {called: (labels, _HIGH)}
         questions |= {f"{a} or not": (labels == a, _HIGH_FOR_ONE) for a in np.unique(labels)}
         for what, (y, high) in questions.items():
             if _beyond_luck(ua := _left_out_ua(x, y), y, high):
                 warnings.append(
-                    f"Confound: {what} can be guessed from the {name} alone, with a UA of {ua:.1f} "
-                    f"where chance is {100 / len(np.unique(y)):.1f}. The result may measure that, "
-                    "and not emotion."
+                    f"{CONFOUND} {what} can be guessed from the {name} alone, with a UA of "
+                    f"{ua:.1f} where chance is {100 / len(np.unique(y)):.1f}. The result may "
+                    "measure that, and not emotion."
                 )
                 break
     return found, warnings
+
+
+def confounds_of_ratings(
+    ratings: Mapping[str, Array], traits: Mapping[str, Array], copies: Array
+) -> list[str]:
+    """The warnings, for whether each rating is low, middling or high."""
+    warnings = []
+    for name, values in ratings.items():
+        levels = np.array([f"{word} {name}" for word in ("low", "middling", "high")])
+        thirds = levels[np.searchsorted(np.quantile(values, (1 / 3, 2 / 3)), values)]
+        warnings += confounds(thirds, traits, copies, f"low, middling or high {name}")[1]
+    return warnings
 
 
 def _beyond_luck(ua: float, y: Array, high: float) -> bool:

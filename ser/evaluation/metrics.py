@@ -47,10 +47,17 @@ RATES: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def calibration_error(confidence: Array, right: Array, bins: int = 10) -> float:
+def calibration_error(confidence: Array, right: Array) -> float:
     """The expected gap between confidence and accuracy, over bins of equal width; from 0 to 1."""
-    which = np.minimum((confidence * bins).astype(int), bins - 1)
-    return float(np.abs(np.bincount(which, confidence - right)).sum() / len(confidence))
+    counts, sure, found = reliability(confidence, right)
+    return float(np.abs(sure - found) @ counts / counts.sum())
+
+
+def reliability(confidence: Array, right: Array, bins: int = 10) -> tuple[Array, Array, Array]:
+    """For each bin that has predictions: their count, mean confidence and share that is right."""
+    which = np.unique(np.minimum((confidence * bins).astype(int), bins - 1), return_inverse=True)[1]
+    counts = np.bincount(which)
+    return counts, np.bincount(which, confidence) / counts, np.bincount(which, right) / counts
 
 
 def _right(confusion: Array) -> Array:

@@ -9,6 +9,7 @@ from ser.config.schema import RBF, Config
 from ser.evaluation.predictions import Outcome, Pooling, predict_held_out
 from ser.evaluation.protocol import Fold
 from ser.evaluation.results import Ablation
+from ser.evaluation.space import FoldSpace, fold_space
 from ser.learning.fitting import Method
 from ser.learning.reducers import REDUCERS
 from ser.learning.search import edges
@@ -20,7 +21,6 @@ from ser.pipeline.training import Trainer
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
-_MOST_POINTS = 1_000  # of each side, in the picture of the reduced space
 _ZEROS = {"t": 0, "tau": 0.0}  # the ablations of LDDP
 
 
@@ -64,18 +64,12 @@ def contenders(config: Config) -> dict[str, Contender]:
 
 
 @dataclass(frozen=True)
-class Scatter:
-    points: list[list[float]]  # utterances x the leading dimensions
-    labels: list[str]
-
-
-@dataclass(frozen=True)
 class FoldResult:
     outcomes: dict[str, Outcome]  # by contender
     tuned_by_speaker: bool
     # For the report's pictures, if the fold is illustrated:
     fisher_scores: list[float] | None = None
-    space: tuple[Scatter, ...] = ()  # the training side and the test side
+    space: FoldSpace | None = None
 
 
 @dataclass(frozen=True)
@@ -84,13 +78,16 @@ class FoldTask:
     recipe: Recipe
     contenders: Mapping[str, Contender]  # the first is the recipe's own
     fold: Fold
-    illustrated: bool = False
+    shown: tuple[int, int] = (0, 0)  # how many training and held-out points the report wants
     pooling: Pooling | None = None  # if rows are pieces of utterances
     base: Base | None = None  # the model to adapt, if any
 
     @property
     def training_rows(self) -> Array:
-        if len(np.unique(self.data.y[self.fold.train])) < 2:
+        y = self.data.y[self.fold.train]
+        if not self.data.task.labels and not self.data.task.learnable(y, y):
+            raise SerError(f"Without fold '{self.fold.name}', all the ratings are the same.")
+        if not self.data.task.learnable(y, y):
             raise SerError(
                 f"Without fold '{self.fold.name}', only one class is left to train on. Each class "
                 "needs recordings in two or more folds, and so from two or more speakers."
@@ -101,7 +98,7 @@ class FoldTask:
 def held_out_side(model: Pipeline, task: FoldTask) -> tuple[Array, Pooling, list[str] | None]:
     """The test rows through the model's front end, their pooling, and the labels on offer."""
     data, fold = task.data, task.fold
-    X = _through_frontend(model, data, fold.test)
+    X = model.frontend(select(data.views[0], fold.test), data.speakers_of(fold.test))
     pooling = task.pooling[fold.test] if task.pooling else Pooling(fold.test, np.ones(len(X)))
     return X, pooling, None if fold.classes is None else data.task.decode(fold.classes).tolist()
 
@@ -132,19 +129,7 @@ def run_fold(task: FoldTask) -> FoldResult:
             )
         outcomes[name] = outcome
 
-    result = FoldResult(outcomes, trainer.by_speaker)
-    if not task.illustrated:
-        return result
-    sides = (fold.train, fold.test) if model.projection else ()
-    space = tuple(_scatter(model, data, rows) for rows in sides)
-    return replace(result, fisher_scores=model.frontend.scores.tolist(), space=space)
-
-
-def _through_frontend(model: Pipeline, data: Dataset, rows: Array) -> Array:
-    return model.frontend(select(data.views[0], rows), data.speakers_of(rows))
-
-
-def _scatter(model: Pipeline, data: Dataset, rows: Array) -> Scatter:
-    sample = np.sort(np.random.default_rng(0).permutation(len(rows))[:_MOST_POINTS])
-    points = model.embed(_through_frontend(model, data, rows)[sample])
-    return Scatter(points[:, :4].round(4).tolist(), data.task.decode(data.y[rows[sample]]).tolist())
+    scores = model.frontend.scores.tolist() if task.shown[0] else None
+    drawn = task.shown[1] and model.projection and data.task.labels
+    space = fold_space(model, data, (fold.train, fold.test), task.shown) if drawn else None
+    return FoldResult(outcomes, trainer.by_speaker, scores, space)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from ser.runtime.arrays import Array
 class Outcome:
     """What one pipeline gave on one test set. It is fit for JSON, so that it can be kept."""
 
-    predicted: list[str]
+    predicted: list[Any]  # labels; or for each utterance, its ratings
     confidence: list[float]
     dimension: int
     chosen: Settings
@@ -57,6 +58,9 @@ def predict_held_out(
     Labels are chosen as if all were equally common, since UA counts them so. Their confidence, and
     the probabilities, which are kept only then, are those under the model's `prior`.
     """
+    if not pipeline.task.labels:
+        ratings = pooling(pipeline.ratings(X))
+        return Outcome(ratings.tolist(), [0] * len(ratings), pipeline.dimension, pipeline.settings)
     labels = np.array(pipeline.task.labels)
     allowed = np.isin(labels, labels if among is None else among)
     offered, pieces = labels[allowed].tolist(), pipeline.probabilities(X, allowed)
@@ -88,7 +92,7 @@ class Predictions:
     utterance: Array  # its index
     repeat: Array  # from 1
     fold: Array  # the name
-    predicted: Array  # a label
+    predicted: Array  # a label, or a row of ratings
     confidence: Array
     limited: Array  # whether it was chosen among the labels of its test set alone
     among_all: Array  # the label otherwise

@@ -9,6 +9,7 @@ import numpy as np
 from ser.config.schema import EvaluationSettings
 from ser.learning.splits import group_folds
 from ser.pipeline.dataset import DEV, UNKNOWN, Dataset
+from ser.pipeline.task import TIED
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError, counted, some_of
 from ser.runtime.progress import log
@@ -53,6 +54,15 @@ class Protocol(Generic[Folds]):
 
 
 def make_protocol(data: Dataset, settings: EvaluationSettings, seed: int) -> Protocol[Fold]:
+    """Soft labels are learnt from ties too, but a tie has no label to be tested against."""
+    protocol, decided = _protocol(data, settings, seed), data.strata() != TIED
+    folds = tuple(replace(f, test=f.test[decided[f.test]]) for f in protocol.folds)
+    if not (folds := tuple(fold for fold in folds if len(fold.test))):
+        raise SerError("Every recording that could be tested has tied votes.")
+    return replace(protocol, folds=folds)
+
+
+def _protocol(data: Dataset, settings: EvaluationSettings, seed: int) -> Protocol[Fold]:
     column, speakers = data.groups.get("fold"), len(_known(data.speakers))
     name, drawn = settings.protocol, settings.drawn
     if "split" in data.groups and (name == "auto" or (name == "table" and column is None)):
@@ -92,11 +102,22 @@ def make_protocol(data: Dataset, settings: EvaluationSettings, seed: int) -> Pro
         folds = _by_value(data.speakers[known])
         details = f"leave-one-speaker-out over {speakers} speakers"
     else:
-        folds, shape = _drawn(data.y[known], data.speakers[known], "speakers", settings, seed)
+        folds, shape = _drawn(
+            _strata(data)[known], data.speakers[known], "speakers", settings, seed
+        )
         details = f"{shape}, speaker-disjoint"
     folds = tuple(replace(f, test=known[f.test], train=known[f.train]) for f in folds)
     notes = (_ANYONE,) * (len(known) < len(data.y))
     return Protocol(name, _INDEPENDENT, details, True, folds, notes)
+
+
+def _strata(data: Dataset) -> Array:
+    """Each recording counts once, so its folds do not depend on whether it is cut into pieces."""
+    owner = data.groups.get("utterance", np.arange(len(data.y)))
+    first = np.unique(owner, return_index=True)[1]
+    strata = np.full(len(owner), TIED)
+    strata[first] = data.strata(first)
+    return strata
 
 
 def _known(speakers: Array | None) -> Array:
@@ -106,12 +127,12 @@ def _known(speakers: Array | None) -> Array:
 def _stratified(data: Dataset, settings: EvaluationSettings, seed: int) -> Protocol[Fold]:
     heard = f"test speakers {'are' if len(_known(data.speakers)) else 'may be'} heard in training"
     if len(np.unique(data.sources)) > 1:
-        folds, shape = _drawn(data.y, data.sources, "source recordings", settings, seed)
+        folds, shape = _drawn(_strata(data), data.sources, "source recordings", settings, seed)
         details = f"{shape}, stratified, with each source recording in one fold; {heard}"
     else:
         _, first, utterance = np.unique(data.digests, return_index=True, return_inverse=True)
         stretches = first[utterance] * (settings.folds or _USUAL_FOLDS) // len(data.y)
-        folds, shape = _drawn(data.y, stretches, "stretches", settings, seed)
+        folds, shape = _drawn(_strata(data), stretches, "stretches", settings, seed)
         details = f"{shape}, each a stretch of the one source recording; {heard}"
     return Protocol("stratified", _DEPENDENT, details, False, folds)
 
@@ -160,27 +181,29 @@ def _by_corpus(data: Dataset) -> Protocol[Fold]:
             "evaluation.protocol=corpora needs two or more corpora. Name several folders, or add "
             "a corpus column to --labels."
         )
-    folds = []
-    for fold in _by_value(data.groups["corpus"]):
-        shared = np.intersect1d(data.y[fold.train], data.y[fold.test])
-        if len(shared) < 2:
-            own = some_of(data.task.decode(np.unique(data.y[fold.test])), 12)
-            raise SerError(
-                f"{fold.name} shares fewer than two of its labels ({own}) with the other corpora. "
-                "corpus.merge can rename labels."
-            )
-        scored = fold.test[np.isin(data.y[fold.test], shared)]
-        folds.append(replace(fold, test=scored, classes=shared))
-    details = (
-        f"each of {len(folds)} corpora held out in turn, choosing among the labels that it shares "
-        "with the others"
-    )
+    folds = _by_value(data.groups["corpus"])
+    details = f"each of {len(folds)} corpora held out in turn"
+    if data.task.labels:
+        folds = tuple(_on_shared_labels(data, fold) for fold in folds)
+        details += ", choosing among the labels that it shares with the others"
     if data.speakers is None:
-        return Protocol("corpora", "Cross-corpus", details, None, tuple(folds))
+        return Protocol("corpora", "Cross-corpus", details, None, folds)
     if shared_speakers := _in_several(data.speakers, data.groups["corpus"]):
         details += f"; the corpora share speakers ({some_of(shared_speakers, 3)})"
-        return Protocol("corpora", "Cross-corpus, speaker-dependent", details, False, tuple(folds))
-    return Protocol("corpora", "Cross-corpus", details, True, tuple(folds))
+        return Protocol("corpora", "Cross-corpus, speaker-dependent", details, False, folds)
+    return Protocol("corpora", "Cross-corpus", details, True, folds)
+
+
+def _on_shared_labels(data: Dataset, fold: Fold) -> Fold:
+    y = data.strata()
+    shared = np.setdiff1d(np.intersect1d(y[fold.train], y[fold.test]), TIED)
+    if len(shared) < 2:
+        own = some_of(filter(None, data.task.decode(np.unique(y[fold.test]))), 12)
+        raise SerError(
+            f"{fold.name} shares fewer than two of its labels ({own}) with the other corpora. "
+            "corpus.merge can rename labels."
+        )
+    return replace(fold, test=fold.test[np.isin(y[fold.test], shared)], classes=shared)
 
 
 def _in_several(speakers: Array, groups: Array) -> list[str]:

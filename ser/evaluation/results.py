@@ -1,20 +1,21 @@
-"""An evaluation's results, which are `results.json`. Rates are percentages.
+"""An evaluation's results, which are `results.json`. Rates of labels are percentages.
 
 A field with a default is in the file only where it applies. Fields may be added within a format,
 but none is removed or given another meaning.
 """
 
 import json
-from typing import Any
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from pydantic import BaseModel
 
 from ser.runtime.errors import SerError
 
-FORMAT = 1
+FORMAT, RATINGS_FORMAT = 1, 2  # the second lacks fields of the first, which only labels have
 
 Interval = list[float]  # the lower and upper bounds at 95%
 Number = int | float
+Scores = TypeVar("Scores", bound=BaseModel)
 
 
 class Rates(BaseModel):
@@ -56,7 +57,10 @@ class SpeakerRates(BaseModel):
 
 
 class CorpusRates(RatesWithIntervals):
+    """Also of a set of a split, or of a group in a breakdown."""
+
     recordings: int
+    speakers: int = 0
     labels: list[str]
     chance: float
     ua_among_all: float | None = None  # had the model not been held to the corpus's labels
@@ -71,12 +75,29 @@ class Ablation(BaseModel):
     setting: str  # which is 0 here
 
 
-class MethodResults(RatesWithIntervals):
-    """One method's figures, from its held-out predictions."""
+class Bin(BaseModel):
+    """Of a reliability diagram."""
+
+    predictions: int
+    confidence: float
+    right: float
+
+
+class Chosen(BaseModel):
+    """What a method is, for labels and ratings alike."""
 
     description: str
     dimension: int  # the median over the folds
     chosen: list[dict[str, Any]]  # the settings of each fold
+    unfamiliar: float | None = None
+    p: float | None = None  # this and the next: against the primary method
+    p_holm: float | None = None
+    ablation: Ablation | None = None
+
+
+class MethodResults(Chosen, RatesWithIntervals):
+    """One method's figures, from its held-out predictions."""
+
     confusion: list[list[int]]  # true x predicted, in the order of `Results.labels`
     per_label: dict[str, LabelRates]
     per_speaker: dict[str, SpeakerRates] = {}
@@ -85,18 +106,63 @@ class MethodResults(RatesWithIntervals):
     as_predicted: Rates | None = None  # under the model's prior, if that gives other labels
     detection: dict[str, Detection] = {}
     calibration_error: float | None = None  # from 0 to 1
-    unfamiliar: float | None = None
+    reliability: list[Bin] = []
     sweep: list[SweepPoint] = []
     contribution: list[float] = []  # cumulative, for 1, 2, ... components
-    # Against the primary method:
-    ua_difference: float | None = None
-    p: float | None = None
-    p_holm: float | None = None
+    ua_difference: float | None = None  # from the primary method
     # Against the method that it is an ablation of:
-    ablation: Ablation | None = None
     ua_difference_from_full: float | None = None
     p_from_full: float | None = None
     p_holm_from_full: float | None = None
+
+
+class RatingRates(BaseModel):
+    ccc: float  # the concordance correlation coefficient
+    r: float  # Pearson's
+    rmse: float  # on the ratings' own scale
+    ccc_interval: Interval
+    r_interval: Interval
+    rmse_interval: Interval
+
+
+class TargetRates(RatingRates):
+    """Its own rates are the means over the targets."""
+
+    per_target: dict[str, RatingRates]
+
+
+class RatingGroup(TargetRates):
+    recordings: int
+    speakers: int
+
+
+class RatingMethod(Chosen, TargetRates):
+    per_speaker: dict[str, RatingGroup] = {}  # these three: of the primary method
+    per_corpus: dict[str, RatingGroup] = {}
+    per_split: dict[str, RatingGroup] = {}
+    ccc_difference: float | None = None  # from the primary method
+
+
+class Gap(BaseModel):
+    """In UA or CCC."""
+
+    best: str
+    worst: str
+    difference: float
+    interval: Interval | None  # corrected for all the pairs; none if a group has one speaker
+
+
+class Breakdown(BaseModel, Generic[Scores]):
+    groups: dict[str, Scores]
+    gap: Gap | None
+
+
+class Raters(BaseModel, Generic[Scores]):
+    recordings: int  # with two answers or more, ties included
+    answers: float  # their mean count
+    alpha: float  # Krippendorff's
+    one_rater: Scores  # this and the next: against the other raters
+    model: Scores
 
 
 class CorpusSummary(BaseModel):
@@ -141,15 +207,24 @@ class PaperTable(BaseModel):
     published_components_for_90: int | None = None
 
 
-class Mistake(BaseModel):
+class Clip(BaseModel):
     file: str
     start: float | None
     end: float | None
     speaker: str | None
+    channel: int | None = None
+
+
+class Mistake(Clip):
     label: str
     predicted: str
     confidence: float
-    channel: int | None = None
+
+
+class Miss(Clip):
+    target: str
+    label: float
+    predicted: float
 
 
 class StrongFeature(BaseModel):
@@ -168,28 +243,37 @@ class Embedding(BaseModel):
     held_out: Points
 
 
-class Results(BaseModel):
-    """Every figure of an evaluation. The attributes are the keys of `results.json`."""
+class Circumstances(BaseModel):
+    """How an evaluation came about."""
 
     format: int
     primary: str  # the method that `ser train` would fit
-    labels: list[str]
-    chance: float  # the UA of guessing
     corpus: CorpusSummary
     protocol: ProtocolSummary
-    methods: dict[str, MethodResults]
+    features: str | None = None  # their name
     classifier: str
-    mistakes: list[Mistake]  # the most confident ones
     seed: int
     versions: dict[str, str]
     config: dict[str, Any]
     audio_embedded: bool
+    strongest: list[StrongFeature] = []
+    model: str | None = None  # the file that was scored, if one was given
+
+
+class Results(Circumstances):
+    """Every figure of an evaluation on labels. The attributes are the keys of `results.json`."""
+
+    labels: list[str]
+    chance: float  # the UA of guessing
+    methods: dict[str, MethodResults]
+    mistakes: list[Mistake]  # the most confident ones
+    by: dict[str, Breakdown[CorpusRates]] = {}
+    raters: Raters[RatesWithIntervals] | None = None
+    distance_from_votes: float | None = None
     false_alarms: float | None = None
     confounds: dict[str, float] = {}  # the UA of guessing from each trait alone
-    strongest: list[StrongFeature] = []
-    space: Embedding | None = None  # of the first fold
+    space: Embedding | None = None
     paper: PaperTable | None = None
-    model: str | None = None  # the file that was scored, if one was given
 
     @property
     def of_primary(self) -> MethodResults:
@@ -197,19 +281,38 @@ class Results(BaseModel):
         return self.methods[self.primary]
 
 
-def to_json(results: Results) -> str:
+class RatingResults(Circumstances):
+    """The same for ratings."""
+
+    targets: list[str]
+    methods: dict[str, RatingMethod]
+    mistakes: list[Miss]  # the largest, in deviations of their target
+    by: dict[str, Breakdown[RatingGroup]] = {}
+    raters: dict[str, Raters[RatingRates]] = {}  # by target
+    points: dict[str, list[list[float]]]  # by target, a sample of true and predicted ratings
+
+    @property
+    def of_primary(self) -> RatingMethod:
+        """`methods[primary]`."""
+        return self.methods[self.primary]
+
+
+AnyResults: TypeAlias = Results | RatingResults
+
+
+def to_json(results: AnyResults) -> str:
     return json.dumps(results.model_dump(exclude_unset=True), indent=1, allow_nan=False)
 
 
-def from_json(content: str | bytes, name: str) -> Results:
+def from_json(content: str | bytes, name: str) -> AnyResults:
     """As any release wrote it. `name` says in messages where it came from."""
     try:
         stored = json.loads(content)
-        if stored["format"] > FORMAT:
+        if stored["format"] > RATINGS_FORMAT:
             raise SerError(f"{name} is from a newer ser. Upgrade ser.")
         if "kind" not in stored["protocol"]:
             _unpack_names(stored)
-        return Results.model_validate(stored)
+        return (RatingResults if "targets" in stored else Results).model_validate(stored)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise SerError(f"{name} is not a results.json of ser's, or it is damaged.") from error
 

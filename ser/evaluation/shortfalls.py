@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ser.evaluation.nested import Contender
 from ser.evaluation.predictions import Outcome
-from ser.evaluation.scorecard import Scorecard
+from ser.evaluation.scorecard import LabelCard, Scorecard
 from ser.evaluation.significance import least_p
 from ser.runtime.errors import counted, some_of
 
@@ -14,7 +14,7 @@ def shortfalls(
     contenders: Mapping[str, Contender], by_name: Mapping[str, Sequence[Outcome]], card: Scorecard
 ) -> Iterator[str]:
     """A sentence for each. `card` is the primary method's."""
-    if untested := sorted({*card.labels} - {*card.true}):
+    if isinstance(card, LabelCard) and (untested := sorted({*card.labels} - {*card.true})):
         yield f"No recording of {some_of(untested)} is tested, so UA is the mean over the others."
     rivals = len(contenders) - 1
     if rivals and (least := least_p(card.units, rivals)) >= 0.05:

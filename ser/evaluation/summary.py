@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ser.evaluation.nested import Contender
 from ser.evaluation.predictions import Outcome, Predictions, probability_table
 from ser.evaluation.protocol import HeldOut
 from ser.evaluation.results import (
+    Bin,
     CorpusRates,
     LabelRates,
     MethodResults,
@@ -19,8 +21,10 @@ from ser.evaluation.results import (
     SpeakerRates,
     SweepPoint,
 )
-from ser.evaluation.scorecard import Scorecard, Truth
-from ser.evaluation.significance import holm, paired_p_value
+from ser.evaluation.scorecard import LabelCard, Scorecard, Truth
+from ser.evaluation.significance import holm
+
+Key = TypeVar("Key")
 
 
 def summarise(
@@ -33,7 +37,7 @@ def summarise(
 ) -> dict[str, MethodResults]:
     """By method, from its outcome on each of `tests`. The others are tested against the first."""
     primary, *others = contenders
-    cards = {name: Scorecard(Predictions.of(tests, outcomes[name]), truth) for name in contenders}
+    cards = {name: LabelCard(Predictions.of(tests, outcomes[name]), truth) for name in contenders}
     methods = {}
     for name, contender in contenders.items():
         methods[name] = _describe(contender, outcomes[name], cards[name], seed)
@@ -42,33 +46,49 @@ def summarise(
     _add_confidence(methods[primary], cards[primary], outcomes[primary], false_alarms)
 
     random = np.random.default_rng(seed)
-
-    def compare(rivals: Mapping[str, str]) -> list[tuple[MethodResults, float, float, float]]:
-        """Each method, with its lead over its rival in UA, the p-value, and Holm's."""
-        raw = [
-            paired_p_value(cards[a].confusions(), cards[b].confusions(), random)
-            for a, b in rivals.items()
-        ]
-        return [
-            (methods[a], methods[a].ua - methods[b].ua, p, adjusted)
-            for (a, b), p, adjusted in zip(rivals.items(), raw, holm(raw), strict=True)
-        ]
-
-    for method, *tested in compare(dict.fromkeys(others, primary)):
-        method.ua_difference, method.p, method.p_holm = tested
+    for name, tested in tested_pairs(cards, dict.fromkeys(others, primary), random).items():
+        methods[name].ua_difference, methods[name].p, methods[name].p_holm = tested
     full = {name: one.ablation.of for name, one in contenders.items() if one.ablation}
-    for method, *tested in compare(full):
+    for name, tested in tested_pairs(cards, full, random).items():
+        method = methods[name]
         method.ua_difference_from_full, method.p_from_full, method.p_holm_from_full = tested
     return methods
 
 
+def tested_pairs(
+    cards: Mapping[Key, Scorecard], rivals: Mapping[Key, Key], random: np.random.Generator
+) -> dict[Key, tuple[float, float, float]]:
+    """For each, its lead over its rival in the headline rate, the p-value, and Holm's."""
+    headline = {key: card.rates()[card.HEADLINE] for key, card in cards.items()}
+    raw = [cards[a].p_against(cards[b], random) for a, b in rivals.items()]
+    return {
+        a: (headline[a] - headline[b], p, adjusted)
+        for (a, b), p, adjusted in zip(rivals.items(), raw, holm(raw), strict=True)
+    }
+
+
+def choices(contender: Contender, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    """The fields of a `Chosen`."""
+    return {
+        "description": contender.description,
+        "dimension": statistics.median_low(outcome.dimension for outcome in outcomes),
+        "chosen": [outcome.chosen for outcome in outcomes],
+    } | ({"ablation": contender.ablation} if contender.ablation else {})
+
+
 def _add_confidence(
-    method: MethodResults, card: Scorecard, outcomes: Sequence[Outcome], false_alarms: float
+    method: MethodResults, card: LabelCard, outcomes: Sequence[Outcome], false_alarms: float
 ) -> None:
     """The figures for what `ser predict` would say."""
     labels, p = probability_table(outcomes)
     said = np.array(labels)[p.argmax(axis=1)]
     method.calibration_error = metrics.calibration_error(p.max(axis=1), said == card.true)
+    method.reliability = [
+        Bin(predictions=count, confidence=100 * sure, right=100 * right)
+        for count, sure, right in zip(
+            *metrics.reliability(p.max(axis=1), said == card.true), strict=True
+        )
+    ]
     if (said != card.table.predicted).any():
         method.as_predicted = Rates(**card.rates(said))
     method.detection = {
@@ -79,9 +99,9 @@ def _add_confidence(
 
 
 def _describe(
-    contender: Contender, outcomes: Sequence[Outcome], card: Scorecard, seed: int
+    contender: Contender, outcomes: Sequence[Outcome], card: LabelCard, seed: int
 ) -> MethodResults:
-    by_unit = card.confusions()
+    by_unit = card.sums(card.unit)
     confusion = by_unit.sum(axis=0)
     per_label = zip(
         card.labels,
@@ -91,9 +111,7 @@ def _describe(
     )
     method = MethodResults(
         **card.rates_with_intervals(seed),
-        description=contender.description,
-        dimension=statistics.median_low(outcome.dimension for outcome in outcomes),
-        chosen=[outcome.chosen for outcome in outcomes],
+        **choices(contender, outcomes),
         confusion=confusion.astype(int).tolist(),
         per_label={
             label: LabelRates(recordings=count, recall=recall, precision=precision, f1=f1)
@@ -110,21 +128,20 @@ def _describe(
             for speaker, own in zip(card.speakers, by_unit, strict=False)
         }
     if corpora := card.within("corpus"):
-        method.per_corpus = {name: _corpus_rates(own, seed) for name, own in corpora.items()}
+        method.per_corpus = {name: label_group(own, seed) for name, own in corpora.items()}
     if len(sets := card.within("split")) > 1:
-        method.per_split = {name: _corpus_rates(own, seed) for name, own in sets.items()}
-    if contender.ablation:
-        method.ablation = contender.ablation
+        method.per_split = {name: label_group(own, seed) for name, own in sets.items()}
     if curves := [one.contribution for one in outcomes if one.contribution is not None]:
         shares = zip_longest(*curves, fillvalue=1)
         method.contribution = [100 * statistics.fmean(share) for share in shares]
     return method
 
 
-def _corpus_rates(card: Scorecard, seed: int) -> CorpusRates:
+def label_group(card: LabelCard, seed: int) -> CorpusRates:
     rates = CorpusRates(
         **card.rates_with_intervals(seed),
-        recordings=len(card.true) // card.repeats,
+        recordings=card.recordings,
+        speakers=len(card.speakers),
         labels=card.labels,
         chance=card.chance,
     )
@@ -138,6 +155,6 @@ def _sweep(outcomes: Sequence[Outcome], tests: Sequence[HeldOut], truth: Truth) 
     points: dict[float, SweepPoint] = {}  # a method with few dimensions repeats its last
     for point in zip(*(outcome.sweep for outcome in outcomes), strict=True):
         dimension = statistics.mean(outcome.dimension for outcome in point)
-        rates = Scorecard(Predictions.of(tests, point), truth).rates()
+        rates = LabelCard(Predictions.of(tests, point), truth).rates()
         points[dimension] = SweepPoint(dimension=dimension, **rates)
     return [points[dimension] for dimension in sorted(points)]

@@ -51,6 +51,6 @@ def spectral_balance(emphasised: Array) -> Array:
 @functools.cache
 def _slopes() -> Array:
     """Bins x bands: from levels to their least-squares slope in each band, per kHz."""
-    inside = np.array([(low <= _HERTZ) & (_HERTZ < high) for low, high in _SLOPES.values()]).T
+    inside = np.array([(low <= _HERTZ) & (high > _HERTZ) for low, high in _SLOPES.values()]).T
     centred = inside * (_HERTZ[:, None] - _HERTZ @ inside / inside.sum(axis=0)) / 1_000
     return (centred / (centred**2).sum(axis=0)).astype(np.float32)

@@ -20,9 +20,9 @@ class Setting:
     least: float | None = None  # of the value, or of each in a tuple
     most: float | None = None
     decides_values: bool = True  # or stored features stay valid when it changes
-    # A path starts at the config's folder. "recordings" are extracted for `fit`, and their path
-    # stays out of the model file. That of "weights" may be a name instead; --weights replaces it.
-    path: Literal["recordings", "weights"] | None = None
+    # A path starts at the config's folder. "recordings" are extracted for `fit`. Their path, and a
+    # "table"'s, stays out of the model file. "weights" may be a name, which --weights replaces.
+    path: Literal["recordings", "weights", "table"] | None = None
 
 
 def setting(default: Any, meaning: str, **details: Any) -> Any:
@@ -43,6 +43,7 @@ class Extractor(ABC):
     versions: ClassVar[tuple[int, ...]] = (1,)
     paper: ClassVar[str | None] = None  # whose published figures are for these features alone
     per_frame: ClassVar[bool] = False  # whether `extract` gives frames x names
+    from_audio: ClassVar[bool] = True  # or each utterance brings its values
     standardised: ClassVar[bool] = True  # or the columns' own scales mean something
 
     version: int = field(default=0, kw_only=True)  # by default, the latest
@@ -61,6 +62,11 @@ class Extractor(ABC):
 
         An utterance is mono float32 at 16 kHz, trimmed to its speech and at a standard level.
         """
+
+    @property
+    def description(self) -> str:
+        """What tables call it."""
+        return self.name
 
     @property
     def weights_digest(self) -> str:
@@ -132,3 +138,7 @@ class Extractor(ABC):
     def summary(self, values: Array) -> Array:
         """Its part of a row of `features.npz`. Frames give their mean and deviation."""
         return np.r_[values.mean(axis=0), values.std(axis=0)] if self.per_frame else values
+
+
+def name_of(extractors: Sequence[Extractor]) -> str:
+    return " + ".join(extractor.description for extractor in extractors)

@@ -52,7 +52,9 @@ def track_weighted_formants(speech: Array, frames: Array) -> Array:
     weights = np.convolve(signal**2, np.r_[0, np.ones(_ORDER)])
     covariances = _covariances(signal, weights, frames * hop + (hop + _WINDOW) // 2)
     floor = 1e-6 * covariances[:, :1, :1] + 1e-30  # for a pure tone, or silence
-    solved = np.linalg.solve(covariances[:, 1:, 1:] + floor * np.eye(_ORDER), covariances[:, 1:, :1])
+    solved = np.linalg.solve(
+        covariances[:, 1:, 1:] + floor * np.eye(_ORDER), covariances[:, 1:, :1]
+    )
     return _resonances(np.vstack([np.ones(len(frames)), -solved[..., 0].T]))
 
 

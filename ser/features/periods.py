@@ -20,7 +20,7 @@ _HIGHEST_HNR = 40.0
 
 @dataclass(frozen=True)
 class Perturbation:
-    """Each has a value for each period that could be compared. Their means are the usual figures."""
+    """Each has a value for each period that could be compared. The usual figure is its mean."""
 
     jitter: Array  # the change of period, over the mean period
     rap: Array  # relative average perturbation: the same from the mean of three, so without glides

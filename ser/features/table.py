@@ -1,6 +1,7 @@
 """The extractors that a config or a model file can name. The first is the default."""
 
 from ser.features.extractor import Extractor
+from ser.features.imported import Imported
 from ser.features.prosodic import Prosodic
 from ser.features.supervector import Supervector
 from ser.features.voice import Voice
@@ -11,4 +12,5 @@ EXTRACTORS: dict[str, type[Extractor]] = {
     Supervector.name: Supervector,
     Voice.name: Voice,
     Whisper.name: Whisper,
+    Imported.name: Imported,
 }

@@ -1,11 +1,11 @@
-"""Scores to probabilities by one temperature, which cannot change the most probable class."""
+"""Temperatures, which scale scores to probabilities or ratings and change no order."""
 
 import numpy as np
 
 from ser.runtime.arrays import Array
 
 
-def probabilities(scores: Array, temperature: float) -> Array:
+def probabilities(scores: Array, temperature: float | Array) -> Array:
     """softmax(scores / temperature), for scores of rows x classes."""
     odds = np.exp((scores - scores.max(axis=1, keepdims=True)) / temperature)
     return odds / odds.sum(axis=1, keepdims=True)
@@ -14,20 +14,21 @@ def probabilities(scores: Array, temperature: float) -> Array:
 def fit_temperature(scores: Array, y: Array) -> tuple[float, float]:
     """The temperature with the least log loss on held-out scores, and that loss, in nats.
 
-    `scores` is rows x classes, and `y` the true columns. Classes weigh equally. A score of minus
-    infinity marks a class that the model never saw.
+    `scores` is rows x classes, and `y` the true columns, or each column's share of the votes.
+    Classes weigh equally. A score of minus infinity marks a class that the model never saw.
     """
     from scipy.optimize import minimize_scalar  # prediction starts sooner without it
 
     known = np.isfinite(scores)
-    usable = known[np.arange(len(y)), y]
-    scores, known, y = scores[usable], known[usable], y[usable]
-    weights = 1 / np.bincount(y)[y]
-    weights /= weights.sum()
+    votes = (np.eye(scores.shape[1])[y] if y.ndim == 1 else y) * known
+    usable = votes.any(axis=1)
+    scores, known, votes = scores[usable], known[usable], votes[usable]
+    votes = votes / np.maximum(votes.sum(axis=0), 1e-300)
+    weights, votes = votes.sum(axis=1) / votes.sum(), votes / votes.sum(axis=1, keepdims=True)
     gaps = np.where(known, scores - scores.max(axis=1, keepdims=True), 0)
     # As in Platt scaling, n right answers out of n are not taken for certainty.
-    doubt = 1 / (len(y) + 2)
-    target = (1 - doubt) * gaps[np.arange(len(y)), y] + doubt * gaps.sum(axis=1) / known.sum(axis=1)
+    doubt = 1 / (len(votes) + 2)
+    target = (1 - doubt) * (gaps * votes).sum(axis=1) + doubt * gaps.sum(axis=1) / known.sum(axis=1)
 
     def loss(log_temperature: float) -> float:
         sharpness = np.exp(-log_temperature)
@@ -37,3 +38,13 @@ def fit_temperature(scores: Array, y: Array) -> tuple[float, float]:
     bounds = np.log(np.array([1e-3, 1e3]) * (np.abs(gaps).mean() or 1))
     best = minimize_scalar(loss, bounds=bounds, method="bounded")
     return float(np.exp(best.x)), float(best.fun)
+
+
+def fit_spread(scores: Array, y: Array) -> tuple[Array, float]:
+    """For each column, the divisor that gives held-out scores the spread of the ratings `y`.
+
+    That makes their concordance the highest. Also returns 1 less its mean, as the loss.
+    """
+    centred = y - y.mean(axis=0)
+    ours, theirs = (np.sqrt(np.mean(one**2, axis=0)) + 1e-15 for one in (scores, centred))
+    return ours / theirs, float(1 - np.mean(np.mean(scores * centred, axis=0) / (ours * theirs)))

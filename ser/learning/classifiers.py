@@ -185,12 +185,21 @@ class Classifier:
     fit: Callable[..., Scorer]  # given rows, labels, an approximation, and `settings` by name
     settings: tuple[str, ...] = ()
     takes_nuisance: bool = False
+    for_numbers: str | None = None  # the summary of its least-squares form, if it has one
 
 
 CLASSIFIERS = {
-    "svm": Classifier("linear SVM", fit_svm, ("C",)),
-    "svm-rbf": Classifier("RBF SVM", fit_svm, ("C", "svm_width")),
+    "svm": Classifier("linear SVM", fit_svm, ("C",), for_numbers="linear least-squares SVM"),
+    "svm-rbf": Classifier(
+        "RBF SVM", fit_svm, ("C", "svm_width"), for_numbers="RBF least-squares SVM"
+    ),
     "knn": Classifier("k nearest neighbours", fit_neighbours, ("k",)),
     "naive-bayes": Classifier("Gaussian naive Bayes", fit_naive_bayes),
-    "ridge": Classifier("ridge regression", fit_ridge, ("penalty",), takes_nuisance=True),
+    "ridge": Classifier(
+        "ridge regression",
+        fit_ridge,
+        ("penalty",),
+        takes_nuisance=True,
+        for_numbers="ridge regression",
+    ),
 }

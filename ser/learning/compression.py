@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from ser.learning.coordinates import Coordinates
+from ser.learning.graphs import class_factor
 from ser.learning.krylov import Operator, krylov_bases
 from ser.learning.maps import total_variance
 from ser.runtime.arrays import Array
@@ -23,7 +24,12 @@ _NARROWEST = 8  # vectors in a step
 
 
 def worth_compressing(coordinates: int, y: Array) -> bool:
-    return coordinates > 3 * _STEPS * max(_NARROWEST, y.max())
+    return coordinates > 3 * _STEPS * max(_NARROWEST, _width(y))
+
+
+def _width(y: Array) -> int:
+    """How many directions the classes, or the numbers, can span."""
+    return y.max() if y.ndim == 1 else y.shape[1]
 
 
 def compressed(full: Coordinates, y: Array) -> Coordinates:
@@ -49,8 +55,12 @@ def compressed_kernel(X: Array, distances: Array, width: float, y: Array) -> Coo
 
 def _compress(times: Operator, diagonal: Array, y: Array) -> tuple[Array, Array, Array]:
     """For a centred K: coordinates K A with A'KA = I, that A, and what K's diagonal loses."""
-    start = np.random.default_rng(0).standard_normal((len(y), max(_NARROWEST, y.max())))
-    start[:, : y.max()] = y[:, None] == np.arange(y.max())
+    start = np.random.default_rng(0).standard_normal((len(y), max(_NARROWEST, _width(y))))
+    if y.ndim == 1:
+        start[:, : _width(y)] = y[:, None] == np.arange(_width(y))
+    else:
+        basis = class_factor(y).toarray()[:, 1:]
+        start[:, : basis.shape[1]] = basis * len(y) ** 0.5
     start = (start - start.mean(axis=0)).astype(diagonal.dtype)
     ((Q, KQ),) = deque(krylov_bases(times, start, _STEPS * start.shape[1]), maxlen=1)
     values, vectors = np.linalg.eigh((Q.T @ KQ).astype(np.float64))

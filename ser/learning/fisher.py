@@ -8,7 +8,10 @@ from ser.runtime.arrays import Array, chunks
 
 
 def fisher_scores(X: Array, y: Array) -> Array:
-    """Each column's between-class scatter over its within-class scatter; 0 if it is constant."""
+    """Each column's between-class scatter over its within-class scatter; 0 if it is constant.
+
+    Where `y` has numbers, that is the variance that they explain over the rest: R^2 / (1 - R^2).
+    """
     mean, variance = column_moments(X)
     factor = class_factor(y)
     sums = np.sum([factor[rows].T @ (X[rows] - mean) for rows in chunks(len(X))], axis=0)

@@ -8,8 +8,9 @@ import numpy as np
 
 from ser.learning.approximation import Approximation
 from ser.learning.classifiers import CLASSIFIERS, Scorer
-from ser.learning.maps import Map
+from ser.learning.maps import Map, total_variance
 from ser.learning.reducers import REDUCERS
+from ser.learning.regression import Numbers, fit_least_squares
 from ser.learning.ridge import NO_NUISANCE, Nuisance
 from ser.learning.solver import Dimension, Solution
 from ser.learning.workspace import Workspace
@@ -68,12 +69,20 @@ class Method:
 
 
 class Fitter:
-    """Fits on `X`, rows x features, and the classes `y`, solving each eigenproblem once."""
+    """Fits on `X`, rows x features, and classes or numbers, solving each eigenproblem once."""
 
     def __init__(
-        self, X: Array, y: Array, approximation: Approximation, nuisance: Nuisance = NO_NUISANCE
+        self,
+        X: Array,
+        y: Array | Numbers,
+        approximation: Approximation,
+        nuisance: Nuisance = NO_NUISANCE,
     ) -> None:
-        self.classes, renumbered = np.unique(y, return_inverse=True)  # those that get a score
+        self._numbers = y if isinstance(y, Numbers) else None
+        if isinstance(y, Numbers):
+            self.columns, renumbered = y.columns, y.values
+        else:
+            self.columns, renumbered = np.unique(y, return_inverse=True)  # those that get a score
         self._data = Workspace(
             X, renumbered, approximation.landmarks, compress=approximation.compress
         )
@@ -91,11 +100,27 @@ class Fitter:
         classifier = CLASSIFIERS[method.classifier]
         own = {name: settings[name] for name in classifier.settings}
         how = self._approximation
+        if self._numbers:
+            return projection, self._regress(Z, self._numbers, **own)
         if projection is None and "svm_width" in own and (how.compress or how.scalable):
             own["space"] = self._data.space("rbf", own["svm_width"]).coordinates
         if classifier.takes_nuisance:
             own["nuisance"] = self._nuisance.through(projection)
         return projection, classifier.fit(Z, self._data.y, how, **own)
+
+    def _regress(
+        self, Z: Array, y: Numbers, C: float = 0, svm_width: float = 0, penalty: float = 0
+    ) -> Scorer:
+        """The SVMs take a squared loss (Suykens and Vandewalle, 1999), as in ridge regression."""
+        data = (
+            self._data
+            if Z is self._data.X
+            else Workspace(Z, y.values, self._approximation.landmarks)
+        )
+        space = data.space("rbf", svm_width) if svm_width else data.space()
+        variance = 1.0 if svm_width else total_variance(Z)
+        strength = variance / C if C else penalty * variance * len(Z) / Z.shape[1]
+        return fit_least_squares(space.coordinates, y, strength)
 
     def solution(self, method: Method, settings: Settings) -> Solution | None:
         """The reducer's eigenvectors, before they are cut to a dimension and diffused."""

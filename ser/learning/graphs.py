@@ -12,7 +12,16 @@ _LARGEST_CELL = 5_000  # rows among which neighbours are sought exactly
 
 
 def class_factor(y: Array) -> csr_array:
-    """F with F F' = W_LDA (equation 24), which therefore never needs to be dense."""
+    """F with F F' = W_LDA (equation 24), which therefore never needs to be dense.
+
+    W_LDA projects onto the span of the classes' indicators. Where `y` has numbers, rows x outputs,
+    W projects onto their span and the constants.
+    """
+    if y.ndim == 2:
+        scale = np.where(np.ptp(y, axis=0), y.std(axis=0), np.inf)
+        basis, spreads, _ = np.linalg.svd((y - y.mean(axis=0)) / scale, full_matrices=False)
+        real = spreads > 1e-6 * len(y) ** 0.5
+        return csr_array(np.c_[np.full(len(y), len(y) ** -0.5), basis[:, real]])
     _, classes, counts = np.unique(y, return_inverse=True, return_counts=True)
     return csr_array((counts[classes] ** -0.5, (np.arange(len(y)), classes)))
 

@@ -94,6 +94,7 @@ class Reducer:
     solve: Callable[..., Solution] | None  # given a workspace, a count, and `settings` by name
     settings: tuple[str, ...] = ()
     diffuses: bool = False
+    needs_classes: bool = False  # or it also takes ratings and soft labels
 
     @property
     def all_settings(self) -> tuple[str, ...]:
@@ -109,7 +110,7 @@ REDUCERS = {
     "kpca": Reducer("kernel PCA", kpca, ("width",)),
     "lda": Reducer("linear discriminant analysis with a ridge", lda, ("ridge",)),
     "lpp": Reducer("locality preserving projections", lpp, _LOCAL),
-    "mfa": Reducer("marginal Fisher analysis", mfa, _LOCAL),
+    "mfa": Reducer("marginal Fisher analysis", mfa, _LOCAL, needs_classes=True),
     "dm": Reducer(
         "diffusion maps with a kernel projection", diffusion_map, ("width", *_LOCAL), True
     ),

@@ -35,11 +35,11 @@ class Validation:
         scores = np.full((len(self._held_out), self._classes), -np.inf)
         X = self._embedded(method, settings)
         if X is self._held_out and isinstance(classifier, PairwiseMargins):
-            scores[:, self._fitter.classes] = classifier.of_margins(
+            scores[:, self._fitter.columns] = classifier.of_margins(
                 self._through(classifier.margins)
             )
         else:
-            scores[:, self._fitter.classes] = classifier.scores(X)
+            scores[:, self._fitter.columns] = classifier.scores(X)
         return scores
 
     def _through(self, mapping: Map) -> Array:

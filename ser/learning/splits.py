@@ -9,10 +9,11 @@ def group_folds(groups: Array, y: Array, folds: int, random: np.random.Generator
     """A fold number for each row. Groups stay whole, and each class is spread evenly.
 
     Groups come in random order, and each goes to the fold that has least of its classes so far.
+    A row whose class is negative has no say in that.
     """
     _, group = np.unique(groups, return_inverse=True)
-    members = np.zeros((group.max() + 1, y.max() + 1))
-    np.add.at(members, (group, y), 1)
+    members = np.zeros((group.max() + 1, max(y.max(), 0) + 1))
+    np.add.at(members, (group[y >= 0], y[y >= 0]), 1)
     members /= np.maximum(members.sum(axis=0), 1)
     held = np.zeros((folds, members.shape[1]))
     fold_of = np.empty(len(members), int)

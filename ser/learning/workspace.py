@@ -52,9 +52,10 @@ class Space:
 
 
 class Workspace:
-    """`X` is rows x features and `y` their classes. With `landmarks`, kernels are Nystrom's.
+    """`X` is rows x features and `y` their classes or numbers.
 
-    With `compress`, a space of many coordinates is cut down to those that matter most.
+    With `landmarks`, kernels are Nystrom's. With `compress`, a space of many coordinates is cut
+    down to those that matter most.
     """
 
     def __init__(

@@ -63,7 +63,7 @@ class Adapter:
         scorer, task = Adapted(old.projection, old.classifier, *parts), self._data.task
         temperature = calibrate(chosen)[0]
         return Pipeline(
-            task.among(classes), old.frontend, None, scorer, temperature, ADAPTED, chosen
+            task.fitted(classes, truth), old.frontend, None, scorer, temperature, ADAPTED, chosen
         )
 
     def fit_novelty(self) -> NoveltyDetector:
@@ -74,7 +74,7 @@ class Adapter:
 
     def _correction(self, rows: Array) -> tuple[Array, Correction]:
         """Also the classes that it scores: those with rows, and those that the base knows."""
-        at, y = np.searchsorted(self._rows, rows), self._data.targets(rows)
+        at, y = np.searchsorted(self._rows, rows), np.tile(self._data.y[rows], len(self._X))
         classes = np.union1d(y, np.flatnonzero(self._matches.any(axis=0)))
         X, scores = (np.vstack(list(one[:, at])) for one in (self._X, self._scores))
         own = np.searchsorted(classes, y), self._matches[:, classes]

@@ -51,7 +51,7 @@ def fit_assembler(data: Dataset, rows: Array, *, per_speaker: bool, seed: int) -
     parameters = (
         extractor.fit(
             Subset(data.views[0][extractor.name], rows),
-            data.task.decode(data.y[rows]),
+            data.task.decode(data.strata(rows)),
             data.backgrounds.get(extractor.name),
             np.random.default_rng(seed),
         )

@@ -11,6 +11,7 @@ from ser.pipeline.frontend import Frontend
 from ser.pipeline.prediction import Piece, view_of
 from ser.pipeline.recipe import Recipe
 from ser.pipeline.recogniser import Recogniser
+from ser.pipeline.task import TIED
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
@@ -23,7 +24,8 @@ _USUAL_DISTANCE = 1.2  # from the training rows, of a new speaker in the same se
 
 def neutral_rows(frontend: Frontend, data: Dataset, rows: Array, recipe: Recipe) -> Array | None:
     """The classes' centre, and where ordinary speech belongs in the setting calibrated for."""
-    if data.neutral not in (y := data.y[rows]) or frontend.assembler.per_speaker:
+    rows = rows[data.strata(rows) != TIED]
+    if data.neutral not in (y := data.strata(rows)) or frontend.assembler.per_speaker:
         return None
     X, weights = frontend(select(data.views[0], rows)), balanced_weights(y)
     neutral = weights * (y == data.neutral)
@@ -35,6 +37,8 @@ def neutral_rows(frontend: Frontend, data: Dataset, rows: Array, recipe: Recipe)
 
 
 def check_correctable(model: Recogniser) -> None:
+    if model.targets:
+        raise SerError("A model of ratings has no neutral label, so it takes no baseline.")
     if model.per_speaker:
         raise SerError("This model normalises each speaker already, so it takes no baseline.")
     if model.neutral is None:

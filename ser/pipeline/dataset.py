@@ -7,7 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from ser.features.extractor import Extractor
-from ser.pipeline.task import Classification
+from ser.learning.regression import Numbers
+from ser.pipeline.task import Task
 from ser.runtime.arrays import Array, Rows, Subset
 
 UNKNOWN = ""
@@ -24,7 +25,7 @@ class Dataset:
     # The recordings as they are, then each degraded copy. Folds choose utterances, not rows, so a
     # copy can't be parted from its original.
     views: tuple[View, ...]
-    task: Classification
+    task: Task
     y: Array
     groups: Mapping[str, Array]  # those that every utterance has; a "speaker" may be UNKNOWN
     digests: Array  # equal for identical recordings
@@ -52,9 +53,13 @@ class Dataset:
 
     def prior(self, rows: Array, labels: Sequence[str]) -> dict[str, float]:
         """For a model of these labels that is fitted on `rows`."""
-        counts = np.bincount(self.y[rows], minlength=len(self.task.labels)).clip(min=1)
+        counts = self.task.counts(self.y[rows]).clip(min=1)
         shares = self.stated_prior or dict(zip(self.task.labels, counts.tolist(), strict=True))
         return {label: shares[label] / sum(map(shares.__getitem__, labels)) for label in labels}
+
+    def strata(self, rows: Array | slice = slice(None)) -> Array:
+        """The classes of `rows`, or the levels of their ratings among themselves."""
+        return self.task.strata(self.y[rows])
 
     def speakers_of(self, rows: Array) -> Array | None:
         return None if self.speakers is None else self.speakers[rows]
@@ -72,9 +77,9 @@ class Dataset:
     def views_of(self, rows: Array) -> list[View]:
         return [select(view, rows) for view in self.views]
 
-    def targets(self, rows: Array) -> Array:
+    def targets(self, rows: Array) -> Array | Numbers:
         """Those of `rows` in one view after another."""
-        return np.tile(self.y[rows], len(self.views))
+        return self.task.to_learn(self.y[np.tile(rows, len(self.views))])
 
 
 def select(view: View, rows: Array) -> View:

@@ -142,6 +142,6 @@ def _try_out(model: Recogniser) -> None:
     X = frontend.scale(np.zeros((1, len(frontend.kept))))
     for row in (*(() if model.neutral is None else model.neutral), *model.offsets.values()):
         X += 0 * row
-    probabilities, _ = model.predict(X)
-    if probabilities.shape != (1, len(model.labels)) or not np.isfinite(probabilities).all():
+    values, _ = model.predict(X)
+    if values.shape != (1, len(model.labels or model.targets)) or not np.isfinite(values).all():
         raise ValueError("its parts don't fit together")

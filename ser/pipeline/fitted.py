@@ -7,7 +7,7 @@ from ser.learning.classifiers import Scorer
 from ser.learning.fitting import Settings
 from ser.learning.maps import Map
 from ser.pipeline.frontend import Frontend
-from ser.pipeline.task import Classification
+from ser.pipeline.task import Regression, Task
 from ser.runtime.arrays import Array
 
 
@@ -15,11 +15,11 @@ from ser.runtime.arrays import Array
 class Pipeline:
     """Everything that decides a prediction. Its methods take the rows that `frontend` gives."""
 
-    task: Classification
+    task: Task
     frontend: Frontend
     projection: Map | None
     classifier: Scorer
-    temperature: float
+    temperature: float | Array  # for ratings, one for each target
     reducer: str  # this and the settings only say how the rest came about
     settings: Settings
 
@@ -37,9 +37,14 @@ class Pipeline:
         return X if self.projection is None else self.projection(X)
 
     def scores(self, X: Array) -> Array:
-        """Rows x the task's labels: logits, up to the temperature."""
+        """Rows x the task's outputs: logits or centred ratings, up to the temperature."""
         return self.classifier.scores(self.embed(X))
 
     def probabilities(self, X: Array, among: Array | slice = slice(None)) -> Array:
         """Rows x the task's labels, or x those that `among` picks, were all equally common."""
         return probabilities(self.scores(X)[:, among], self.temperature)
+
+    def ratings(self, X: Array) -> Array:
+        """Rows x the task's targets."""
+        assert isinstance(self.task, Regression)
+        return self.task.ratings(self.scores(X), self.temperature)

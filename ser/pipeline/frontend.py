@@ -70,7 +70,7 @@ def nuisance_of(data: Dataset, rows: Array, frontend: Frontend) -> Nuisance:
     return Nuisance(
         None if corpora is None else np.tile(corpora[rows], len(data.views)),
         np.vstack([frontend(view) for view in data.ordinary]) if data.ordinary else None,
-        data.targets(rows) == data.neutral,
+        np.tile(data.strata(rows), len(data.views)) == data.neutral,
     )
 
 

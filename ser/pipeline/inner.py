@@ -3,19 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ser.learning.approximation import Approximation
 from ser.learning.fitting import Fitter, Method, Settings
+from ser.learning.regression import Numbers
 from ser.learning.ridge import Nuisance
 from ser.learning.search import Validation
 from ser.learning.splits import group_folds
 from ser.pipeline.dataset import DEV, Dataset, select
 from ser.pipeline.frontend import fit_frontend, nuisance_of
 from ser.pipeline.recipe import SEARCH_ROWS, Recipe
-from ser.pipeline.task import Classification
+from ser.pipeline.task import Task
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
@@ -32,7 +33,7 @@ class Split:
     """Training and held-out rows, through a front end that saw only the former."""
 
     X: Array
-    y: Array
+    y: Array | Numbers
     held_out: Array
     truth: Array
     nuisance: Nuisance
@@ -49,16 +50,14 @@ class Split:
 class CrossValidation:
     """Fits on each split's training side. All methods and settings share the solves."""
 
-    def __init__(
-        self, splits: Sequence[Split], task: Classification, approximation: Approximation
-    ) -> None:
+    def __init__(self, splits: Sequence[Split], task: Task, approximation: Approximation) -> None:
         self._task, self._truth = task, np.concatenate([split.truth for split in splits])
         self._validations = [
-            Validation(Fitter(s.X, s.y, approximation, s.nuisance), s.held_out, len(task.labels))
+            Validation(Fitter(s.X, s.y, approximation, s.nuisance), s.held_out, len(task.outputs))
             for s in splits
         ]
 
-    def calibrate(self, method: Method, settings: Settings) -> tuple[float, float]:
+    def calibrate(self, method: Method, settings: Settings) -> tuple[Any, float]:
         """The temperature for all the held-out rows, and their loss under it."""
         scores = np.vstack([fold.scores(method, settings) for fold in self._validations])
         return self._task.calibrate(scores, self._truth)
@@ -82,11 +81,11 @@ def inner_folds(data: Dataset, rows: Array, recipe: Recipe) -> tuple[bool, list[
         if groups is None:
             continue
         count = min(recipe.inner_folds, len(np.unique(groups)))
-        fold = group_folds(groups, y, count, np.random.default_rng(recipe.seed))
+        fold = group_folds(groups, data.strata(rows), count, np.random.default_rng(recipe.seed))
         masks = (fold == k for k in range(count))
         if usable := [held for held in masks if data.task.learnable(y[~held], y[held])]:
             return rank < len(apart_by), [(rows[~held], rows[held]) for held in usable]
-    raise SerError("Too few recordings: a training fold needs two or more of two classes.")
+    raise SerError("Too few recordings: a training fold needs two that differ in their targets.")
 
 
 def search_folds(data: Dataset, folds: list[Sides], recipe: Recipe) -> list[Sides]:
@@ -102,11 +101,11 @@ def _sample(data: Dataset, rows: Array, budget: int, recipe: Recipe) -> Array:
     if len(rows) <= budget:
         return rows
     shuffled = np.random.default_rng(recipe.seed).permutation(rows)
-    speakers, y = data.speakers_of(shuffled), data.y[shuffled]
+    speakers, y = data.speakers_of(shuffled), data.strata(shuffled)
     if recipe.per_speaker and speakers is not None:
         # Whole speakers instead, since each is normalised by all of their own recordings.
         sizes = Counter(speakers.tolist())
         count = max(recipe.inner_folds, int((np.cumsum(list(sizes.values())) <= budget).sum()))
         return np.sort(shuffled[np.isin(speakers, list(sizes)[:count])])
-    quota = budget // len(data.task.labels)
+    quota = budget // (len(data.task.labels) or len(np.unique(y)))
     return np.sort(np.concatenate([shuffled[y == label][:quota] for label in np.unique(y)]))

@@ -29,6 +29,8 @@ class Prediction:
         speaker: who spoke, if the turns were given.
         speech_seconds: how much of the time from `start` to `end` was taken for speech.
         thresholds: for some labels, the probability from which, and only from which, it is given.
+        ratings: from a model of ratings, each target's. It gives no probabilities, and its label
+            is the first rating as text.
     """
 
     channel: int | None
@@ -41,11 +43,28 @@ class Prediction:
     speaker: str | None = None
     speech_seconds: float = 0.0
     thresholds: dict[str, float] = field(default_factory=dict, repr=False)
+    ratings: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def spoken(self) -> bool:
+        """Whether it had usable speech."""
+        return bool(self.probabilities or self.ratings)
+
+    @property
+    def text(self) -> str:
+        """Its label or its ratings, for people to read."""
+        return (
+            ", ".join(f"{name} {value:.3g}" for name, value in self.ratings.items()) or self.label
+        )
 
     @property
     def voice(self) -> tuple[int, str]:
         """Its channel and speaker, in a form that sorts. Summaries and tiers go by it."""
         return self.channel or 0, self.speaker or ""
+
+    def rated(self, ratings: Mapping[str, float], unfamiliar: bool) -> "Prediction":
+        label = str(round(next(iter(ratings.values())), 6))
+        return replace(self, label=label, ratings=dict(ratings), unfamiliar=unfamiliar)
 
     def decided(self, probabilities: Mapping[str, float], unfamiliar: bool) -> "Prediction":
         def rank(label: str) -> tuple[int, float]:
@@ -100,8 +119,8 @@ def predict(
         check_speakers(who)
     channels = [piece.segment.channel for piece in spoken.values()]
     X = model.rows(view_of(model, list(spoken.values())), who, channels)
-    for i, probabilities, unfamiliar in zip(spoken, *model.predict(X), strict=True):
-        by_label = dict(zip(model.labels, probabilities.tolist(), strict=True))
-        undecided = replace(predictions[i], thresholds=dict(model.thresholds))
-        predictions[i] = undecided.decided(by_label, bool(unfamiliar))
+    for i, values, unfamiliar in zip(spoken, *model.predict(X), strict=True):
+        named = dict(zip(model.labels or model.targets, values.tolist(), strict=True))
+        blank = replace(predictions[i], thresholds=dict(model.thresholds))
+        predictions[i] = (blank.rated if model.targets else blank.decided)(named, bool(unfamiliar))
     return predictions

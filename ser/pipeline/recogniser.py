@@ -37,6 +37,11 @@ class Recogniser:
         return tuple(self.prior)
 
     @property
+    def targets(self) -> tuple[str, ...]:
+        """The ratings that it predicts, if it has no labels."""
+        return () if self.labels else self.pipeline.task.outputs
+
+    @property
     def extractors(self) -> tuple[Extractor, ...]:
         return self.pipeline.frontend.assembler.extractors
 
@@ -54,7 +59,9 @@ class Recogniser:
         return X
 
     def predict(self, X: Array) -> tuple[Array, Array]:
-        """For `rows`: the probabilities, utterances x labels, and whether each is unfamiliar."""
+        """For `rows`: utterances x probabilities or ratings, and whether each is unfamiliar."""
+        if self.targets:
+            return self.pipeline.ratings(X), self.novelty(X)
         among = np.isin(self.pipeline.task.labels, self.labels)
         return under(self.pipeline.probabilities(X, among), self.prior.values()), self.novelty(X)
 

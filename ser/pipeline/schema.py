@@ -18,7 +18,7 @@ from ser.pipeline.assembly import Assembler
 from ser.pipeline.fitted import Pipeline
 from ser.pipeline.frontend import Frontend
 from ser.pipeline.recogniser import Recogniser
-from ser.pipeline.task import Classification
+from ser.pipeline.task import Classification, Regression, Task
 
 FORMAT = 2
 
@@ -29,7 +29,7 @@ def to_tree(model: Recogniser) -> Tree:
     pipeline, frontend, density = model.pipeline, model.pipeline.frontend, model.novelty.density
     parts = zip(model.extractors, frontend.assembler.parameters, model.weights, strict=True)
     return {
-        "task": {"kind": pipeline.task.kind, "labels": pipeline.task.labels},
+        "task": _task_tree(pipeline.task),
         "features": [
             _extractor_tree(extractor) | {"weights_digest": weights, "parameters": dict(learnt)}
             for extractor, learnt, weights in parts
@@ -73,8 +73,7 @@ def from_tree(tree: Tree) -> Recogniser:
     """A tree that breaks the schema raises a LookupError, a TypeError or a ValueError."""
     features, novelty, training = tree["features"], tree["novelty"], tree["training"]
     sketches = training["sketches"]
-    if tree["task"]["kind"] != Classification.kind:
-        raise ValueError(f"its task, {tree['task']['kind']}, is from a newer ser")
+    task = _task(tree["task"])
     assembler = Assembler(
         tuple(map(_extractor, features)),
         tuple(one["parameters"] for one in features),
@@ -86,7 +85,7 @@ def from_tree(tree: Tree) -> Recogniser:
         *(tree["scaling"][key] for key in ("mean", "deviation", "weights")),
     )
     pipeline = Pipeline(
-        Classification(tuple(tree["task"]["labels"])),
+        task,
         frontend,
         tree["projection"] and _map(tree["projection"]),
         _classifier(tree["classifier"]),
@@ -113,12 +112,28 @@ def from_tree(tree: Tree) -> Recogniser:
     )
 
 
+def _task_tree(task: Task) -> Tree:
+    if isinstance(task, Regression):
+        scale = {"means": task.means, "lowest": task.lowest, "highest": task.highest}
+        return {"kind": task.kind, "targets": task.outputs} | scale
+    return {"kind": task.kind, "labels": task.labels}
+
+
+def _task(tree: Tree) -> Task:
+    match tree["kind"]:
+        case Classification.kind:
+            return Classification(tuple(tree["labels"]))
+        case Regression.kind:
+            return Regression(*(tuple(tree[k]) for k in ("targets", "means", "lowest", "highest")))
+    raise ValueError(f"its task, {tree['kind']}, is from a newer ser")
+
+
 def _extractor_tree(extractor: Extractor) -> Tree:
     """Its settings go by their keys in a config, which are public already."""
     settings = {
         key: getattr(extractor, field.name)
         for key, (field, details) in extractor.settings().items()
-        if details.path != "recordings"
+        if details.path not in ("recordings", "table")
     }
     return {"name": extractor.name, "version": extractor.version, "settings": settings}
 

@@ -16,34 +16,38 @@ class Summary:
         self.seconds: dict[str, float] = defaultdict(float)  # of speech, by label
         self.unfamiliar_seconds, self.rows = 0.0, 0
         self._span: Prediction | None = None
-        self._all: dict[str, float] = defaultdict(float)  # probabilities times seconds
+        self._all: dict[str, float] = defaultdict(float)  # probabilities or ratings, times seconds
         self._familiar: dict[str, float] = defaultdict(float)
 
     def add(self, row: Prediction) -> None:
         span = self._span or row
         self._span = replace(span, start=min(span.start, row.start), end=max(span.end, row.end))
-        if row.confidence is None:
+        if not row.spoken:
             return
-        self._span = replace(self._span, thresholds=row.thresholds)
+        self._span = replace(self._span, thresholds=row.thresholds, ratings=row.ratings)
         seconds = row.speech_seconds
         self.rows += 1
-        self.seconds[row.label] += seconds
+        self.seconds["" if row.ratings else row.label] += seconds
         self.unfamiliar_seconds += seconds * row.unfamiliar
-        for label, probability in row.probabilities.items():
+        for label, probability in (row.ratings or row.probabilities).items():
             self._all[label] += seconds * probability
             self._familiar[label] += seconds * probability * (not row.unfamiliar)
 
     @property
     def overall(self) -> Prediction:
-        """The mean probabilities; unfamiliar if most of the speech is, or if that part decides."""
+        """The means; unfamiliar if most of the speech is, or if that part decides."""
         assert self._span
         if not (total := sum(self.seconds.values())):
             return self._span
-        overall = self._span.decided({name: p / total for name, p in self._all.items()}, False)
+        means = {name: value / total for name, value in self._all.items()}
+        mostly = self.unfamiliar_seconds > total / 2
+        if self._span.ratings:
+            return replace(self._span.rated(means, mostly), speech_seconds=total)
+        overall = self._span.decided(means, False)
         familiar = sum(self._familiar.values()) or 1
         alone = overall.decided({name: p / familiar for name, p in self._familiar.items()}, False)
         decisive = alone.label != overall.label
-        unfamiliar = decisive or self.unfamiliar_seconds > total / 2
+        unfamiliar = decisive or mostly
         return replace(overall, unfamiliar=unfamiliar, speech_seconds=total)
 
 
@@ -66,7 +70,7 @@ class Joiner:
         held, rows = self._held.pop(piece.voice, []), []
         if held and (held[-1].label, held[-1].unfamiliar) != (piece.label, piece.unfamiliar):
             rows, held = [pooled(held)], []
-        if piece.confidence is None and piece.start > 0:  # it only marks the end
+        if not piece.spoken and piece.start > 0:  # it only marks the end
             return rows
         held.append(piece)
         if last or piece.end - held[0].start >= _LONGEST_ROW:

@@ -13,6 +13,7 @@ from ser.pipeline.fitted import Pipeline
 from ser.pipeline.frontend import Frontend, fit_frontend, nuisance_of
 from ser.pipeline.inner import CrossValidation, Split, inner_folds, search_folds
 from ser.pipeline.recipe import Recipe
+from ser.pipeline.task import Regression
 from ser.runtime.arrays import Array
 
 
@@ -37,8 +38,9 @@ class Trainer:
         return self._fit(method, settings, self._temperature(method, settings))
 
     def fit_rival(self, method: Method) -> Pipeline:
-        """Another method's model, for its labels alone. Calibration would not change those."""
-        return self._fit(method, self._choose(method), temperature=1.0)
+        """Another method's model. It is calibrated only for ratings, as no label would change."""
+        settings, rated = self._choose(method), isinstance(self._data.task, Regression)
+        return self._fit(method, settings, self._temperature(method, settings) if rated else 1.0)
 
     def refit(self, method: Method, pipeline: Pipeline, **changes: object) -> Pipeline:
         """`method`'s model again, with some of its chosen settings changed."""
@@ -63,7 +65,7 @@ class Trainer:
     def _choose(self, method: Method) -> Settings:
         return search(method.grid, lambda s: self._search.calibrate(method, s)[1], method.room)
 
-    def _temperature(self, method: Method, settings: Settings) -> float:
+    def _temperature(self, method: Method, settings: Settings) -> float | Array:
         """From held-out rows, under models with as many rows and landmarks as can be afforded."""
         if self._whole and self._coarse.landmarks == self._approximation.landmarks:
             return self._search.calibrate(method, settings)[0]
@@ -72,9 +74,10 @@ class Trainer:
         fine = replace(self._approximation, compress=self._coarse.compress)
         return CrossValidation(splits, data.task, fine).calibrate(method, settings)[0]
 
-    def _fit(self, method: Method, settings: Settings, temperature: float) -> Pipeline:
+    def _fit(self, method: Method, settings: Settings, temperature: float | Array) -> Pipeline:
         projection, classifier = self.fitter.fit(method.narrowed(settings), settings)
-        task, frontend = self._data.task.among(self.fitter.classes), self._prepared[0]
+        task = self._data.task.fitted(self.fitter.columns, self._data.y[self._rows])
+        frontend = self._prepared[0]
         return Pipeline(
             task, frontend, projection, classifier, temperature, method.reducer, settings
         )

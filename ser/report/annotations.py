@@ -46,7 +46,7 @@ def textgrid(predictions: Sequence[Prediction], duration: float) -> str:
 
 def _intervals(parts: Sequence[Prediction], duration: float) -> Iterator[tuple[float, float, str]]:
     """Praat wants a tier tiled exactly: no gaps, no overlaps and no interval of length 0."""
-    edges = [edge for part in parts for edge in ((part.start, ""), (part.end, part.label))]
+    edges = [edge for part in parts for edge in ((part.start, ""), (part.end, part.text))]
     start = 0.0
     for time, label in [*edges, (duration, "")]:
         if (end := min(round(time, 6), duration)) > start:
@@ -61,7 +61,7 @@ def _quoted(text: str) -> str:
 def audacity_labels(predictions: Sequence[Prediction]) -> str:
     """Start, end and text between tabs. There is one track, so the text says whose it is."""
     return "".join(
-        f"{p.start:.6f}\t{p.end:.6f}\t{printable(p.label)}"
+        f"{p.start:.6f}\t{p.end:.6f}\t{printable(p.text)}"
         + (f" ({printable(whose)})\n" if (whose := voice_name(p.voice, "speaker ")) else "\n")
         for p in sorted(predictions, key=lambda p: (p.start, p.voice))
     )

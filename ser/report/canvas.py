@@ -5,9 +5,11 @@ import io
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from matplotlib import font_manager, style
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from ser.runtime.text import printable
 
@@ -68,15 +70,26 @@ def legible(text: str, longest: int = 24) -> str:
     return text if len(text) <= longest else f"{text[:kept]}…{text[-kept:]}"
 
 
-def render(drawn: Figure, *formats: str) -> list[bytes]:
+def render(drawn: Figure, form: str, title: str = "", **options: Any) -> bytes:
     """The same figure always gives the same bytes."""
     if engine := drawn.get_layout_engine():  # once, where saving would do it for each format
         engine.execute(drawn)
         drawn.set_layout_engine(None)
-    files = [io.BytesIO() for _ in formats]
-    for file, form in zip(files, formats, strict=True):
-        drawn.savefig(file, format=form, metadata={"CreationDate": None})
-    return [file.getvalue() for file in files]
+    metadata = {"CreationDate": None, "Title": " ".join(title.splitlines())}
+    drawn.savefig(file := io.BytesIO(), format=form, metadata=metadata, **options)
+    return file.getvalue()
+
+
+def for_page_and_paper(drawn: Figure) -> dict[str, bytes]:
+    """A PNG under its title, and a PDF without it: a paper sets its own caption.
+
+    The title, and so the protocol, stays in the PDF's properties.
+    """
+    png, title = render(drawn, "png"), drawn.get_suptitle()
+    heading = next(text for text in drawn.texts if text.get_text() == title)
+    below = Bbox.from_bounds(0, 0, drawn.get_figwidth(), heading.get_window_extent().y0 / drawn.dpi)
+    heading.set_visible(False)
+    return {"png": png, "pdf": render(drawn, "pdf", title, bbox_inches=below)}
 
 
 @functools.cache

@@ -1,6 +1,8 @@
 """An evaluation's figures. Each states its protocol, since figures travel without their report."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -10,7 +12,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator, ScalarFormatter
 
-from ser.evaluation.results import Points, Results
+from ser.evaluation.results import AnyResults, Points, RatingResults, Results
+from ser.evaluation.significance import wilson
 from ser.report import canvas, wording
 from ser.report.canvas import GREY, colour, legible, marker
 
@@ -19,26 +22,29 @@ _MOST_NUMBERED_CLASSES = 20  # beyond which a confusion matrix has no room for i
 _LONGEST_LINEAR_SWEEP = 30
 
 
-def figures(results: Results) -> dict[str, bytes]:
+def figures(results: AnyResults) -> dict[str, bytes]:
     """Those that these results have something for, by file name."""
-    drawers = {
-        "confusion": _confusion,
-        "precision-recall": _precision_recall,
-        "sweep": _sweep,
-        "contribution": _contribution,
-        "space": _space,
-        "features": _features,
-    }
-    files = {}
+    drawers: dict[str, Callable[[Any], Figure | None]] = {"ratings": _ratings}
+    if isinstance(results, Results):
+        drawers = {
+            "confusion": _confusion,
+            "precision-recall": _precision_recall,
+            "reliability": _reliability,
+            "sweep": _sweep,
+            "contribution": _contribution,
+            "space": _space,
+        }
     with canvas.look():
-        for name, draw in drawers.items():
-            if drawn := draw(results):
-                files[f"{name}.png"], files[f"{name}.pdf"] = canvas.render(drawn, "png", "pdf")
-    return files
+        return {
+            f"{name}.{form}": content
+            for name, draw in (drawers | {"features": _features}).items()
+            if (drawn := draw(results))
+            for form, content in canvas.for_page_and_paper(drawn).items()
+        }
 
 
-def _figure(results: Results, title: str, height: float, width: float = _WIDTH) -> Figure:
-    setting = f"{wording.corpus_name(results)}. {wording.short_protocol(results)}."
+def _figure(results: AnyResults, title: str, height: float, width: float = _WIDTH) -> Figure:
+    setting = f"{wording.corpus_name(results)}. {wording.setting(results)}."
     return canvas.figure(width, height, title, setting)
 
 
@@ -80,6 +86,43 @@ def _precision_recall(results: Results) -> Figure | None:
     axes.grid()
     names = list(map(legible, detection))[:_MOST_NUMBERED_CLASSES]
     axes.legend(lines[: len(names)], names, loc="upper left", bbox_to_anchor=(1, 1))
+    return figure
+
+
+def _reliability(results: Results) -> Figure | None:
+    if not (bins := results.of_primary.reliability):
+        return None
+    figure = _figure(results, f"Reliability of the confidence, {results.primary}", 5, 4.4)
+    axes, below = figure.subplots(2, sharex=True, height_ratios=(4, 1))
+    counts, sure, right = np.array([(b.predictions, b.confidence, b.right) for b in bins]).T
+    bounds = [
+        wilson(r / 100, n / results.protocol.repeats) for r, n in zip(right, counts, strict=True)
+    ]
+    axes.plot([0, 100], [0, 100], c=GREY, ls="--", lw=1, label="perfectly calibrated")
+    axes.vlines(sure, *np.transpose(bounds), color=canvas.BLUE, lw=1)
+    error = f"calibration error {results.of_primary.calibration_error:.3f}"
+    axes.plot(sure, right, "o-", c=canvas.BLUE, ms=4, label=error, clip_on=False)
+    axes.set(ylabel="Right (%)", xlim=(0, 100), ylim=(0, 100))
+    axes.legend(loc="upper left")
+    axes.grid()
+    below.bar(np.minimum(sure // 10, 9) * 10 + 5, counts, 9, color=canvas.SKY)
+    below.set(xlabel="Confidence (%)", ylabel="Predictions")
+    figure.align_ylabels()
+    return figure
+
+
+def _ratings(results: RatingResults) -> Figure:
+    across = min(len(results.targets), 3)
+    down, title = -(-len(results.targets) // across), f"Held-out ratings, {results.primary}"
+    side = min(_WIDTH / across, 3.6)
+    figure = _figure(results, title, 0.7 + down * (side + 0.1), max(across * side, 4.2))
+    for n, (name, points) in enumerate(results.points.items()):
+        axes, (true, predicted) = figure.add_subplot(down, across, n + 1), np.array(points).T
+        axes.plot(true, predicted, "o", c=canvas.BLUE, ms=3, mew=0, alpha=0.4)
+        ends = [np.min(points), np.max(points)]
+        axes.plot(ends, ends, c=GREY, ls="--", lw=1)
+        heading = f"{legible(name)}: CCC {results.of_primary.per_target[name].ccc:.3f}"
+        axes.set(title=heading, xlabel="Rated", ylabel="Predicted" * (n % across == 0), aspect=1)
     return figure
 
 
@@ -143,7 +186,7 @@ def _space(results: Results) -> Figure | None:
     pairs = [(0, 1), (dimensions - 2, dimensions - 1)][: 1 + (dimensions > 2)]
     across = min(len(labels), 7, 72 // (max(map(len, labels)) + 5))
     lines = math.ceil(len(labels) / across)
-    title = f"The first fold in the space that {results.primary} learnt from its training side"
+    title = f"The space that {results.primary} learnt, with every fold aligned to the first"
     figure = _figure(results, title, 0.9 + 2.5 * len(pairs) + 0.2 * lines)
     grid = figure.subplots(len(pairs), 2, sharex="row", sharey="row", squeeze=False)
     for row, pair in zip(grid, pairs, strict=True):
@@ -152,7 +195,7 @@ def _space(results: Results) -> Figure | None:
         row[0].set_ylabel(
             f"Dimension {pair[1] + 1}" if dimensions > 1 else "A row for each emotion"
         )
-    for axes, title in zip(grid[0], ("Training recordings", "Held-out recordings"), strict=True):
+    for axes, title in zip(grid[0], ("Training, first fold", "Held out, every fold"), strict=True):
         axes.set_title(title)
     # Given outright, since a label of an artist's own is hidden if it starts with an underscore.
     keys = [Line2D([], [], c=colour(i), marker=marker(i), ls="") for i in range(len(labels))]
@@ -175,7 +218,7 @@ def _scatter(axes: Axes, side: Points, pair: tuple[int, int]) -> None:
     axes.set_xlabel(f"Dimension {pair[0] + 1}")
 
 
-def _features(results: Results) -> Figure | None:
+def _features(results: AnyResults) -> Figure | None:
     if not (strongest := results.strongest):
         return None
     families = list(dict.fromkeys(feature.family for feature in strongest))

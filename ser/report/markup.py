@@ -31,19 +31,19 @@ def _escape(text: str) -> str:
     return _MARKDOWN_SIGNS.sub(r"\\\g<0>", html.escape(printable(text), quote=False))
 
 
-def csv(table: Table, protocol: str) -> str:
-    """One figure in each cell, so an interval takes two. The protocol travels with every row."""
+def csv(table: Table, **context: str) -> str:
+    """One figure in each cell, so an interval takes two. The `context` travels with every row."""
     header: list[str] = []
     columns: list[tuple[object, ...]] = []
     for column, values in zip(table.columns, zip(*table.rows, strict=True), strict=True):
-        if isinstance(values[0], list):
+        if column.key.endswith("_interval") and not isinstance(values[0], int):
             header += [f"{column.key}_low", f"{column.key}_high"]
-            columns += zip(*values, strict=True)
+            columns += zip(*(bounds or (None, None) for bounds in values), strict=True)
         else:
             header.append(column.prefix + column.key)
             columns.append(values)
     rows = (
-        [*(round(value, 6) if isinstance(value, float) else value for value in row), protocol]
+        [*(round(v, 6) if isinstance(v, float) else v for v in row), *context.values()]
         for row in zip(*columns, strict=True)
     )
-    return csv_text([[*header, "protocol"], *rows])
+    return csv_text([[*header, *context], *rows])

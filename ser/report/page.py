@@ -7,8 +7,8 @@ from pathlib import Path
 import jinja2
 
 from ser.config.render import inline
-from ser.config.schema import Values
-from ser.evaluation.results import Mistake, Results
+from ser.config.schema import FEATURE_TABLE, Values
+from ser.evaluation.results import AnyResults, Clip, Results
 from ser.report import players, wording
 from ser.report.table import Table
 from ser.runtime.text import printable
@@ -17,7 +17,7 @@ _CONFIG_FILE = "repeat.yaml"
 
 
 def page(
-    results: Results,
+    results: AnyResults,
     tables: Mapping[str, Table],
     figures: Mapping[str, bytes],
     place: Path,
@@ -32,7 +32,8 @@ def page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("report.html").render(
+    template = "labels.html" if isinstance(results, Results) else "ratings.html"
+    return environment.get_template(template).render(
         results=results,
         primary=results.of_primary,
         wording=wording,
@@ -43,7 +44,7 @@ def page(
             if name.endswith(".png")
         },
         mistakes=[
-            dict(mistake) | {"source": _source(results, mistake, place, embed_audio)}
+            dict(mistake) | {"sources": _sources(results, mistake, place, embed_audio)}
             for mistake in results.mistakes
         ],
         embed_audio=embed_audio,
@@ -52,18 +53,18 @@ def page(
     )
 
 
-def _source(results: Results, mistake: Mistake, place: Path, embed_audio: bool) -> str | None:
+def _sources(results: AnyResults, mistake: Clip, place: Path, embed_audio: bool) -> list[str]:
     recording = Path(results.corpus.path, mistake.file)
     span = mistake.start, mistake.end
     if embed_audio:
-        return players.embedded(recording, span, mistake.channel)
-    return players.linked(recording, span, place)
+        return list(filter(None, [players.embedded(recording, span, mistake.channel)]))
+    return players.linked(recording, span, place) if results.config["corpus.path"] else []
 
 
-def _recipe(results: Results) -> dict[str, str | list[str]]:
+def _recipe(results: AnyResults) -> dict[str, str | list[str]]:
     """A given model keeps its own settings, and `ser evaluate` refuses them beside it."""
     folders = results.config["corpus.path"]
-    sources = folders if isinstance(folders, list) else [folders]
+    sources = folders if isinstance(folders, list) else filter(None, [folders])
     command = ["ser", "evaluate", *sources, "-c", _CONFIG_FILE]
     settings, of_model = results.config, {}
     if model := results.model:
@@ -71,7 +72,7 @@ def _recipe(results: Results) -> dict[str, str | list[str]]:
         of_model = {
             key: value
             for key, value in settings.items()
-            if not key.startswith(("corpus.", "evaluation."))
+            if not key.startswith(("corpus.", "evaluation.", FEATURE_TABLE))
         }
         settings = {key: value for key, value in settings.items() if key not in of_model}
     return {

@@ -17,16 +17,14 @@ def data_uri(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def linked(recording: Path, span: Span, place: Path) -> str:
-    """A URL relative to the folder `place`, so that it survives moving both together."""
-    place, (start, end) = place.resolve(), span
+def linked(recording: Path, span: Span, place: Path) -> list[str]:
+    """URLs for a browser to try in turn. The first survives moving the folder `place`, and the
+    second moving it together with the recordings."""
+    place, (start, end), urls = place.resolve(), span, [recording.absolute().as_uri()]
     if recording.drive == place.drive:
-        url = quote(os.fsencode(Path(os.path.relpath(recording, place)).as_posix()))
-    else:
-        url = recording.as_uri()
-    if end is not None:
-        return f"{url}#t={start or 0},{end}"
-    return f"{url}#t={start}" if start else url
+        urls.append(quote(os.fsencode(Path(os.path.relpath(recording, place)).as_posix())))
+    times = f"#t={start or 0},{end}" if end is not None else f"#t={start}" if start else ""
+    return [url + times for url in urls]
 
 
 def embedded(recording: Path, span: Span, channel: int | None) -> str | None:

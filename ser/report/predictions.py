@@ -9,17 +9,29 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TextIO, TypeAlias
 
 from ser.pipeline.prediction import Prediction
 from ser.pipeline.task import NO_SPEECH
 from ser.pipeline.timeline import Summary
 from ser.runtime.progress import log
-from ser.runtime.text import csv_text, printable
+from ser.runtime.text import csv_text, printable, rating_headers
 
 UNREADABLE = "unreadable"
 
 _WIDTH = 80
+_FIXED = (
+    "file",
+    "channel",
+    "start",
+    "end",
+    "label",
+    "confidence",
+    "unfamiliar",
+    "speaker",
+    "error",
+)
 
 Record: TypeAlias = dict[str, str | float | None]
 
@@ -32,6 +44,12 @@ class Columns:
     speakers: Sequence[str] = ()  # their names, if the turns are known
     summary: bool = False  # whether a row is a whole speaker or channel
     errors: bool = False  # whether a file that cannot be read gets a row
+    targets: Sequence[str] = ()  # of a model of ratings, which has no labels
+
+    @cached_property
+    def ratings(self) -> dict[str, str]:
+        """Each target's column."""
+        return dict(zip(self.targets, rating_headers(self.targets, _FIXED), strict=True))
 
     def record(
         self, file: str, row: Prediction, summary: Summary | None = None, error: str | None = None
@@ -43,15 +61,18 @@ class Columns:
             "channel": row.channel or "mix",
             "start": None if error else round(row.start, 3),
             "end": None if error else round(row.end, 3),
-            "label": row.label,
+            "label": float(row.label) if row.ratings else row.label,
             **{key: None if p is None else round(p, 6) for key, p in chances.items()},
             "unfamiliar": row.unfamiliar,
         }
+        for name, key in self.ratings.items():
+            record[key] = round(row.ratings[name], 6) if row.ratings else None
         if self.speakers:
             record["speaker"] = row.speaker
         if self.summary:
             spent = summary or Summary()
             seconds = {f"seconds_{label}": spent.seconds.get(label, 0.0) for label in self.labels}
+            seconds |= {"speech_seconds": row.speech_seconds} if self.targets else {}
             seconds["unfamiliar_seconds"] = spent.unfamiliar_seconds
             record |= {key: round(value, 2) for key, value in seconds.items()}
         if self.errors:
@@ -103,13 +124,13 @@ class TableWriter(Writer):
 
     def _row(self, record: Record) -> None:
         if not self._started:
-            self._line(self._cells("ch.", "speaker", "start", "end", "label", "conf") + "file")
+            said = self.columns.targets or ("label", "conf")
+            self._line(self._cells("ch.", "speaker", "start", "end", *said) + "file")
         cells = self._cells(
             str(record["channel"]),
             str(record.get("speaker") or ""),
             *("" if record[key] is None else f"{record[key]:.2f}" for key in ("start", "end")),
-            str(record["label"]),
-            "" if record["confidence"] is None else f"{record['confidence']:.0%}",
+            *self._said(record),
         )
         file, remark = (
             record["file"],
@@ -128,12 +149,23 @@ class TableWriter(Writer):
         for line in textwrap.wrap(printable(text), _WIDTH, subsequent_indent="  "):
             self._line(line)
 
+    def _said(self, record: Record) -> list[str]:
+        label, sure = record["label"], record["confidence"]
+        if not self.columns.targets:
+            return [str(label), "" if sure is None else f"{sure:.0%}"]
+        if isinstance(label, str):
+            return [label, *[""] * (len(self.columns.targets) - 1)]
+        return [f"{record[key]:.2f}" for key in self.columns.ratings.values()]
+
     def _cells(self, *cells: str) -> str:
-        channel, speaker, start, end, label, sure = cells
+        channel, speaker, start, end, *said = cells
         speakers = self.columns.speakers
         who = f" {_padded(speaker, ['speaker', *speakers])}" if speakers else ""
-        what = _padded(label, [*self.columns.labels, NO_SPEECH])
-        return f"{channel:3}{who} {start:>8} {end:>8}  {what} {sure:>4}  "
+        if targets := self.columns.targets:
+            what = " ".join(_padded(a, [b, NO_SPEECH]) for a, b in zip(said, targets, strict=True))
+        else:
+            what = f"{_padded(said[0], [*self.columns.labels, NO_SPEECH])} {said[1]:>4}"
+        return f"{channel:3}{who} {start:>8} {end:>8}  {what}  "
 
     def _line(self, text: str) -> None:
         self._write(printable(text) + "\n")
@@ -183,12 +215,13 @@ def _in_words(summary: Summary) -> str:
     overall, total = summary.overall, sum(summary.seconds.values())
     ranked = sorted(summary.seconds.items(), key=lambda pair: -pair[1])
     shares = ", ".join(f"{label} {seconds / total:.0%}" for label, seconds in ranked)
+    shares = "" if overall.ratings else f": {shares}"
     if summary.unfamiliar_seconds:
         shares += f"; {summary.unfamiliar_seconds / total:.0%} of it unfamiliar"
     who = f" for {overall.speaker}" if overall.speaker else ""
     where = f" on channel {overall.channel}" if overall.channel else ""
     doubt = " (unfamiliar)" * overall.unfamiliar
-    return f"{overall.label} overall{who}{where}{doubt}; {total:.1f} s of speech: {shares}"
+    return f"{overall.text} overall{who}{where}{doubt}; {total:.1f} s of speech{shares}"
 
 
 def _padded(text: str, fellows: Sequence[str]) -> str:

@@ -2,8 +2,8 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from ser.report.plain import say, show
@@ -26,6 +26,8 @@ class Survey:
     speakers: Mapping[str, Counter[str | None]]  # each one's labels
     notes: list[str]
     problems: list[str]
+    ratings: Mapping[str, list[float]] = field(default_factory=dict)  # by target
+    raters: Sequence[float] = ()  # how many, of each recording that has several
 
 
 def print_facts(title: str, facts: Mapping[str, str]) -> None:
@@ -59,6 +61,14 @@ def _facts(survey: Survey) -> Iterator[tuple[str, str]]:
         return
     if survey.corpora:
         yield "Corpora", _tally(survey.corpora)
+    if survey.ratings:
+        ranges = (
+            f"{name} {min(own):.3g} to {max(own):.3g}" for name, own in survey.ratings.items()
+        )
+        yield "Ratings", ", ".join(ranges)
+    if raters := survey.raters:
+        each = f"{statistics.fmean(raters):.1f} on average"
+        yield "Raters", f"{each}, for {counted(len(raters), 'recording')}"
     spread = f"each {min(seconds):.2f} to {max(seconds):.2f} s"
     details = f" in all; {spread}, median {statistics.median(seconds):.2f} s"
     yield "Duration", _duration(sum(seconds)) + details * (len(seconds) > 1)

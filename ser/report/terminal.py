@@ -1,6 +1,6 @@
 """An evaluation's results on standard output."""
 
-from ser.evaluation.results import Results
+from ser.evaluation.results import AnyResults, Results
 from ser.report import wording
 from ser.report.plain import say, show
 from ser.report.tabulate import tables
@@ -8,13 +8,14 @@ from ser.report.tabulate import tables
 _LEFT_TO_THE_REPORT = ("sweep", "features", "confounds")
 
 
-def print_results(results: Results) -> None:
+def print_results(results: AnyResults) -> None:
     say(f"{wording.corpus_name(results)}: {wording.corpus_size(results)}", bold=True)
     say(results.protocol.description)
     for caveat in wording.caveats(results):
         say(caveat, bullet="- ")
     for name, table in tables(results).items():
         if name not in _LEFT_TO_THE_REPORT:
-            show(table, wording.short_protocol(results))
-    say()
-    say(wording.calibration(results))
+            show(table, wording.setting(results))
+    if isinstance(results, Results):
+        say()
+        say(wording.calibration(results))

@@ -3,7 +3,8 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -29,32 +30,53 @@ _DYNAMIC_RANGE = 60  # dB, of the spectrogram
 def timeline_plot(
     title: str, peaks: Array, predictions: Sequence[Prediction], labels: Sequence[str]
 ) -> bytes:
-    """`peaks` is frames x channels. Each emotion has a lane, so colour is not the only cue."""
+    """`peaks` is frames x channels. Without `labels`, the predictions are ratings."""
     voices, duration = by_voice(predictions), max(len(peaks), 1) / FRAMES_PER_SECOND
     unit, seconds = ("s", 1) if duration <= _LONGEST_IN_SECONDS else ("min", 60)
-    heights = [1.1, 0.24 * len(labels)] * len(voices)
-    key = "A bar's height in its lane is the confidence. Hatched bars are unfamiliar speech."
+    heights = [1.1, 0.24 * len(labels) or 1.6] * len(voices)
+    key = "A bar's height in its lane is the confidence. " * bool(labels)
+    key += f"{'Hatched bars' if labels else 'Dotted lines'} are unfamiliar speech."
     figure = canvas.figure(_WIDTH, 1 + sum(heights) + 0.3 * len(voices), title, key)
     grid = figure.subplots(len(heights), sharex=True, height_ratios=heights)
     for wave, lanes, (voice, parts) in zip(grid[::2], grid[1::2], voices.items(), strict=True):
-        spoken = [part for part in parts if part.confidence is not None]
+        spoken = [
+            replace(p, start=p.start / seconds, end=p.end / seconds) for p in parts if p.spoken
+        ]
         _waveform(wave, peaks[:, (voice[0] or 1) - 1], seconds)
         wave.set_title(legible(voice_name(voice) or "Waveform", 60) + ": no speech" * (not spoken))
-        for (i, label), unfamiliar in itertools.product(enumerate(labels), (False, True)):
-            own = [
-                (p.start / seconds, p.end / seconds, p.confidence or 0)
-                for p in spoken
-                if (p.label, p.unfamiliar) == (label, unfamiliar)
-            ]
-            _boxes(wave, [(start, end, -1.1, 1.1) for start, end, _ in own], colour(i), 0.25)
-            bars = [(a, b, i + 0.45, i + 0.45 - 0.9 * p) for a, b, p in own]
-            _boxes(lanes, bars, colour(i), 1, hatched=unfamiliar)
-        lanes.set_yticks(range(len(labels)), [legible(label) for label in labels])
-        lanes.set_ylim(len(labels) - 0.5, -0.5)
-        lanes.tick_params(axis="y", length=0)
-        lanes.hlines(np.arange(len(labels)) - 0.5, 0, duration / seconds, "#e6e6e6", lw=0.6)
+        if labels:
+            _lanes(wave, lanes, spoken, labels, duration / seconds)
+        elif spoken:
+            _levels(lanes, spoken)
     grid[-1].set(xlim=(0, duration / seconds), xlabel=f"Time ({unit})")
-    return canvas.render(figure, "png")[0]
+    return canvas.render(figure, "png")
+
+
+def _lanes(
+    wave: Axes, lanes: Axes, spoken: Sequence[Prediction], labels: Sequence[str], end: float
+) -> None:
+    """Each emotion has one, so colour is not the only cue."""
+    for (i, label), unfamiliar in itertools.product(enumerate(labels), (False, True)):
+        own = [p for p in spoken if (p.label, p.unfamiliar) == (label, unfamiliar)]
+        _boxes(wave, [(p.start, p.end, -1.1, 1.1) for p in own], colour(i), 0.25)
+        bars = [(p.start, p.end, i + 0.45, i + 0.45 - 0.9 * (p.confidence or 0)) for p in own]
+        _boxes(lanes, bars, colour(i), 1, hatched=unfamiliar)
+    lanes.set_yticks(range(len(labels)), [legible(label) for label in labels])
+    lanes.set_ylim(len(labels) - 0.5, -0.5)
+    lanes.tick_params(axis="y", length=0)
+    lanes.hlines(np.arange(len(labels)) - 0.5, 0, end, "#e6e6e6", lw=0.6)
+
+
+def _levels(axes: Axes, spoken: Sequence[Prediction]) -> None:
+    starts, ends = np.array([(p.start, p.end) for p in spoken]).T
+    styles: Any = [":" if p.unfamiliar else "-" for p in spoken]
+    keys = []
+    for i, name in enumerate(spoken[0].ratings):
+        levels = [p.ratings[name] for p in spoken]
+        axes.hlines(levels, starts, ends, colour(i), styles)
+        keys += axes.plot((starts + ends) / 2, levels, marker(i), c=colour(i), ms=4)
+    axes.legend(keys, map(legible, spoken[0].ratings), loc="upper left", bbox_to_anchor=(1, 1))
+    axes.grid(axis="y")
 
 
 def _waveform(axes: Axes, peaks: Array, seconds: int) -> None:
@@ -115,4 +137,4 @@ def tracks_plot(title: str, tracks: "Tracks") -> bytes:
     spectrum.set(xlabel="Time (s)", ylabel="Frequency (Hz)")
     spectrum.legend(loc="upper right", ncols=3, frameon=True, markerscale=2, handletextpad=0)
     figure.align_ylabels()
-    return canvas.render(figure, "png")[0]
+    return canvas.render(figure, "png")

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 # Leading apostrophes count too, so that guarding can always be undone.
 _FORMULA = re.compile(r"'*(?![+-]\d+(\.\d+)?\Z)[=+\-@\t\r]")
@@ -32,3 +32,8 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 def printable(text: str) -> str:
     """Spell out the characters that would steer a terminal."""
     return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def rating_headers(targets: Iterable[str], taken: Collection[str]) -> list[str]:
+    """A target's own name, unless another column has that."""
+    return [f"rating_{name}" if name.casefold() in taken else name for name in targets]

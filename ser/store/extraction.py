@@ -34,14 +34,22 @@ class Extraction:
 
     def originals(self, manifest: Manifest) -> tuple[Manifest, dict[str, Rows]]:
         """The manifest with what decoding showed, and the values of its `usable`, by extractor."""
-        products = [Product.of(extractor) for extractor in self.extractors]
-        facts, spool = self._gather(manifest.usable, products, "")
+        products = [Product.of(one) for one in self.extractors if one.from_audio]
+        if products and not manifest.has_audio:
+            raise SerError(
+                f"The {products[0].extractor.name} features need the recordings' folder."
+            )
+        facts, spool = self._gather(manifest.usable if manifest.has_audio else [], products, "")
         described = (
-            one if one.left_out else _described(one, facts[facts_key(one)])
+            _described(one, facts[facts_key(one)]) if facts and not one.left_out else one
             for one in manifest.utterances
         )
         manifest = replace(manifest, utterances=tuple(described))
-        return manifest, _view(spool, products, manifest.usable)
+        view = _view(spool, products, manifest.usable)
+        for imported in (one for one in self.extractors if not one.from_audio):
+            spool.add({one.id: one.imported or b"" for one in manifest.usable})
+            view[imported.name] = spool.rows([one.id for one in manifest.usable], imported.shape)
+        return manifest, view
 
     def degraded(
         self, utterances: Sequence[Utterance], degradations: Sequence[str]

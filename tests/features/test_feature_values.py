@@ -118,6 +118,6 @@ def test_any_signal_gives_finite_features_or_a_reason(seed, length, kind, decade
         time > length / 2,
     ][kind] * 10**decades
     try:
-        assert np.isfinite(ser.extract_features(signal, RATE, config="fusion")).all()
+        assert np.isfinite(ser.extract_features(signal, RATE, config="acoustic")).all()
     except AudioError as error:
         assert str(error).startswith(("too short", "silent"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Literal
 
 from ser.features.extractor import Extractor, setting
@@ -52,6 +53,11 @@ class Whisper(Extractor):
             for statistic in self.pooling
             for unit in range(self._weights.architecture.width)
         ]
+
+    @property
+    def description(self) -> str:
+        name = PurePath(self.encoder).name.partition("@")[0]
+        return name if self.name in name.lower() else f"{self.name} ({name})"
 
     def extract(self, batch: Sequence[Array]) -> list[Array]:
         wanted = [_STATISTICS.index(statistic) for statistic in self.pooling]

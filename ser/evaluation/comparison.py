@@ -1,0 +1,156 @@
+"""Finished runs side by side: which were tested on the same recordings, and how they differ."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ser.evaluation.predictions import Predictions
+from ser.evaluation.results import AnyResults, RatingResults
+from ser.evaluation.scorecard import Scorecard, Truth, scorecard
+from ser.evaluation.significance import least_p
+from ser.evaluation.summary import tested_pairs
+from ser.runtime.errors import SerError, counted, some_of
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One test of one utterance, from a run's `predictions.csv`."""
+
+    name: str  # its file, with any span and channel
+    source: str  # a digest of its source recording; empty in 0.1.0
+    speaker: str
+    repeat: int
+    fold: str
+    true: str | tuple[float, ...]
+    predicted: str | tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    name: str
+    results: AnyResults
+    entries: Sequence[Entry]  # of its primary method
+
+    @property
+    def targets(self) -> list[str]:
+        return sorted(self.results.targets) if isinstance(self.results, RatingResults) else []
+
+    @cached_property
+    def sources(self) -> set[str]:
+        return {entry.source for entry in self.entries} - {""}
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {entry.name.rpartition("/")[2] for entry in self.entries}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    corpora: list[list[Run]]  # each one's runs; the first is tested against
+    tests: Mapping[Run, tuple[float, float, float]]  # the lead over it, p, and Holm's p
+    notes: list[str]
+
+
+def compare(runs: Sequence[Run], *, paired: bool) -> Comparison:
+    """Holm's correction is over all the tests, in every corpus."""
+    corpora: list[list[Run]] = []
+    for run in runs:
+        if home := next((own for own in corpora if any(_overlap(run, o) for o in own)), None):
+            home.append(run)
+        else:
+            corpora.append([run])
+    cards: dict[Run, Scorecard] = {}
+    rivals: dict[Run, Run] = {}
+    for first, *others in corpora if paired else ():
+        digested = all(run.sources for run in (first, *others))
+        for run in others:
+            if found := next(_differences(first, run, digested=digested), None):
+                raise SerError(
+                    f"{first.name} and {run.name} cannot be paired: {found} Evaluate them alike, "
+                    "or add --unpaired to show them without a test."
+                )
+        cards |= {run: _card(run, digested=digested) for run in (first, *others)}
+        rivals |= dict.fromkeys(others, first)
+    tests = tested_pairs(cards, rivals, np.random.default_rng(0))
+    least = max((least_p(cards[run].units, len(rivals)) for run in rivals), default=0)
+    notes = [f"With so few speakers, some p cannot fall below {least:.3f}."] * (least >= 0.05)
+    return Comparison(corpora, tests, notes)
+
+
+def _overlap(a: Run, b: Run) -> bool:
+    """Whether they are about one corpus. A run of several is not about any one of them."""
+    ours, theirs = a.results.corpus, b.results.corpus
+    if a.targets != b.targets or len(ours.names) != len(theirs.names):
+        return False
+    if ours.path == theirs.path and ours.names == theirs.names:
+        return True
+    if a.sources and b.sources:
+        return not a.sources.isdisjoint(b.sources)
+    shared = len(a.names & b.names) / min(len(a.names), len(b.names))
+    return ours.known_as == theirs.known_as and shared > 0.5
+
+
+def _differences(a: Run, b: Run, *, digested: bool) -> Iterator[str]:
+    """Sentences. Recordings go by their samples where those are known, or else by their names."""
+
+    def key(entry: Entry) -> Hashable:
+        return entry.source if digested else entry.name.rpartition("/")[2]
+
+    def only(first: Run, second: Run, fact: Callable[[Entry], Hashable]) -> list[Entry]:
+        """The entries of the first that have no counterpart in the second."""
+        left, found = Counter((key(e), fact(e)) for e in second.entries), []
+        exact = {(e.name, fact(e)) for e in second.entries}
+        for entry in sorted(first.entries, key=lambda e: (e.name, fact(e)) not in exact):
+            left[own := (key(entry), fact(entry))] -= 1
+            found += [entry] * (left[own] < 0)
+        return found
+
+    def listed(entries: Sequence[Entry]) -> str:
+        names = dict.fromkeys(entry.name for entry in entries)
+        return f"{counted(len(names), 'recording')} ({some_of(names, 3)})"
+
+    ours, theirs = a.results.protocol, b.results.protocol
+    folds = f"their folds differ. {a.name}: {ours.description} {b.name}: {theirs.description}"
+    if ours.repeats != theirs.repeats:
+        yield folds
+    sides = [(x.name, own) for x, y in ((a, b), (b, a)) if (own := only(x, y, lambda e: e.repeat))]
+    if len(sides) == 2 and {e.name for e in sides[0][1]} == {e.name for e in sides[1][1]}:
+        yield f"their recordings differ. {listed(sides[0][1])} have other audio by the same name."
+    if sides:
+        parts = (f"{name} alone has {listed(own)}" for name, own in sides)
+        yield f"their recordings differ. {'; '.join(parts)}."
+    if unlike := only(a, b, lambda e: e.true):
+        yield f"the {'ratings' if a.targets else 'labels'} of {listed(unlike)} differ."
+    if unlike := only(a, b, lambda e: e.speaker.rpartition("/")[2].lstrip("0")):
+        yield f"the speakers of {listed(unlike)} differ."
+
+    def partition(run: Run) -> Counter[Hashable]:
+        members = defaultdict(set)
+        for entry in run.entries:
+            members[entry.repeat, entry.fold].add(key(entry))
+        return Counter(map(frozenset, members.values()))
+
+    if partition(a) != partition(b):
+        seeds = f" Their seeds are {a.results.seed} and {b.results.seed}."
+        yield folds + seeds * (a.results.seed != b.results.seed)
+
+
+def _card(run: Run, *, digested: bool) -> Scorecard:
+    """Its units come in the same order as those of any run that it can be paired with."""
+    entries, count = run.entries, len(run.entries)
+    predicted = np.array([entry.predicted for entry in entries])
+    table = Predictions(
+        np.arange(count),
+        np.array([entry.repeat for entry in entries]),
+        np.array([entry.fold for entry in entries]),
+        *(predicted, np.zeros(count), np.zeros(count, bool), predicted),
+    )
+    names = [e.source if digested else e.name.rpartition("/")[2].partition("#")[0] for e in entries]
+    groups = {
+        "speaker": np.array([entry.speaker for entry in entries]),
+        "source": np.unique(names, return_inverse=True)[1],
+    }
+    return scorecard(table, Truth(np.array([entry.true for entry in entries]), groups))

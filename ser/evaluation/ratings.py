@@ -1,0 +1,52 @@
+"""From each method's predicted ratings to its figures."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ser.evaluation.nested import Contender
+from ser.evaluation.predictions import Outcome, Predictions
+from ser.evaluation.protocol import HeldOut
+from ser.evaluation.results import RatingGroup, RatingMethod, RatingRates
+from ser.evaluation.scorecard import RatingCard, Truth
+from ser.evaluation.summary import choices, tested_pairs
+
+
+def summarise_ratings(
+    contenders: Mapping[str, Contender],
+    outcomes: Mapping[str, Sequence[Outcome]],
+    tests: Sequence[HeldOut],
+    truth: Truth,
+    targets: Sequence[str],
+    seed: int,
+) -> dict[str, RatingMethod]:
+    """By method, from its outcome on each of `tests`. The others are tested against the first."""
+    primary, *others = contenders
+    cards = {name: RatingCard(Predictions.of(tests, outcomes[name]), truth) for name in contenders}
+    methods = {
+        name: RatingMethod(
+            **_rates(card, targets, seed), **choices(contenders[name], outcomes[name])
+        )
+        for name, card in cards.items()
+    }
+    rivals = dict.fromkeys(others, primary)
+    for name, tested in tested_pairs(cards, rivals, np.random.default_rng(seed)).items():
+        methods[name].ccc_difference, methods[name].p, methods[name].p_holm = tested
+    for group in ("speaker", "corpus", "split"):
+        if len(parts := cards[primary].within(group)) > 1:
+            rates = {name: rating_group(own, targets, seed) for name, own in parts.items() if name}
+            setattr(methods[primary], f"per_{group}", rates)
+    return methods
+
+
+def rating_group(card: RatingCard, targets: Sequence[str], seed: int) -> RatingGroup:
+    size: dict[str, Any] = {"recordings": card.recordings, "speakers": len(card.speakers)}
+    return RatingGroup(**_rates(card, targets, seed), **size)
+
+
+def _rates(card: RatingCard, targets: Sequence[str], seed: int) -> dict[str, Any]:
+    rates = card.rates_with_intervals(seed)
+    each = (card.of_target(n).rates_with_intervals(seed) for n in range(len(targets)))
+    own = each if len(targets) > 1 else [rates]
+    return rates | {"per_target": {t: RatingRates(**r) for t, r in zip(targets, own, strict=True)}}

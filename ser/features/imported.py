@@ -1,0 +1,58 @@
+"""Features that another program computed, as `--features` gives them."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ser.features.extractor import Extractor, Parameters, setting
+from ser.runtime.arrays import Array, Rows
+from ser.runtime.errors import SerError
+
+NOT_FROM_AUDIO = (
+    "These features came from a table (--features), and ser cannot compute them from audio. "
+    "Give the new recordings' table, as in `ser predict --features new.csv`."
+)
+
+
+@dataclass(frozen=True)
+class Imported(Extractor):
+    """A table with a row for each recording."""
+
+    name = "file"
+    section = "features"
+    from_audio = False
+
+    file: str | None = setting(
+        None,
+        "For file: a CSV or NPZ table of features, as --features names it.",
+        decides_values=False,
+        path="table",
+    )
+    columns: tuple[str, ...] = setting(
+        (), "For file: its columns to use, perhaps with * and ?. If not given, all its features."
+    )
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.columns
+
+    @property
+    def description(self) -> str:
+        return f"{Path(self.file or 'imported').name} ({len(self.columns):,})"
+
+    def extract(self, batch: Sequence[Array]) -> list[Array]:
+        raise SerError(NOT_FROM_AUDIO)
+
+    def fit(
+        self, values: Rows, labels: Array, background: Rows | None, random: np.random.Generator
+    ) -> Parameters:
+        """What stands in for a missing value."""
+        sample = random.permutation(len(values))[:500].tolist()
+        with warnings.catch_warnings(action="ignore"):  # about a column without any
+            return {"means": np.nan_to_num(np.nanmean([values[row] for row in sample], axis=0))}
+
+    def vector(self, values: Array, parameters: Parameters) -> Array:
+        return np.where(np.isnan(values), parameters["means"], values)
