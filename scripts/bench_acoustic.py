@@ -1,7 +1,7 @@
 """The `acoustic` preset beside openSMILE's ComParE, in accuracy and in speed.
 
-ComParE is computed from the files as they are, and goes through `--features`. Finished work is
-kept in --work. Needs the peers extra.
+ComParE goes through `--features`, computed both from the files as they are and from ser's trimmed
+and levelled speech. Finished work is kept in --work. Needs the peers extra.
 """
 
 import json
@@ -9,6 +9,8 @@ import os
 import statistics
 import sys
 import tempfile
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 from common import ONE_THREAD, arguments, corpora, ser, table_head, table_row, timed
@@ -20,6 +22,7 @@ import soundfile
 
 from ser.audio import RATE
 from ser.audio.read import read
+from ser.audio.speech import prepare
 from ser.corpora import find_audio
 
 PATTERNS = {"EMOVO": "{label}-{speaker}-*", "EmoTale": "??_{speaker}_{label}_*"}
@@ -38,38 +41,42 @@ def compare_table(folder: Path, table: Path) -> Path:
     return table
 
 
-def loudest_seconds(folder: Path, copy: Path) -> Path:
+def changed(folder: Path, copy: Path, change: Callable[[np.ndarray], np.ndarray]) -> Path:
     for path in find_audio(folder):
-        if not (short := (copy / path.relative_to(folder)).with_suffix(".wav")).exists():
-            signal = read(path)
-            energy = np.cumsum(np.r_[0, np.square(signal, dtype=float)])
-            start = np.argmax(energy[RATE:] - energy[:-RATE]) if len(signal) > RATE else 0
-            short.parent.mkdir(parents=True, exist_ok=True)
-            soundfile.write(short, signal[start : start + RATE], RATE, "FLOAT")
+        if not (target := (copy / path.relative_to(folder)).with_suffix(".wav")).exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            soundfile.write(target, change(read(path)), RATE, "FLOAT")
     return copy
 
 
+def loudest_second(signal: np.ndarray) -> np.ndarray:
+    energy = np.cumsum(np.r_[0, np.square(signal, dtype=float)])
+    start = np.argmax(energy[RATE:] - energy[:-RATE]) if len(signal) > RATE else 0
+    return signal[start : start + RATE]
+
+
 def accuracy(sources: dict[str, list[str]], work: Path, *, short: bool) -> None:
-    """ComParE is given the best of its methods on the test folds, which flatters it."""
-    rows: dict[str, list[float]] = {}
+    """ComParE's best of ten is picked on the test folds, which flatters it."""
+    rows: dict[str, list[float]] = defaultdict(list)
     for corpus, (folder, *options) in sources.items():
         place = work / f"{corpus}{'-loudest' * short}"
-        place.mkdir(parents=True, exist_ok=True)
-        audio = loudest_seconds(Path(folder), place / "audio") if short else Path(folder)
+        audio = changed(Path(folder), place / "audio", loudest_second) if short else Path(folder)
+        trimmed = changed(audio, place / "speech", prepare)
         runs = {
-            "ComParE": ("--features", compare_table(audio, place / "compare.csv")),
             "acoustic": ("-c", "acoustic", "--set", "evaluation.compare="),
+            "ComParE": ("--features", compare_table(audio, place / "compare.csv")),
+            "ComParE, trimmed": ("--features", compare_table(trimmed, place / "trimmed.csv")),
         }
+        scores = []
         for name, how in runs.items():
             ser("evaluate", audio, *options, *how, "-o", place / name)
             results = json.loads((place / name / "evaluation" / "results.json").read_text())
-            scores = [method["ua"] for method in results["methods"].values()]
-            rows.setdefault(name, []).append(scores[0])
-            if scores[1:]:
-                rows.setdefault(f"{name}, best of five methods", []).append(max(scores))
+            scores.append([method["ua"] for method in results["methods"].values()])
+            rows[name].append(scores[-1][0])
+        rows["ComParE, the best of ten"].append(np.max(scores[1:]))
     table_head("UA, loudest second" if short else "UA, whole clips", *sources, "Mean")
-    for name, scores in rows.items():
-        table_row(name, *(f"{ua:.1f}" for ua in (*scores, statistics.fmean(scores))))
+    for name, own in rows.items():
+        table_row(name, *(f"{ua:.1f}" for ua in (*own, statistics.fmean(own))))
 
 
 def speed(folder: Path) -> None:

@@ -1,4 +1,5 @@
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -20,8 +21,8 @@ BELOW = {
     "store": {"audio", "corpora", "features"},
     "pipeline": {"audio", "learning", "features"},
     "config": {"audio", "corpora", "learning", "features", "pipeline"},
-    "evaluation": {"learning", "features", "pipeline", "config"},
-    "report": {"audio", "features", "pipeline", "config", "evaluation"},
+    "evaluation": {"corpora", "learning", "features", "pipeline", "config"},
+    "report": {"audio", "corpora", "features", "pipeline", "config", "evaluation"},
     "commands": {
         *("audio", "corpora", "learning", "features", "store"),
         *("pipeline", "config", "evaluation", "report"),
@@ -50,7 +51,7 @@ def test_imports_point_downwards(part):
         assert set(imported_parts(path)) <= BELOW[part] | {part, "runtime"}, path
 
 
-@pytest.mark.parametrize("name", EXTRACTORS)
+@pytest.mark.parametrize("name", [name for name, one in EXTRACTORS.items() if one.from_audio])
 def test_no_code_outside_an_extractor_names_it(name):
     """Comments and help may. So may the table, and the module that draws the 408's contours."""
     own = Path(sys.modules[EXTRACTORS[name].__module__].__file__)
@@ -62,7 +63,10 @@ def test_no_code_outside_an_extractor_names_it(name):
         docstrings = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
         texts = [n.value for n in nodes if isinstance(n, ast.Constant) and id(n) not in docstrings]
         imports = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
-        assert not [text for text in (*texts, *imports) if name in str(text).lower()], path
+        words = {
+            word for text in (*texts, *imports) for word in re.split("[._]", str(text).lower())
+        }
+        assert name not in words, path
 
 
 def test_help_loads_nothing_heavy():

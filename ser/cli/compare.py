@@ -48,7 +48,7 @@ def compare(runs: tuple[Path, ...], form: str, unpaired: bool, out: Path) -> Non
     texts = layout.texts
     written = write_comparison({**texts, **forest_plot(layout)}, out)
     if form == "table":
-        show(layout.table, " ".join(layout.protocols))
+        show(layout.for_terminal)
     else:
         click.echo(texts[form], nl=False)
     log.info(f"Wrote in {out}: {some_of(written)}")

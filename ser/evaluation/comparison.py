@@ -10,7 +10,7 @@ import numpy as np
 from ser.evaluation.predictions import Predictions
 from ser.evaluation.results import AnyResults, RatingResults
 from ser.evaluation.scorecard import Scorecard, Truth, scorecard
-from ser.evaluation.significance import least_p
+from ser.evaluation.significance import holm, least_p
 from ser.evaluation.summary import tested_pairs
 from ser.runtime.errors import SerError, counted, some_of
 
@@ -75,7 +75,7 @@ def compare(runs: Sequence[Run], *, paired: bool) -> Comparison:
         cards |= {run: _card(run, digested=digested) for run in (first, *others)}
         rivals |= dict.fromkeys(others, first)
     tests = tested_pairs(cards, rivals, np.random.default_rng(0))
-    least = max((least_p(cards[run].units, len(rivals)) for run in rivals), default=0)
+    least = max(holm([least_p(cards[run].units, 1) for run in rivals]), default=0)
     notes = [f"With so few speakers, some p cannot fall below {least:.3f}."] * (least >= 0.05)
     return Comparison(corpora, tests, notes)
 

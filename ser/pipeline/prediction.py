@@ -48,7 +48,7 @@ class Prediction:
     @property
     def spoken(self) -> bool:
         """Whether it had usable speech."""
-        return bool(self.probabilities or self.ratings)
+        return self.confidence is not None or bool(self.ratings)
 
     @property
     def text(self) -> str:

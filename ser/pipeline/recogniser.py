@@ -39,7 +39,7 @@ class Recogniser:
     @property
     def targets(self) -> tuple[str, ...]:
         """The ratings that it predicts, if it has no labels."""
-        return () if self.labels else self.pipeline.task.outputs
+        return () if self.pipeline.task.labels else self.pipeline.task.outputs
 
     @property
     def extractors(self) -> tuple[Extractor, ...]:

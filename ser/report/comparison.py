@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from functools import cached_property
-from typing import Any
+from pathlib import Path
 
 from ser.config.load import validate
 from ser.config.render import inline
+from ser.config.schema import FEATURE_TABLE, Values
 from ser.evaluation.comparison import Comparison, Run
 from ser.evaluation.confounds import CONFOUND
-from ser.evaluation.results import Results
+from ser.evaluation.results import AnyResults, Results
 from ser.report import wording
 from ser.report.headings import CCC, F1, RMSE, UA, WA, P, R, Record, table_of, with_interval
 from ser.report.latex import latex
@@ -20,16 +22,45 @@ from ser.runtime.errors import some_of
 
 _RUN, _FEATURES, _METHOD = (Column(name.lower(), name) for name in ("Run", "Features", "Method"))
 # What the columns say already, and what does not make a system another.
-_NO_SETTINGS = ("corpus.", "evaluation.", "seed", "features.sets", "features.file", "reduce.method")
+_NO_SETTINGS = ("corpus.", "evaluation.", "seed", "features.sets", FEATURE_TABLE, "reduce.method")
 
 
 @dataclass(frozen=True)
 class System:
     """A row: the same features and settings, on one corpus or more."""
 
-    features: str
-    method: str
     runs: dict[int, Run]  # by column
+    apart: str = ""  # the settings that tell it from other rows of the same name
+
+    @property
+    def _first(self) -> AnyResults:
+        return next(iter(self.runs.values())).results
+
+    @property
+    def features(self) -> str:
+        return " / ".join(dict.fromkeys(wording.features(r.results) for r in self.runs.values()))
+
+    @property
+    def method(self) -> str:
+        results = self._first
+        given = ", as given" * bool(results.model)
+        return f"{results.primary} + {results.config['classifier.method']}{given}{self.apart}"
+
+    @cached_property
+    def settings(self) -> Values:
+        """An earlier release's lack those that have been added since."""
+        values = validate({}).values | self._first.config
+        own = {key: value for key, value in values.items() if not key.startswith(_NO_SETTINGS)}
+        return own | {"consensus": "soft" if values["corpus.consensus"] == "soft" else "usual"}
+
+    @property
+    def key(self) -> tuple[str, str, Values]:
+        """Each corpus has a feature table of its own, so that counts by its width alone."""
+        table = Path(self._first.config.get(FEATURE_TABLE) or "").name
+        return wording.features(self._first).replace(table, ""), self.method, self.settings
+
+    def likeness(self, other: "System") -> float:
+        return SequenceMatcher(None, self.features, other.features).ratio()
 
     @property
     def name(self) -> str:
@@ -52,23 +83,16 @@ class Layout:
 
     @cached_property
     def systems(self) -> list[System]:
-        rows: list[tuple[dict[str, Any], System]] = []
+        rows: list[System] = []
         for column, runs in enumerate(self.comparison.corpora):
             for run in runs:
-                new = System(wording.features(run.results), _method(run), {})
-                own = _settings(run)
-                alike = (
-                    s
-                    for kept, s in rows
-                    if (kept, s.features, s.method) == (own, new.features, new.method)
-                )
-                if not (system := next((s for s in alike if column not in s.runs), None)):
-                    rows.append((own, system := new))
-                system.runs[column] = run
-        return [
-            replace(system, method=system.method + _apart(own, system, rows))
-            for own, system in rows
-        ]
+                new = System({column: run})
+                free = [row for row in rows if column not in row.runs and row.key == new.key]
+                if free:
+                    max(free, key=new.likeness).runs[column] = run
+                else:
+                    rows.append(new)
+        return [replace(row, apart=_apart(row, rows)) for row in rows]
 
     @cached_property
     def protocols(self) -> list[str]:
@@ -111,6 +135,12 @@ class Layout:
                 record |= {f"{n} {key}": value for key, value in figures.items()}
         return table_of("Runs compared", columns, records, *self._notes())
 
+    @property
+    def for_terminal(self) -> Table:
+        """There, a wide table goes on below, beside its first column alone."""
+        table = self.table
+        return replace(table, notes=[*self.protocols, *table.notes], numbered=table.grouped)
+
     def _notes(self) -> Iterator[str]:
         corpora = self.comparison.corpora
         runs = [run for own in corpora for run in own]
@@ -146,7 +176,11 @@ class Layout:
             for n, run in system.runs.items():
                 first = self.comparison.corpora[n][0]
                 figures |= dict.fromkeys(with_interval(*figures_of(run)))
-                about = {"run": run.name, "features": system.features, "method": system.method}
+                about = {
+                    "run": run.name,
+                    "features": wording.features(run.results),
+                    "method": system.method,
+                }
                 about |= {"corpus": self.corpora[n], "protocol": run.results.protocol.description}
                 against = first.name if run in self.comparison.tests else None
                 records.append({**self.record(run), **about, "against": against})
@@ -171,26 +205,8 @@ def figures_of(run: Run) -> tuple[Column, ...]:
     return (UA, WA, F1) if isinstance(run.results, Results) else (CCC, R, RMSE)
 
 
-def _method(run: Run) -> str:
-    results = run.results
-    return f"{results.primary} + {results.config['classifier.method']}" + ", as given" * bool(
-        results.model
-    )
-
-
-def _settings(run: Run) -> dict[str, Any]:
-    """An earlier release's lack those that have been added since."""
-    values = validate({}).values | run.results.config
-    own = {key: value for key, value in values.items() if not key.startswith(_NO_SETTINGS)}
-    return own | {"consensus": "soft" if values["corpus.consensus"] == "soft" else "usual"}
-
-
-def _apart(
-    own: dict[str, Any], system: System, rows: Sequence[tuple[dict[str, Any], System]]
-) -> str:
-    """The settings that tell it from other rows of the same name."""
-    namesakes = [
-        kept for kept, s in rows if (s.features, s.method) == (system.features, system.method)
-    ]
+def _apart(system: System, rows: Sequence[System]) -> str:
+    own, name = system.settings, (system.features, system.method)
+    namesakes = [row.settings for row in rows if (row.features, row.method) == name]
     keys = [key for key in own if any(other.get(key) != own[key] for other in namesakes)]
     return f" ({some_of((f'{key}={inline(own[key])}' for key in keys), 2)})" if keys else ""

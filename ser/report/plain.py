@@ -73,12 +73,23 @@ def _abreast(table: Table, columns: Sequence[int]) -> RenderableType:
 
 def _laid_out(table: Table, columns: Sequence[int], cells: list[list[str]]) -> rich.table.Table:
     """Groups of columns are tables side by side, each under its heading."""
+    cells = [_level(row, columns) for row in cells]
     if not table.grouped:
         return _ruled(table, columns, cells)
     grid = rich.table.Table.grid(padding=(0, 2, 0, 0))
     spans = (span for span in table.spans if span[1][0] in columns)
     grid.add_row(*(_ruled(table, members, cells, group or " ") for group, members in spans))
     return grid
+
+
+def _level(row: list[str], columns: Sequence[int]) -> list[str]:
+    """Folded, with equally many lines in each cell, so that tables side by side stay in step."""
+    folded = {
+        i: Text(printable(row[i])).wrap(_console, _WIDEST_TEXT, overflow="fold") for i in columns
+    }
+    height = max(map(len, folded.values()))
+    lines = ([line.plain.rstrip() for line in folded.get(i, ())] for i in range(len(row)))
+    return ["\n".join(own + [""] * (height - len(own))) for own in lines]
 
 
 def _ruled(
@@ -100,7 +111,7 @@ def _ruled(
             max_width=_WIDEST_TEXT,
         )
     for row in cells:
-        made.add_row(*(Text(printable(row[i])) for i in columns))
+        made.add_row(*(Text(row[i]) for i in columns))
     return made
 
 

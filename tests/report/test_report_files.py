@@ -25,9 +25,23 @@ def test_the_files_state_their_protocol_and_are_repeatable(results, monkeypatch)
     pictures = {f"figures/{name}.{form}" for name in drawn for form in ("png", "pdf")}
     assert files.keys() == {"report.html", *tables, *pictures}
     assert all(results.protocol.description in files[name] for name in tables)
+    assert all("prosodic" in files[name] for name in tables)
     assert "Left out 2 recordings: silent." in files["table.md"]
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1")  # the clock, as Matplotlib sees it
     assert report_files(results, Path(), embed_audio=False) == files
+
+
+def test_a_pdf_has_its_title_in_its_properties_alone():
+    def drawn(title):
+        with canvas.look():
+            figure = canvas.figure(4, 3, title)
+            figure.subplots().plot([0, 1])
+            return canvas.for_page_and_paper(figure)
+
+    one, other = drawn("Alpha"), drawn("Ultra")
+    assert one["png"] != other["png"]
+    assert b"/Title (Alpha)" in one["pdf"]
+    assert one["pdf"].replace(b"Alpha", b"Ultra") == other["pdf"]
 
 
 def test_the_barest_results(results):

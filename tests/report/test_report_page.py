@@ -27,7 +27,7 @@ PROBE = """<!doctype html><meta charset="utf-8"><output></output>
     requests: contentWindow.performance.getEntriesByType('resource').map(entry => entry.name),
     addresses: all('[src], [href]', element => element.src || element.href),
     sections: all('section', section => section.id),
-    emotions: all('#rates figure:first-of-type tbody th', cell => cell.textContent),
+    emotions: all('#rates > :nth-child(2) tbody th', cell => cell.textContent),
     injected: all('script, b, i', element => element.outerHTML),
     pictures: all('img', picture => picture.naturalWidth > 0),
     seconds: all('audio', player => player.duration),
@@ -85,15 +85,28 @@ def test_embedded_audio_plays_without_the_files(make_results, wavs, tmp_path):
     assert in_browser(report, tmp_path / "out")["seconds"] == [1, 0.5]
 
 
-def test_players_link_to_the_files_unless_asked(make_results, wavs, tmp_path):
-    report = plain_page(make_results(folder=wavs), tmp_path / "run" / "evaluation")
-    url = "../../my%20wavs/a%20%231%20%E6%84%A4.wav"
-    assert re.findall('<audio [^>]*src="(.*?)"', report) == [url, f"{url}#t=0.25,0.75"]
+@needs_chromium
+@pytest.mark.parametrize("together", [False, True])
+def test_players_survive_moving_the_page_alone_or_with_the_audio(
+    make_results, wavs, tmp_path, together
+):
+    report = plain_page(make_results(folder=wavs), tmp_path / "run")
+    (elsewhere := tmp_path / "else" / "where").mkdir(parents=True)
+    if together:
+        shutil.move(wavs, elsewhere)
+    assert in_browser(report, elsewhere / "run")["seconds"] == [1, 1]
+
+
+def test_only_long_tables_fold_away(results, hostile):
+    assert "<summary>Rates by emotion" not in plain_page(results)
+    assert f"<summary>Rates by emotion, klddp (%): {len(hostile.labels)} rows" in plain_page(
+        hostile
+    )
 
 
 def test_a_recording_that_has_gone_costs_only_its_player(make_results, tmp_path):
     report = plain_page(make_results(folder=tmp_path), embed_audio=True)
-    assert report.count("could no longer be read") == 2
+    assert report.count("audio is not at hand") == 2
 
 
 def test_the_page_opens_with_the_result_and_its_limits(results):

@@ -14,7 +14,7 @@ from ser.runtime.text import printable, unguard_cell
 
 
 def test_csv_has_one_figure_in_each_cell(results):
-    assert markup.csv(tables(results)["methods"], "LOSO").splitlines()[:3] == [
+    assert markup.csv(tables(results)["methods"], protocol="LOSO").splitlines()[:3] == [
         "method,dimension,wa,wa_interval_low,wa_interval_high,ua,ua_interval_low,"
         "ua_interval_high,f1,f1_interval_low,f1_interval_high,p_holm,protocol",
         "klddp,2,76.0,71.0,80.0,75.0,70.0,79.0,74.0,69.0,78.0,,LOSO",
@@ -23,12 +23,12 @@ def test_csv_has_one_figure_in_each_cell(results):
 
 
 def test_csv_says_which_figures_come_from_the_test_curve(results):
-    [row] = csv.DictReader(io.StringIO(markup.csv(tables(results)["paper"], "")))
+    [row] = csv.DictReader(io.StringIO(markup.csv(tables(results)["paper"])))
     assert (row["test_curve_best_rate"], row["nested_rate"]) == ("78.0", "76.0")
 
 
 def test_labels_are_guarded_in_csv_and_read_back(hostile):
-    header, *rows = csv.reader(io.StringIO(markup.csv(tables(hostile)["confusion"], "")))
+    header, *rows = csv.reader(io.StringIO(markup.csv(tables(hostile)["confusion"], protocol="")))
     assert rows[0][:4] == ["'=1+1", "3", "1", "0"]
     assert [unguard_cell(row[0]) for row in rows] == hostile.labels
     assert list(map(unguard_cell, header[1:-1])) == hostile.labels

@@ -3,7 +3,9 @@ from dataclasses import replace
 
 from rich.cells import cell_len
 
+from ser.report.plain import show
 from ser.report.survey import Survey, print_survey
+from ser.report.table import Column, Table
 from ser.report.terminal import print_results
 
 
@@ -24,7 +26,10 @@ def test_every_table_has_its_figures_and_its_protocol(results, capsys):
         "fear 1 3",
         "- Left out 2 recordings: silent.",
     } <= set(rows(out))
-    assert rows(out).count("Speaker-dependent, with per-speaker normalisation") == 6
+    assert (
+        rows(out).count("Speaker-dependent, with per-speaker normalisation. Features: prosodic")
+        == 6
+    )
     assert "Calibration error of klddp: 0.057" in out
     assert out.isascii()
 
@@ -89,3 +94,13 @@ def test_survey(capsys):
 def test_survey_with_nothing_usable(capsys):
     print_survey(replace(SURVEY, durations=[], labels={}, speakers={}))
     assert "Recordings: 0 usable of 5 found" in rows(capsys.readouterr().out)
+
+
+def test_groups_of_columns_stay_in_step_beside_a_folded_name(capsys):
+    columns = [
+        Column("name", "Name"),
+        Column("a", "A", str, "Left"),
+        Column("b", "B", str, "Right"),
+    ]
+    show(Table("Title", columns, [["word " * 8, 1, 2], ["short", 3, 4]]))
+    assert "short 3 4" in rows(capsys.readouterr().out)
