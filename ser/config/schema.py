@@ -221,7 +221,9 @@ def schema() -> type[Section]:
 @functools.cache
 def _schema(extractors: tuple[type[Extractor], ...]) -> type[Section]:
     names = [extractor.name for extractor in extractors]
-    meaning = f"One or more of {_names(names)}. Each gets the same total variance."
+    meaning = (
+        f"One or more of {_names(names)}. However many values each has, they count about alike."
+    )
     sets = Some[Annotated[str, one_of(names)]], _setting((names[0],), meaning)  # type: ignore[misc]
     fields: dict[str, Values] = {"features": {"sets": sets}}
     headings = {"features": "What is measured in each recording."}

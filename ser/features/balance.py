@@ -6,11 +6,14 @@ import numpy as np
 
 from ser.features.spectrum import FREQUENCIES, HIGHEST_HZ, PRE_EMPHASIS, emphasis_gain
 from ser.runtime.arrays import Array
+from ser.runtime.jit import kernel
 
 _SLOPES = {"low": (0, 500), "mid": (500, 1_500), "high": (1_500, 5_000)}
 _ROLLOFFS = (25, 50, 75, 90)
-_BINS = (FREQUENCIES > 50) & (FREQUENCIES < HIGHEST_HZ)
+_BINS = slice(2, int(np.searchsorted(FREQUENCIES, HIGHEST_HZ)))  # from 62 Hz
 _HERTZ = FREQUENCIES[_BINS].astype(np.float32)
+_DE_EMPHASIS = (1 / emphasis_gain(PRE_EMPHASIS)[_BINS]).astype(np.float32)
+_ONE, _TWO, _FIVE = np.searchsorted(_HERTZ, (1_000, 2_000, 5_000)).tolist()  # kHz
 
 NAMES = (
     *("alpha_ratio", "hammarberg", *(f"slope_{band}" for band in _SLOPES)),
@@ -22,30 +25,57 @@ NAMES = (
 
 def spectral_balance(emphasised: Array) -> Array:
     """`NAMES` x frames, from `spectrum.power_spectra`. docs/features.md has the units."""
-    power = emphasised[:, _BINS] / emphasis_gain(PRE_EMPHASIS)[_BINS].astype(np.float32)
-    shares = power / power.sum(axis=1, keepdims=True)
-    logs = np.log(shares)
-    one, two, five = np.searchsorted(_HERTZ, (1_000, 2_000, 5_000))
-    alpha = shares[:, one:five].sum(axis=1) / shares[:, :one].sum(axis=1)
-    hammarberg = shares[:, :two].max(axis=1) / shares[:, two:five].max(axis=1)
-    centroid, second, third = (shares @ _HERTZ[:, None].astype(float) ** (1, 2, 3)).T
-    variance = second - centroid**2
-    skewness = (third - 3 * centroid * variance - centroid**3) / variance**1.5
-    below = np.cumsum(shares, axis=1)
-    roots = np.sqrt(shares)
+    shares = emphasised[:, _BINS] * _DE_EMPHASIS
+    shares /= shares.sum(axis=1, keepdims=True)
+    logs, roots = np.log(shares), np.sqrt(shares)
+    alpha, hammarberg, centroid, spread, skewness, *rolloffs = _distribution(shares, _HERTZ)
+    steps = np.diff(roots, axis=0)
     return np.vstack(
         [
             10 * np.log10([alpha, hammarberg]),
             (logs @ _slopes()).T * 10 / np.log(10),
-            np.log2([centroid, np.sqrt(variance)]),
+            np.log2([centroid, spread]),
             np.arcsinh(skewness),
             (logs.mean(axis=1) + np.log(len(_HERTZ))) * 10 / np.log(10),
             -np.einsum("ij,ij->i", shares, logs) / np.log(2),
-            np.log2([_HERTZ[(below >= share / 100).argmax(axis=1)] for share in _ROLLOFFS]),
-            np.linalg.norm(np.diff(roots, axis=0, prepend=roots[:1]), axis=1),
+            np.log2(rolloffs),
+            np.sqrt(np.concatenate([[0], np.einsum("ij,ij->i", steps, steps)])),
         ],
         dtype=np.float32,
     )
+
+
+@kernel
+def _distribution(shares: Array, hertz: Array) -> Array:
+    """Of each frame's power: two ratios of bands, its first three moments, and the roll-offs."""
+    found = np.empty((5 + len(_ROLLOFFS), len(shares)))
+    for frame in range(len(shares)):
+        own = shares[frame]
+        low = high = low_peak = high_peak = centroid = second = third = np.float32(0)
+        for i in range(len(own)):
+            centroid += own[i] * hertz[i]
+            low += own[i] * (i < _ONE)
+            high += own[i] * ((i >= _ONE) & (i < _FIVE))
+        for i in range(len(own)):
+            gap = hertz[i] - centroid
+            second, third = second + own[i] * gap * gap, third + own[i] * gap * gap * gap
+        for i in range(_TWO):
+            low_peak = max(low_peak, own[i])
+        for i in range(_TWO, _FIVE):
+            high_peak = max(high_peak, own[i])
+        found[0, frame], found[1, frame], found[2, frame] = (
+            high / low,
+            low_peak / high_peak,
+            centroid,
+        )
+        found[3, frame], found[4, frame] = np.sqrt(second), third / second / np.sqrt(second)
+        below, at = own[0], 0
+        for n in range(len(_ROLLOFFS)):
+            while below < _ROLLOFFS[n] / 100 and at < len(own) - 1:
+                at += 1
+                below += own[at]
+            found[5 + n, frame] = hertz[at]
+    return found
 
 
 @functools.cache

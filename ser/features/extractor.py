@@ -43,6 +43,7 @@ class Extractor(ABC):
     versions: ClassVar[tuple[int, ...]] = (1,)
     paper: ClassVar[str | None] = None  # whose published figures are for these features alone
     per_frame: ClassVar[bool] = False  # whether `extract` gives frames x names
+    share: ClassVar[float] = 1  # of the variance, beside other sets
     from_audio: ClassVar[bool] = True  # or each utterance brings its values
     standardised: ClassVar[bool] = True  # or the columns' own scales mean something
 

@@ -47,10 +47,8 @@ def track_weighted_formants(speech: Array, frames: Array) -> Array:
     harmonics would pull a low F1 towards them under a high voice.
     """
     hop = int(2 * _CEILING_HZ) // FRAMES_PER_SECOND
-    signal = np.pad(soxr.resample(speech, RATE, 2 * _CEILING_HZ).astype(np.float64), _WINDOW)
-    signal[1:] -= PRE_EMPHASIS * signal[:-1]
-    weights = np.convolve(signal**2, np.r_[0, np.ones(_ORDER)])
-    covariances = _covariances(signal, weights, frames * hop + (hop + _WINDOW) // 2)
+    signal = soxr.resample(speech, RATE, 2 * _CEILING_HZ)
+    covariances = _covariances(signal, frames * hop + (hop + _WINDOW) // 2)
     floor = 1e-6 * covariances[:, :1, :1] + 1e-30  # for a pure tone, or silence
     solved = np.linalg.solve(
         covariances[:, 1:, 1:] + floor * np.eye(_ORDER), covariances[:, 1:, :1]
@@ -59,8 +57,16 @@ def track_weighted_formants(speech: Array, frames: Array) -> Array:
 
 
 @kernel
-def _covariances(signal: Array, weights: Array, starts: Array) -> Array:
-    """For each window, the weighted products of the signal at every two delays."""
+def _covariances(speech: Array, starts: Array) -> Array:
+    """For each window of the padded, pre-emphasised speech, its weighted products at two delays."""
+    signal, weights = np.zeros(len(speech) + 2 * _WINDOW), np.zeros(len(speech) + 3 * _WINDOW)
+    inside = signal[_WINDOW + 1 :]
+    for i in range(len(speech) - 1):
+        inside[i] = speech[i + 1] - PRE_EMPHASIS * speech[i]
+    for delay in range(1, _ORDER + 1):
+        later = weights[delay:]
+        for i in range(len(signal)):
+            later[i] += signal[i] * signal[i]
     covariances, weighted = np.empty((len(starts), _ORDER + 1, _ORDER + 1)), np.empty(_WINDOW)
     for frame in range(len(starts)):
         own = weights[starts[frame] :]

@@ -4,12 +4,12 @@ import functools
 
 import numpy as np
 import scipy.fft
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ser.audio import HOP, RATE
 from ser.audio.speech import LEVEL
 from ser.features.pitch import HIGHEST_HZ, LOWEST_HZ
 from ser.runtime.arrays import Array
+from ser.runtime.jit import kernel
 
 NAMES = ("h1_h2", "h2_h4", "h1_a3", "cpp")
 
@@ -20,18 +20,15 @@ _THIRD_FORMANT = slice(2_000 * _FFT_SIZE // RATE, 3_500 * _FFT_SIZE // RATE)
 _PERIODS = slice(int(RATE / HIGHEST_HZ), int(RATE / LOWEST_HZ) + 1)
 
 
-def harmonic_levels(speech: Array, hertz: Array) -> Array:
-    """`NAMES` x voiced frames, in dB.
+def harmonic_levels(speech: Array, voiced: Array, hertz: Array) -> Array:
+    """`NAMES` x these `voiced` frames, whose pitches are `hertz`, in dB.
 
     Hn is the nth harmonic, and A3 the strongest one near F3; none is corrected for the formants.
     CPP is the cepstral peak's prominence over the cepstrum's trend (Hillenbrand et al., 1994).
     """
-    voiced = np.flatnonzero(hertz)
-    padded = np.pad(speech, (len(_WINDOW) - HOP) // 2)
-    frames = sliding_window_view(np.pad(padded, (0, HOP)), len(_WINDOW))[voiced * HOP] * _WINDOW
-    spectra = scipy.fft.rfft(frames, _FFT_SIZE)
+    spectra = scipy.fft.rfft(_frames(speech, voiced, _WINDOW), overwrite_x=True)
     levels = 10 * np.log10(spectra.real**2 + spectra.imag**2 + _FLOOR)
-    nearest = np.rint(np.outer((1, 2, 4), hertz[voiced]) * _FFT_SIZE / RATE).astype(int)
+    nearest = np.rint(np.outer((1, 2, 4), hertz) * _FFT_SIZE / RATE).astype(int)
     around = levels[np.arange(len(voiced))[:, None], nearest[..., None] + np.arange(-1, 2)]
     h1, h2, h4 = around.max(axis=2)
     a3 = levels[:, _THIRD_FORMANT].max(axis=1)
@@ -41,6 +38,18 @@ def harmonic_levels(speech: Array, hertz: Array) -> Array:
     peaks = np.arange(len(voiced)), cepstra.argmax(axis=1)
     prominence = (cepstra - cepstra @ basis @ basis.T)[peaks]
     return np.array([h1 - h2, h2 - h4, h1 - a3, prominence])
+
+
+@kernel
+def _frames(speech: Array, wanted: Array, window: Array) -> Array:
+    frames = np.zeros((len(wanted), _FFT_SIZE), np.float32)
+    for n in range(len(wanted)):
+        start = wanted[n] * HOP - (len(window) - HOP) // 2
+        skipped = max(0, -start)
+        out, samples, shape = frames[n, skipped:], speech[start + skipped :], window[skipped:]
+        for i in range(min(len(samples), len(shape))):
+            out[i] = samples[i] * shape[i]
+    return frames
 
 
 @functools.cache

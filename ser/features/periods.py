@@ -3,7 +3,7 @@
 Periods are found by waveform matching, and the measures are defined as Praat's manual has them.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ _HARMONICITY_WINDOW = 266  # one period of the lowest pitch
 _HIGHEST_HNR = 40.0
 
 
-@dataclass(frozen=True)
-class Perturbation:
+class Perturbation(NamedTuple):
     """Each has a value for each period that could be compared. The usual figure is its mean."""
 
     jitter: Array  # the change of period, over the mean period

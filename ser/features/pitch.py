@@ -9,7 +9,7 @@ import functools
 import numpy as np
 
 from ser.audio import HOP, RATE
-from ser.runtime.arrays import Array
+from ser.runtime.arrays import Array, shared
 from ser.runtime.jit import kernel
 
 LOWEST_HZ = 60.0
@@ -32,6 +32,7 @@ _OCTAVE_JUMP_COST = 0.35
 _VOICING_CHANGE_COST = 0.14
 
 
+@shared
 def track_pitch(speech: Array) -> Array:
     """Hertz every 10 ms, and 0 where unvoiced."""
     low_pass, window, window_correlation, halfway = _tables()

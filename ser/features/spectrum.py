@@ -8,7 +8,7 @@ import scipy.fft
 from ser.audio import HOP, RATE
 from ser.audio.filters import mel_filters
 from ser.audio.speech import LEVEL
-from ser.runtime.arrays import Array
+from ser.runtime.arrays import Array, shared
 from ser.runtime.jit import kernel
 
 WINDOW = 400  # 25 ms
@@ -35,6 +35,7 @@ NOISE_FLOOR = np.asarray(
 )
 
 
+@shared
 def power_spectra(speech: Array) -> Array:
     """Frames x 257 bins: pre-emphasised 25 ms Hamming windows, centred on each 10 ms."""
     spectra = scipy.fft.rfft(_windowed_frames(speech, _HAMMING), overwrite_x=True)

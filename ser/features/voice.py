@@ -2,9 +2,10 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ser.features import balance, harmonics, spectrum
 from ser.features.contours import RATES, STATISTICS, correlations, modulation, outline, statistics
@@ -31,7 +32,7 @@ _DESCRIBED = (
 )
 
 NAMES = (
-    *(f"{one.name}_{value}" for one in fields(Perturbation) for value in ("mean", "median")),
+    *(f"{name}_{value}" for name in Perturbation._fields for value in ("mean", "median")),
     *(f"{contour}_{value}" for contour in _DESCRIBED for value in STATISTICS),
     *(f"{track}_{value}" for track in _FORMANTS for value in STATISTICS[:2]),
     *(f"f0_near{pitch}" for pitch in _PITCHES),
@@ -46,6 +47,7 @@ class Voice(Extractor):
     """Voice quality, spectral balance and their movement."""
 
     name = "voice"
+    share = 2  # its spectral half and the rest each count as a set
 
     @property
     def names(self) -> Sequence[str]:
@@ -63,24 +65,25 @@ def voice_features(speech: Array) -> Array:
     loudness = (bands**_LOUDNESS).sum(axis=0)
     weights = loudness - 0.9 * loudness.min()  # so that pauses have little say
     pitch, hnr = semitones(hertz[voiced]), harmonicity(speech, hertz)
-    while_voiced = np.vstack([pitch, hnr, harmonics.harmonic_levels(speech, hertz)])
+    sparse = voiced[::2]  # enough for what is measured over long windows
 
     def bridged(values: Array) -> Array:
         """Across the unvoiced frames, about its median."""
         if not len(voiced):
             return np.zeros(len(hertz))
-        return np.interp(np.arange(len(hertz)), voiced, values - np.median(values))
+        return np.interp(np.arange(len(hertz)), voiced, values - _middles(values)[1])
 
     outlined = np.array([bridged(pitch), loudness / loudness.mean(), hertz > 0])
     envelopes = outline(bands.T, _ENVELOPES).T ** _LOUDNESS
     envelopes /= envelopes.mean(axis=1, keepdims=True)
     cepstra = spectrum.cepstra(power, first=0).T[: _CEPSTRA + 1]
     nearness = np.exp(-0.5 * ((pitch[:, None] - _PITCHES) / 2) ** 2)
-    parts = [
-        *(_middles(values) for values in astuple(perturbation(speech, hertz))),
+    parts: list[ArrayLike] = [
+        *(_middles(values) for values in perturbation(speech, hertz)),
         statistics(np.vstack([loudness, shape, 10 * np.log10(bands)]), weights),
-        statistics(while_voiced, weights[voiced]),
-        statistics(track_weighted_formants(speech, voiced), weights[voiced])[:, :2],
+        statistics(np.array([pitch, hnr]), weights[voiced]),
+        statistics(harmonics.harmonic_levels(speech, sparse, hertz[sparse]), weights[sparse]),
+        statistics(track_weighted_formants(speech, sparse), weights[sparse])[:, :2],
         np.sqrt(nearness.sum(axis=0) / max(len(voiced), 1)),
         modulation(np.vstack([outlined[0], envelopes, cepstra])),
         correlations(np.vstack([outlined, bridged(hnr), shape[[0, -1]], cepstra[1:4]])),
@@ -89,5 +92,11 @@ def voice_features(speech: Array) -> Array:
     return np.concatenate([np.ravel(part) for part in parts], dtype=np.float32)
 
 
-def _middles(values: Array) -> Array:
-    return np.array([values.mean(), np.median(values)] if len(values) else [0, 0])
+def _middles(values: Array) -> tuple[float, float]:
+    """The mean and the median, which NumPy's own function is slow to find in so few."""
+    ranked, count = np.sort(values), len(values)
+    return (
+        (ranked.sum() / count, (ranked[(count - 1) // 2] + ranked[count // 2]) / 2)
+        if count
+        else (0, 0)
+    )

@@ -56,8 +56,9 @@ def fit_frontend(data: Dataset, rows: Array, recipe: Recipe) -> tuple[Frontend, 
     )
     weights = np.where(assembler.standardised(widths), 1, deviation) * kept
     weights *= _steadiness(np.split(X, len(views))) ** 2
-    for block in np.split(weights, np.cumsum(widths)[:-1]):
-        block /= np.linalg.norm(block) or 1  # each extractor gets a total variance of 1
+    blocks = np.split(weights, np.cumsum(widths)[:-1])
+    for block, extractor in zip(blocks, data.extractors, strict=True):
+        block *= extractor.share**0.5 / (np.linalg.norm(block) or 1)  # its total variance
 
     scaling = (column[kept].astype(np.float32) for column in (mean, deviation, weights))
     frontend = Frontend(assembler, scores, kept, *scaling)

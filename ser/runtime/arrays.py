@@ -1,7 +1,9 @@
 """The array types used in annotations, and ways to work through a long one."""
 
+import functools
 import tempfile
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
@@ -45,3 +47,17 @@ def scratch_matrix(rows: int, columns: int, dtype: DTypeLike = np.float32) -> Ar
         return np.empty((rows, columns), dtype)
     with tempfile.TemporaryFile() as file:
         return np.asarray(np.memmap(file, np.dtype(dtype), "w+", shape=(rows, columns)))
+
+
+def shared(analyse: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """Keep each result for as long as its array lives. Neither may be changed in place."""
+    results: dict[int, Array] = {}
+
+    @functools.wraps(analyse)
+    def once(array: Array) -> Array:
+        if id(array) not in results:
+            results[id(array)] = analyse(array)
+            weakref.finalize(array, results.pop, id(array), None)
+        return results[id(array)]
+
+    return once

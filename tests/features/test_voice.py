@@ -89,7 +89,7 @@ def test_weighted_formants_hold_under_a_high_voice(random, name):
 def test_harmonic_levels_of_known_harmonics(random):
     time, amplitudes = np.arange(RATE) / RATE, {1: 1, 2: 0.5, 3: 0.3, 4: 0.05, 13: 0.1}
     signal = sum(a * np.sin(2 * np.pi * 187.5 * n * time) for n, a in amplitudes.items())
-    levels = harmonics.harmonic_levels(np.float32(signal / 20), np.full(100, 187.5))
+    levels = harmonics.harmonic_levels(np.float32(signal / 20), np.arange(100), np.full(100, 187.5))
     np.testing.assert_allclose(np.median(levels[:3], axis=1), [6.02, 20, 20], atol=0.1)
 
 
