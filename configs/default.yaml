@@ -39,7 +39,8 @@ corpus:
 
 # What is measured in each recording.
 features:
-  # One or more of prosodic, supervector, voice, whisper, file. Each gets the same total variance.
+  # One or more of prosodic, supervector, voice, whisper, file. However many values each has, they
+  # count about alike.
   sets: [prosodic]
   # For whisper: a Hugging Face name, perhaps with @revision, or a folder.
   encoder: openai/whisper-base

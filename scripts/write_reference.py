@@ -56,6 +56,7 @@ Input past a limit is refused before the work starts. `ser predict` takes record
 | --- | --- |
 | An utterance | {limits.UTTERANCE_SECONDS} s |
 | A label table | {limits.TABLE_BYTES:,} bytes and {limits.TABLE_ROWS:,} rows |
+| A table of features | {limits.FEATURE_BYTES:,} bytes |
 | A config | {limits.CONFIG_BYTES:,} bytes, {limits.CONFIG_VALUES:,} values and \
 {limits.CONFIG_DEPTH} levels |
 | A model file | {limits.MODEL_BYTES:,} bytes |

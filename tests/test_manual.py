@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import EMOTIONS, encode, run_ser, spawn_ser, speech, write_wav
+from support import EMOTIONS, encode, run_ser, spawn_ser, speech, write_study, write_wav
 
 import ser
 from ser.cli import cli
@@ -28,35 +28,44 @@ def blocks(page, language):
 @pytest.fixture
 def readers_files(corpus, scratch):
     shutil.copytree(corpus, "recordings")
+    write_study(corpus, scratch)
+    encode("memo.m4a", speech(), "aac")
     turns = np.concatenate([np.pad(speech(seed=seed), 16_000) for seed in range(6)])
     write_wav("call.wav", np.c_[turns, np.roll(turns, 24_000)])
     lines = (f"SPEAKER call 1 {4 * n} 4 <NA> <NA> {'ab'[n % 2]} <NA> <NA>\n" for n in range(5))
     (scratch / "call.rttm").write_text("".join(lines))
     for n, emotion in enumerate(EMOTIONS * 4):
         write_wav(f"other-recordings/{emotion}/{n}.wav", speech(emotion, 1, n))
+    shutil.copytree("other-recordings", "my-thirty-clips")
+    for folder in ("calls", "calm-calls"):
+        shutil.copy("call.wav", shutil.copytree("recordings/speaker0/neutral", folder))
     return scratch
 
 
-def test_the_tutorial(readers_files):
-    subprocess.run(["sh", "-ec", blocks("tutorial.md", "sh")], env=WITH_SER, check=True)
-    for made in ("call.csv", "fusion-run/model.ser", "other-run/evaluation/report.html"):
-        assert (readers_files / made).stat().st_size
+# Each page with commands, and something that its last ones make.
+PAGES = {
+    "guides/label.md": "ser-run/predictions/memo.TextGrid",
+    "guides/adapt.md": "own/model.ser",
+    "guides/calls.md": "calls.csv",
+    "guides/paper.md": "both/evaluation/report.html",
+    "runs.md": "speaker-run/model.ser",
+    "ratings.md": "ser-compare/comparison.tex",
+    "comparing.md": "klddp/evaluation/tables/by-age.md",
+    "features.md": "egemaps/model.ser",
+}
 
 
-def test_the_page_on_conversations(readers_files, finished_run):
-    shutil.copytree(finished_run, "ser-run")
-    subprocess.run(["sh", "-ec", blocks("conversations.md", "sh")], env=WITH_SER, check=True)
-    for made in ("rows.csv", "ser-run/predictions/call.png"):
-        assert (readers_files / made).stat().st_size
+@pytest.mark.parametrize("page", PAGES)
+def test_a_pages_commands_run(page, readers_files, request):
+    if page.startswith("guides/") and page != "guides/paper.md":
+        request.getfixturevalue("general")  # which skips it without a connection
+    subprocess.run(["sh", "-ec", blocks(page, "sh")], env=WITH_SER, check=True)
+    assert (readers_files / PAGES[page]).stat().st_size
 
 
-def test_the_page_on_adapting(readers_files, general):
-    encode("memo.m4a", speech(), "aac")
-    shutil.copytree("recordings/speaker0/neutral", "calm-calls")
-    shutil.copy("call.wav", "calm-calls")
-    shutil.copytree("other-recordings", "my-thirty-clips")
-    subprocess.run(["sh", "-ec", blocks("adapting.md", "sh")], env=WITH_SER, check=True)
-    assert ser.load_model("mine/model.ser").labels == EMOTIONS
+def test_no_page_with_commands_is_missed():
+    pages = (page for page in ROOT.glob("docs/**/*.md") if "```sh" in page.read_text())
+    assert {page.relative_to(ROOT / "docs").as_posix() for page in pages} == PAGES.keys()
 
 
 def test_the_api_page(readers_files, finished_run, capsys):
@@ -72,10 +81,46 @@ def test_the_reference_matches_the_code():
     assert script["PAGE"].read_text() == script["reference"](), "run scripts/write_reference.py"
 
 
-def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+def test_links_lead_to_pages_and_headings():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+            headings = re.findall("(?m)^#+ (.*)", (page.parent / (file or page.name)).read_text())
+            anchors = [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
+            assert anchor in ("", *anchors), f"{page.name}: {file}#{anchor}"
+
+
+def table_under(heading, text):
+    """Each row's cells, by the first one and by their headings."""
+    table = re.search(rf"(?ms)^#+ {heading}$.*?^(\|.*?)\n\n", text)[1]
+    header, _, *rows = (
+        [cell.strip() for cell in row.split("|")[1:-1]] for row in table.split("\n")
+    )
+    return {row[0]: dict(zip(header, row, strict=True)) for row in rows}
+
+
+def test_the_readmes_figures_are_those_of_the_results_page():
+    readme, results = (ROOT / "README.md").read_text(), (ROOT / "docs/results.md").read_text()
+    headline, accuracy = table_under("Results", readme), table_under("Accuracy", results)
+    assert len(headline) == 6
+    for preset, row in headline.items():
+        for corpus in ("EMO-DB", "RAVDESS"):
+            assert row[corpus] == accuracy[preset][f"{corpus} UA (95% CI)"].split()[0], preset
+    wa, ua = re.search(r"(?m)^klddp +\d+ +(\S+) +\S+ +(\S+)", readme).groups()
+    assert (wa, ua) == (accuracy["`default`"]["EMO-DB WA"], headline["`default`"]["EMO-DB"])
+
+    claims = re.findall(
+        r"(?ms)^- (.*?)(?=^- |^$)", readme.partition("## Results")[2].partition("## ")[0]
+    )
+    assert len(claims) >= 3
+    for claim in claims:  # each links to the section that has its figures
+        page, anchor = re.search(r"\]\((.*?)#(.*?)\)", claim).groups()
+        heading = anchor.replace("-", "[- ]")
+        section = re.search(rf"(?msi)^#+ `?{heading}`?$(.*?)(^## |\Z)", (ROOT / page).read_text())[
+            1
+        ]
+        figures = re.findall(r"\d+\.\d+", claim)
+        assert figures
+        assert set(figures) <= set(re.findall(r"\d+\.\d+", section)), claim
 
 
 @pytest.mark.parametrize("command", cli.commands)

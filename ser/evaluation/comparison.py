@@ -40,7 +40,9 @@ class Run:
 
     @cached_property
     def sources(self) -> set[str]:
-        return {entry.source for entry in self.entries} - {""}
+        """Without audio, they are digests of features, which no other run would share."""
+        heard = self.results.config["corpus.path"]
+        return {entry.source for entry in self.entries if heard} - {""}
 
     @cached_property
     def names(self) -> set[str]:
