@@ -1,7 +1,6 @@
 """Regenerate the accuracy, cross-corpus and robustness tables of docs/results.md.
 
-Finished work is kept in --work, so the script can be stopped and run again. The openSMILE rows
-need the peers extra.
+Finished work is kept in --work, so the script can be stopped and run again.
 """
 
 import csv
@@ -17,17 +16,7 @@ import numpy as np
 from changes import CHANGES, write_changed
 from sklearn.metrics import recall_score
 
-from ser.audio import RATE
-from ser.audio.read import read
-from ser.audio.speech import prepare
-from ser.config.load import validate
-from ser.evaluation.nested import FoldTask, contenders, run_fold
-from ser.evaluation.protocol import make_protocol
-from ser.pipeline.dataset import Dataset
-from ser.pipeline.task import Classification
-from ser.runtime.workers import Workers, usable_cores
-
-PRESETS = ("default", "fusion", "whisper-base", "whisper-small", "whisper-large")
+PRESETS = ("default", "fusion", "acoustic", "whisper-base", "whisper-small", "whisper-large")
 VARIANTS = {
     "`default`, approximate path forced": ("default", "training.exact_rows=0"),
     "`default`, per-speaker normalisation (another protocol)": (
@@ -35,7 +24,6 @@ VARIANTS = {
         "training.per_speaker=true",
     ),
 }
-OPENSMILE = ("eGeMAPSv02", "IS09", "ComParE_2016")
 
 
 class Study:
@@ -72,44 +60,6 @@ class Study:
                     f"{method['calibration_error']:.3f}",
                 ]
             table_row(name, *cells)
-
-    def opensmile(self) -> None:
-        """On ser's trimmed audio, through its KLDDP, SVM and search; no copies or selection."""
-        table_head("Features", *(f"{corpus} UA" for corpus in self.corpora))
-        workers, config = (
-            Workers(usable_cores()),
-            validate({"evaluation.compare": [], "training.augment": [], "select.drop": 0}),
-        )
-        folds = {corpus: self.folds(corpus) for corpus in self.corpora}
-        for name in OPENSMILE:
-            cells = []
-            for corpus, rows in folds.items():
-                paths = tuple(Path(self.corpora[corpus][0], row["file"]) for row in rows)
-                parts = [(name, paths[n : n + 64]) for n in range(0, len(paths), 64)]
-                features = dict(workers.each(opensmile_features, parts))
-                X = np.vstack([features[part] for part in parts])
-                label, speaker, fold = (
-                    np.array([row[key] for row in rows]) for key in ("label", "speaker", "fold")
-                )
-                task, y = Classification.of([{"label": name} for name in label])
-                groups = {"speaker": speaker, "fold": fold}
-                data = Dataset(
-                    config.extractors, ({"prosodic": X},), task, y, groups, np.arange(len(y))
-                )
-                tasks = [
-                    FoldTask(data, config.recipe, contenders(config), one)
-                    for one in make_protocol(data, config.evaluation, 0).folds
-                ]
-                predicted = np.empty_like(label)
-                for done, result in workers.each(run_fold, tasks):
-                    predicted[done.fold.test] = result.outcomes["klddp"].predicted
-                cells.append(f"{unweighted(label, predicted):.1f}")
-            table_row(f"openSMILE {name} ({X.shape[1]:,})", *cells)
-        ours = (
-            primary(self.run("evaluate", c, "default", "training.augment=", "select.drop=0"))["ua"]
-            for c in self.corpora
-        )
-        table_row("ser's 408, likewise", *(f"{ua:.1f}" for ua in ours))
 
     def transfer(self) -> None:
         pairs = list(zip(self.corpora, reversed(self.corpora), strict=True))
@@ -181,15 +131,8 @@ def unweighted(truth, predicted) -> float:
     return 100 * recall_score(truth, predicted, labels=np.unique(truth), average="macro")
 
 
-def opensmile_features(part: tuple[str, tuple[Path, ...]]) -> np.ndarray:
-    import opensmile
-
-    smile = opensmile.Smile(opensmile.FeatureSet[part[0]], opensmile.FeatureLevel.Functionals)
-    return np.array([smile(prepare(read(path)), RATE).ravel() for path in part[1]], np.float32)
-
-
 def main() -> None:
-    tables = ("accuracy", "opensmile", "transfer", "together", "robustness")
+    tables = ("accuracy", "transfer", "together", "robustness")
     parser = arguments(__doc__)
     parser.add_argument("--work", type=Path, default=Path("ser-run/results"))
     parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
