@@ -54,7 +54,7 @@ features:
   precision: int8
   # For file: a CSV or NPZ table of features, as --features names it.
   file: null
-  # For file: its columns to use, perhaps with * and ?. If not given, all its features.
+  # For file: the columns to use, with * and ?; !name leaves one out. Default: all.
   columns: []
 
 # The universal background model (UBM) of the supervector set.

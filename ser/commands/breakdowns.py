@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from ser.corpora import Utterance
+from ser.corpora import Manifest, Utterance
 from ser.corpora.headers import plain
 from ser.evaluation.breakdown import NOT_GIVEN, gap, groups_from
 from ser.evaluation.results import Breakdown, CorpusRates
@@ -25,8 +25,8 @@ def groups_by(utterances: Sequence[Utterance], name: str) -> tuple[Array, list[s
     if not any(cells):
         known = dict.fromkeys(key for row in rows for key, cell in row.items() if cell)
         raise SerError(
-            f"evaluation.by: there is no column '{name}' in the label table or in corpus.speakers. "
-            f"{suggest(name, known)}"
+            f"evaluation.by: no column '{name}' of the label table or of corpus.speakers has one "
+            f"value for each recording. {suggest(name, known)}"
         )
     groups, order = groups_from(cells, ranges=plain(name) not in _NAMES)
     if len(order) > _MOST_GROUPS + 1:
@@ -36,10 +36,10 @@ def groups_by(utterances: Sequence[Utterance], name: str) -> tuple[Array, list[s
     return groups, order
 
 
-def check_groups(utterances: Sequence[Utterance], names: Sequence[str]) -> None:
-    """Before the work starts, when durations are not known yet."""
-    for name in (name for name in names if plain(name) != "duration"):
-        groups_by(utterances, name)
+def check_groups(manifest: Manifest, names: Sequence[str]) -> None:
+    """Before the work starts, when the audio's durations are not known yet."""
+    for name in (name for name in names if plain(name) != "duration" or not manifest.has_audio):
+        groups_by(manifest.usable, name)
 
 
 def _cells(one: Utterance) -> dict[str, str]:

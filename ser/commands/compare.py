@@ -81,7 +81,8 @@ def _entries(text: str, results: AnyResults) -> list[Entry]:
 
     return [
         Entry(
-            *(name, rows[0].get("source", ""), rows[0]["speaker"], repeat, rows[0]["fold"]),
+            *(rows[0]["file"], name.removeprefix(rows[0]["file"]), rows[0].get("source", "")),
+            *(rows[0]["speaker"], repeat, rows[0]["fold"]),
             *(answer(rows, "label"), answer(rows, "predicted")),
         )
         for (repeat, name), rows in tests.items()

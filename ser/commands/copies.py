@@ -1,5 +1,6 @@
 """Copies of one recording must not be learnt from and then tested."""
 
+import hashlib
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -65,13 +66,18 @@ def sketches_of(traits: Sequence[Traits]) -> Sketches:
     return Sketches.of([sketch(one.fingerprint) for one in traits])
 
 
+def row_digest(utterance: Utterance) -> str:
+    """Of its imported features, which tell it where its audio is missing. Empty without any."""
+    return hashlib.sha256(utterance.imported).hexdigest()[:32] if utterance.imported else ""
+
+
 def heard_by(
     model: Recogniser, utterances: Sequence[Utterance], traits: Sequence[Traits] | None
 ) -> Array:
     """For each utterance, whether the model was trained on it, a copy, or more of its file."""
     heard = np.isin(np.array([one.sample_digest for one in utterances]), model.digests)
     files = set(model.files)
-    heard |= np.array([one.file_digest in files for one in utterances])
+    heard |= np.array([one.file_digest in files or row_digest(one) in files for one in utterances])
     if traits is None:
         return heard
     return heard | [bool(model.sketches.matching(one.fingerprint)) for one in traits]

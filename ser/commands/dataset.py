@@ -18,6 +18,7 @@ from ser.commands.copies import (
     sources,
     without_straddlers,
 )
+from ser.commands.giveaways import giveaways
 from ser.commands.models import restate
 from ser.commands.pieces import in_pieces
 from ser.config.schema import Config
@@ -64,6 +65,7 @@ def make_examples(
     utterances = _picked(manifest.usable, rows)
     task, y = _task([one.targets for one in utterances], config, adapting=bool(start))
     notes += _about_votes(manifest.usable, utterances, task) if isinstance(task, Votes) else []
+    notes += giveaways(config, utterances, y)
     base = start.base_for(task.labels) if start else None
     groups = groups_of(utterances) | {"source": sources(utterances, copies)}
     groups["utterance"] = np.arange(len(utterances))
@@ -187,7 +189,9 @@ def _failed_copies(views: Sequence[View], degradations: Sequence[str]) -> list[s
     originals, *copies = (next(iter(view.values())) for view in views)
     counts = (sum(np.array_equal(originals[n], own[n]) for n in range(len(own))) for own in copies)
     failed = [f"{n:,} {name}" for name, n in zip(degradations, counts, strict=True) if n]
-    notes = [f"Degraded copies that failed, and are their originals instead: {some_of(failed)}."]
+    notes = [
+        f"Some degraded copies had no usable speech ({some_of(failed)}). Their originals were used."
+    ]
     for note in notes[: len(failed)]:
         log.warning(note)
     return notes[: len(failed)]

@@ -8,7 +8,9 @@ import numpy as np
 
 from ser.audio.channel import Segment
 from ser.commands.predict import Event
-from ser.config.schema import FEATURE_TABLE, Config
+from ser.config.schema import FEATURE_TABLE, START, Config
+from ser.corpora.answers import Questions
+from ser.corpora.columns import Columns
 from ser.corpora.feature_table import FeatureTable, read_features
 from ser.features.extractor import Extractor
 from ser.features.imported import Imported
@@ -17,19 +19,22 @@ from ser.pipeline.recogniser import Recogniser
 from ser.runtime.errors import SerError
 from ser.runtime.progress import log
 
+OWN_FEATURES = "This model computes its own features, so it takes no --features."
+
 
 def with_table(
     config: Config, extractors: Sequence[Extractor]
 ) -> tuple[tuple[Extractor, ...], FeatureTable | None]:
     """The extractors, of which an imported one now knows its columns; and its table."""
     if not (imported := next((one for one in extractors if isinstance(one, Imported)), None)):
+        if config.values[FEATURE_TABLE] and config.values[START]:
+            raise SerError(OWN_FEATURES)
         return tuple(extractors), None
     if not (path := config.values[FEATURE_TABLE]):
         raise SerError("These features come from a table. Name it with --features.")
     corpus = config.corpus
-    named = *corpus.target, *corpus.votes, *filter(None, corpus.columns.values())
-    answers = [*named, *(name for own in corpus.raters.values() for name in own)]
-    table = read_features(Path(path), imported.columns, answers)
+    questions = Questions(corpus.target, corpus.raters, corpus.votes)
+    table = read_features(Path(path), imported.columns, Columns(corpus.columns, questions))
     known = replace(imported, file=path, columns=table.names)
     return tuple(known if one is imported else one for one in extractors), table
 
@@ -50,7 +55,7 @@ def predict_table(model: Recogniser, path: Path) -> list[Event]:
         Piece(
             Segment(row.channel, row.start or 0.0, row.end or 0.0, None),
             1.0,
-            {imported.name: np.frombuffer(row.imported or b"", np.float32)},
+            {imported.name: np.frombuffer(row.imported, np.float32)} if row.imported else None,
         )
         for row in rows
     ]

@@ -1,10 +1,10 @@
 """For each stage, a digest of everything that its files depend on."""
 
-import hashlib
 from collections.abc import Sequence
 
 from ser import audio
 from ser.audio.degrade import recipe
+from ser.commands.copies import row_digest
 from ser.commands.recordings import Recordings
 from ser.config.load import model_values
 from ser.config.schema import FEATURE_TABLE, Config
@@ -60,8 +60,7 @@ def stage_keys(config: Config, recordings: Recordings, base: str | None = None) 
 
 def data_key(manifest: Manifest, extractors: Sequence[Extractor]) -> str:
     rows = [
-        (one.id, one.file_digest, one.left_out, one.groups, one.targets)
+        (one.id, one.file_digest, one.left_out, one.groups, one.targets, row_digest(one))
         for one in manifest.utterances
     ]
-    imported = hashlib.sha256(b"".join(one.imported or b"" for one in manifest.utterances))
-    return digest(rows, imported.hexdigest(), [extractor.identity for extractor in extractors])
+    return digest(rows, [extractor.identity for extractor in extractors])

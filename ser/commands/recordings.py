@@ -16,7 +16,7 @@ from ser.audio.read import sample_digest
 from ser.commands.memory import NO_RECORDINGS
 from ser.config.schema import ORDINARY, Config, CorpusSettings
 from ser.corpora import Manifest, Utterance, read_manifest
-from ser.corpora.feature_rows import files_of, with_rows
+from ser.corpora.feature_rows import files_of, stand_in_root, with_rows
 from ser.corpora.feature_table import FeatureTable
 from ser.corpora.files import list_audio
 from ser.corpora.sheets import Sheet
@@ -100,7 +100,7 @@ def without_audio(settings: CorpusSettings, features: FeatureTable | None) -> Ma
     """The recordings that a feature table names. Their rows stand in for their samples."""
     if not features:
         raise SerError(NO_RECORDINGS)
-    named = settings.model_copy(update={"path": str(features.path.with_suffix(""))})
+    named = settings.model_copy(update={"path": str(stand_in_root(features))})
     manifest = with_rows(read_corpus(named, lambda _: files_of(features)), features)
     utterances = (
         replace(

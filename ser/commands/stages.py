@@ -139,7 +139,7 @@ def _check(config: Config, manifest: Manifest, chain: Collection[str]) -> None:
     if manifest.why_unlabelled and set(chain) != {"extract"}:
         raise SerError(manifest.why_unlabelled)
     if "evaluate" in chain:
-        check_groups(manifest.usable, config.evaluation.by)
+        check_groups(manifest, config.evaluation.by)
     if "evaluate" in chain and config.evaluation.paper and not config.evaluation.sweep:
         raise SerError("evaluation.paper needs evaluation.sweep: both papers read a curve.")
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ser.commands.columns import cells, columns_in_use
-from ser.commands.copies import sketches_of
+from ser.commands.copies import row_digest, sketches_of
 from ser.commands.dataset import Examples
 from ser.config.load import model_values
 from ser.config.schema import Config
@@ -64,6 +64,7 @@ def fit_recogniser(examples: Examples, config: Config) -> Recogniser:
     sketches = sketches_of([examples.traits[n] for n in used] if examples.traits else [])
     parts = (one for one in (examples.utterances[n] for n in used) if one.id != one.file)
     files = {str(one.file_digest) for one in parts}.union(base.model.files if base else ())
+    files.update(filter(None, (row_digest(examples.utterances[n]) for n in used)))
     return Recogniser(
         pipeline,
         trainer.fit_novelty(),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ser.commands.breakdowns import check_groups
-from ser.commands.imported import with_table
+from ser.commands.imported import OWN_FEATURES, with_table
 from ser.commands.keys import data_key
 from ser.commands.memory import resolve
 from ser.commands.models import matching
@@ -47,7 +47,7 @@ def transfer(
             log.warning(note)
         if corpus.why_unlabelled:
             raise SerError(corpus.why_unlabelled)
-        check_groups(corpus.usable, config.evaluation.by)
+        check_groups(corpus, config.evaluation.by)
         theirs = {} if columns else _matched_labels(corpus, model)
 
         extraction = Extraction(extractors, feature_store(), folder.scratch, request.workers)
@@ -82,7 +82,7 @@ def _refuse_settings(request: Request, model: Recogniser) -> None:
         if not key.startswith(_SETTINGS):
             raise SerError(f"{key} cannot be set beside --model: a model keeps its own settings.")
         if key == FEATURE_TABLE and all(one.from_audio for one in model.extractors):
-            raise SerError("This model computes its own features, so it takes no --features.")
+            raise SerError(OWN_FEATURES)
 
 
 def _destination(folder: RunFolder, manifest: Manifest) -> tuple[str, str]:

@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ser.corpora.headers import HEADERS, index_of, plain
@@ -43,7 +43,7 @@ class Answers:
             "corpus.votes" if self.counts else "corpus.raters" if self.voters else "corpus.target"
         )
 
-    def replace(self, label_columns: Collection[int]) -> bool:
+    def displace(self, label_columns: Collection[int]) -> bool:
         """Whether those are not to be read as the label."""
         return bool(self.voters or self.counts) or not self.indices.isdisjoint(label_columns)
 
@@ -92,12 +92,20 @@ class Questions:
     def given(self) -> bool:
         return bool(self.targets or self.raters or self.counts)
 
-    def fit(self, header: Sequence[str]) -> bool:
+    def answered_in(self, header: Sequence[str]) -> bool:
         """Whether these are the headers of such a table."""
         try:
             return bool(self.find(header, "", labelled=False).indices)
         except SerError:
             return False
+
+    def is_answer(self, header: str) -> bool:
+        """Whether a column of this name would be read as one, in any table."""
+        given = (*self.targets, *self.counts, *(n for own in self.raters.values() for n in own))
+        usual = "|".join([_VOTER, *map(_rated, self.targets)])
+        return bool(re.fullmatch(usual, _words(header))) or any(
+            _is(header, n) for n in _split(given)
+        )
 
     def find(self, header: Sequence[str], where: str, *, labelled: bool) -> Answers:
         """Unless the table is `labelled` otherwise, columns such as `rater1` hold votes."""
@@ -116,10 +124,12 @@ class Questions:
 
         ratings = {}
         for name in self.targets:
-            words = _words(name)
-            ratings[name] = columns(name, f"{words} {_SHORT}|{_SHORT} {words}")
+            ratings[name] = columns(name, _rated(name))
             if not ratings[name]:
-                hint = suggest(name, filter(None, header))
+                near = [own for own in header if plain(name) in plain(own)]
+                hint = (
+                    f"It has {some_of(near, 8)}." if near else suggest(name, filter(None, header))
+                )
                 raise SerError(f"corpus.target: {where} has no column '{name}'. {hint}")
         voted = not self.targets and not self.counts and (self.raters or not labelled)
         counts = _matching(self.counts, header, f"corpus.votes: {where}")
@@ -141,17 +151,26 @@ def _words(header: str) -> str:
     return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
 
 
+def _rated(target: str) -> str:
+    """The pattern of one rater's column."""
+    return f"{_words(target)} {_SHORT}|{_SHORT} {_words(target)}"
+
+
+def _split(given: Iterable[str]) -> list[str]:
+    return [part.strip() for text in given for part in text.split(",")]
+
+
+def _is(header: str, name: str) -> bool:
+    """`name` is a header, or a pattern with * and ?."""
+    if {"*", "?"} & set(name):
+        return fnmatch.fnmatch(header.casefold(), name.casefold())
+    return plain(header) == plain(name)
+
+
 def _matching(given: Sequence[str], header: Sequence[str], where: str) -> list[int]:
-    """Each is a header, or a pattern with * and ?."""
     found = []
-    for name in (part.strip() for text in given for part in text.split(",")):
-        if {"*", "?"} & set(name):
-            own = [
-                n for n, h in enumerate(header) if fnmatch.fnmatch(h.casefold(), name.casefold())
-            ]
-        else:
-            own = [index_of(name, header, where)] if plain(name) in map(plain, header) else []
-        if not own:
+    for name in _split(given):
+        if not (own := [index_of(one, header, where) for one in header if one and _is(one, name)]):
             raise SerError(f"{where} has no column '{name}'. {suggest(name, filter(None, header))}")
         found += own
     return list(dict.fromkeys(found))

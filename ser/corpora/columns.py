@@ -55,7 +55,9 @@ class Columns:
                 return names.issuperset(map(plain, _fields(self.named[role])))
             return not names.isdisjoint(ranks_of(role))
 
-        return all(has(r) or (r == "label" and self.questions.fit(cells)) for r in self.needed)
+        return all(
+            has(r) or (r == "label" and self.questions.answered_in(cells)) for r in self.needed
+        )
 
     @property
     def by_number(self) -> bool:
@@ -104,7 +106,8 @@ def advice(header: Sequence[str], role: str) -> str:
     """For a refusal: the columns found, and the setting to type."""
     example = {
         "file": ", or build it from several, as in 'corpus.columns.file={a}_{b}'",
-        "label": "; for ratings, corpus.target=NAME; for several raters, corpus.raters.label=A,B,C",
+        "label": ". For ratings, set corpus.target=NAME; for a column of each rater, "
+        "corpus.raters.label=A,B,C; for counts of votes, corpus.votes=A,B,C",
     }
     return (
         f"Its columns are: {some_of((name[:40] for name in header if name), 30)}. "

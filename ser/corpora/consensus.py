@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ser.corpora.answers import Questions, number
-from ser.corpora.labels import identity, labels_in, leaders
-from ser.corpora.manifest import NO_FILE, TIE, Manifest, Utterance
+from ser.corpora.answers import Questions
+from ser.corpora.labels import identity, leaders
+from ser.corpora.manifest import NO_FILE, TIE, Utterance
 from ser.corpora.table import Table
-from ser.runtime.errors import SerError, some_of
+from ser.runtime.errors import SerError
 
 NO_RATING = "no rating in the table"
 
@@ -90,21 +90,3 @@ def with_consensus(utterances: Sequence[Utterance], questions: Questions) -> lis
         return replace(one, label=best[0]) if best else one
 
     return [decided(one) for one in utterances]
-
-
-def with_doubts_about_numbers(manifest: Manifest) -> Manifest:
-    """Whole numbers may be the codes of classes, or ratings. Fractions are no classes."""
-    labels = labels_in(one for one in manifest.usable if not one.ratings)
-    values = [value for value in map(number, labels) if value is not None]
-    if "table" not in manifest.layout or len(labels) < 3 or len(values) < 0.8 * len(labels):
-        return manifest
-    found = f"The labels are numbers from {min(values):g} to {max(values):g}"
-    fix = "predict them as numbers with --set corpus.target=COLUMN"
-    if all(value.is_integer() for value in values):
-        note = f"{found}, and are taken for {len(labels)} classes. If they are ratings, {fix}."
-        return replace(manifest, caveats=(*manifest.caveats, note))
-    why = (
-        f"{found} ({some_of(labels, 4)}), which look like ratings and not like classes. Either "
-        f"{fix}, or group them into named classes with corpus.merge."
-    )
-    return replace(manifest, why_unlabelled=why)

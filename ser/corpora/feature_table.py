@@ -3,30 +3,32 @@
 import csv
 import fnmatch
 import io
+import itertools
 import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ser.corpora.answers import number
+from ser.corpora.columns import Columns
 from ser.corpora.headers import best_for, plain
 from ser.corpora.manifest import Utterance
 from ser.corpora.text import BLANKS, decoded
 from ser.corpora.times import seconds
 from ser.runtime import limits
 from ser.runtime.arrays import Array
-from ser.runtime.errors import SerError, some_of, suggest
+from ser.runtime.errors import SerError, counted, some_of, suggest
 from ser.runtime.text import unguard_cell
 
 # Columns that say which recording a row is, or that would give its label away.
 _ROLES = ("file", "label", "speaker", "rater", "fold", "split", "corpus", "channel", "start", "end")
 _NO_FEATURES = re.compile(
-    r"|unnamed\d+|index|frame(time|index)|numericlabel|arousal|activation|valence|dominance"
+    r"|unnamed\d+|index|frame(time|index)|numericlabel|.*(arousal|valence|dominance).*|activation"
 )
 _ARRAYS = {  # the names that an NPZ file may give them
     "X": ("x", "features", "embeddings", "data", "values"),
@@ -51,8 +53,8 @@ class _Grid:
     texts: Mapping[int, str]  # for each column that has any, its first text and where that is
 
 
-def read_features(path: Path, wanted: Sequence[str], answers: Collection[str] = ()) -> FeatureTable:
-    """With the `wanted` columns, or all that are features. Those in `answers` never are."""
+def read_features(path: Path, wanted: Sequence[str], labels: Columns | None = None) -> FeatureTable:
+    """With the `wanted` columns, or all that are features. Those that `labels` names never are."""
     try:
         if path.stat().st_size > limits.FEATURE_BYTES:
             raise SerError(_too_large(path))
@@ -64,11 +66,13 @@ def read_features(path: Path, wanted: Sequence[str], answers: Collection[str] = 
     )
     if not grid.cells:
         raise SerError(f"{path} has no rows of features.")
-    columns, notes = _features(path, grid, wanted, {plain(name) for name in answers})
+    columns, notes = _features(path, grid, wanted, labels or Columns())
     X = np.ascontiguousarray(grid.X[:, columns])
     X[~(np.abs(X) < 1e30)] = np.nan
-    if gaps := np.isnan(X).sum():
-        notes.append(f"{path.name} lacks {gaps:,} values. The training means stand in for them.")
+    if gaps := np.isnan(X[~np.isnan(X).all(axis=1)]).sum():
+        notes.append(
+            f"{path.name} lacks {counted(gaps, 'value')}; training means are used instead."
+        )
     rows = {
         line: _utterance(f"{path}, line {line}", cells, x)
         for (line, cells), x in zip(grid.cells.items(), X, strict=True)
@@ -82,18 +86,22 @@ def _too_large(path: Path) -> str:
 
 
 def _features(
-    path: Path, grid: _Grid, wanted: Sequence[str], answers: Collection[str]
+    path: Path, grid: _Grid, wanted: Sequence[str], labels: Columns
 ) -> tuple[list[int], list[str]]:
     header, empty = grid.header, np.asarray(np.isnan(grid.X).all(axis=0))
     index = {name: n for n, name in enumerate(header)}
-    if wanted:
-        found = {name: [name] if name in index else fnmatch.filter(header, name) for name in wanted}
-        for name in (name for name, own in found.items() if not own):
-            raise SerError(f"{path} has no feature '{name}'. {suggest(name, header)}")
-        columns = list(dict.fromkeys(index[name] for own in found.values() for name in own))
-    else:
-        columns = [n for n, name in enumerate(header) if not empty[n] and _is_feature(name)]
-    columns = [n for n in columns if plain(header[n]) not in answers]
+    usual = [name for n, name in enumerate(header) if not empty[n] and _is_feature(name)]
+    for unwanted in (name[1:] for name in wanted if name.startswith("!")):
+        usual = [name for name in usual if name != unwanted and not fnmatch.fnmatch(name, unwanted)]
+    wanted = [name for name in wanted if name in index or not name.startswith("!")]
+    found = {name: [name] if name in index else fnmatch.filter(usual, name) for name in wanted}
+    for name in (name for name, own in found.items() if not own):
+        raise SerError(f"{path} has no feature '{name}'. {suggest(name, header)}")
+    names = dict.fromkeys(itertools.chain(*found.values()) if wanted else usual)
+    taken = {plain(name) for role, name in labels.named.items() if name and role != "duration"}
+    columns = [
+        index[n] for n in names if plain(n) not in taken and not labels.questions.is_answer(n)
+    ]
     if not columns:
         raise SerError(f"{path} has no columns of numbers. It has: {some_of(header, 12)}.")
     for n in (n for n in columns if n in grid.texts):
@@ -130,7 +138,13 @@ def _utterance(where: str, cells: Mapping[str, str], values: Array) -> Utterance
     except ValueError as error:
         raise SerError(f"{where}: its start, end or channel {error}") from None
     own = None if channel is None else int(channel)
-    return Utterance(file, start=start, end=end, channel=own, imported=values.tobytes())
+    return Utterance(
+        file,
+        start=start,
+        end=end,
+        channel=own,
+        imported=None if np.isnan(values).all() else values.tobytes(),
+    )
 
 
 def _from_text(path: Path, content: bytes) -> _Grid:
@@ -205,6 +219,8 @@ def _from_arrays(path: Path, content: bytes) -> _Grid:
             f"{wanted}, but it is no NPZ file, is damaged, or holds pickled objects. Save names as "
             "np.array(names, dtype=str)."
         ) from error
+    if "[Content_Types].xml" in arrays:
+        raise SerError(f"{path} is a workbook. Save its features as CSV.")
     by_name = {plain(name): array for name, array in arrays.items()}
     X, files, names = (
         next((by_name.pop(name) for name in usual if name in by_name), None)
@@ -223,15 +239,17 @@ def _from_arrays(path: Path, content: bytes) -> _Grid:
         raise SerError(f"{wanted}. It has: {shapes}.")
     if names is not None and names.shape != X.shape[1:]:
         raise SerError(f"{path} has {names.size:,} names for {X.shape[1]:,} features.")
-    header = (
-        [f"x{n + 1}" for n in range(X.shape[1])] if names is None else names.astype(str).tolist()
-    )
+    header = [f"x{n + 1}" for n in range(X.shape[1])] if names is None else _texts(names)
     places = {"file": files} | {
         role: by_name[role]
         for role in ("start", "end", "channel")
         if role in by_name and by_name[role].shape == files.shape
     }
-    columns = zip(*(own.astype(str).tolist() for own in places.values()), strict=True)
+    columns = zip(*map(_texts, places.values()), strict=True)
     cells = {str(n): dict(zip(places, row, strict=True)) for n, row in enumerate(columns, 1)}
     with np.errstate(over="ignore"):
         return _Grid(header, X.astype(np.float32), cells, {})
+
+
+def _texts(array: Array) -> list[str]:
+    return [v.decode(errors="replace") if isinstance(v, bytes) else str(v) for v in array.tolist()]

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ser.runtime.errors import SerError
@@ -88,6 +88,12 @@ def loose_path(typed: str) -> str:
     path = tidy_path(typed)
     stem = path.rpartition(".")[0] if extension(path) in _ANNOTATIONS else without_extension(path)
     return stem.strip().casefold()
+
+
+def from_shared_folder(paths: Sequence[str]) -> list[str]:
+    """Without the folders that all of them start with."""
+    shared = posixpath.commonprefix(list(paths)).rfind("/") + 1
+    return [path[shared:].lstrip("/") for path in paths]
 
 
 def tails(path: str) -> list[str]:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ser.corpora.answers import Questions
 from ser.corpora.columns import Columns
-from ser.corpora.consensus import with_consensus, with_doubts_about_numbers
+from ser.corpora.consensus import with_consensus
+from ser.corpora.doubts import with_doubts
 from ser.corpora.files import list_audio, loose_path, tails
 from ser.corpora.folder import read_folder
 from ser.corpora.labels import choose_labels, labels_in, merge_labels
@@ -94,7 +95,7 @@ def read_manifest(
         ]
     utterances.sort(key=lambda one: (one.file, one.start or 0, one.end or 0, one.channel or 0))
     manifest = with_split(replace(manifest, utterances=tuple(utterances)))
-    manifest = with_doubts_about_numbers(manifest)
+    manifest = with_doubts(manifest)
     return replace(manifest, caveats=(*manifest.caveats, *unmatched_labels(manifest)))
 
 

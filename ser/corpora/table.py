@@ -69,7 +69,7 @@ def _utterances(
     answers = named.questions.find(header, str(path), labelled=labelled)
     if not labelled and not answers.indices:
         raise SerError(f"{path} has no column of labels. {advice(header, 'label')}")
-    if (label := columns.get("label")) and answers.replace(label.indices):
+    if (label := columns.get("label")) and answers.displace(label.indices):
         if named.named.get("label"):
             raise SerError(
                 f"corpus.columns.label cannot stand beside {answers.setting}. Remove it."

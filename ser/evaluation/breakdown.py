@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from ser.corpora.answers import number
 from ser.corpora.labels import usual_spellings
@@ -64,5 +65,14 @@ def gap(card: Scorecard, by_utterance: Array, seed: int) -> Gap | None:
     differences = card.RATES[card.HEADLINE](draws) @ [1, -1]
     pairs = len(parts) * (len(parts) - 1) // 2
     reach = reach_of(differences, fewest, 0.05 / pairs)
-    found.interval = [found.difference - reach, found.difference + reach]
+    # Speakers may agree by luck, so it is no narrower than for independent recordings.
+    sides = by_unit.sum(axis=0)
+    (low, high), (under, over) = (card.intervals(own[None], seed)[card.HEADLINE] for own in sides)
+    down = np.hypot(rates[best] - low, over - rates[worst])
+    up = np.hypot(high - rates[best], rates[worst] - under)
+    widening = ndtri(0.025 / pairs) / ndtri(0.025)
+    found.interval = [
+        found.difference - max(reach, float(down * widening)),
+        found.difference + max(reach, float(up * widening)),
+    ]
     return found

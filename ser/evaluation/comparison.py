@@ -2,16 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from ser.corpora.files import from_shared_folder, loose_path
 from ser.evaluation.predictions import Predictions
 from ser.evaluation.results import AnyResults, RatingResults
 from ser.evaluation.scorecard import Scorecard, Truth, scorecard
 from ser.evaluation.significance import holm, least_p
 from ser.evaluation.summary import tested_pairs
+from ser.runtime.digests import digest
 from ser.runtime.errors import SerError, counted, some_of
 
 
@@ -19,13 +21,18 @@ from ser.runtime.errors import SerError, counted, some_of
 class Entry:
     """One test of one utterance, from a run's `predictions.csv`."""
 
-    name: str  # its file, with any span and channel
+    file: str
+    part: str  # its span and channel, as they end its id
     source: str  # a digest of its source recording; empty in 0.1.0
     speaker: str
     repeat: int
     fold: str
     true: str | tuple[float, ...]
     predicted: str | tuple[float, ...]
+
+    @property
+    def name(self) -> str:
+        return self.file + self.part
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +52,20 @@ class Run:
         return {entry.source for entry in self.entries if heard} - {""}
 
     @cached_property
-    def names(self) -> set[str]:
-        return {entry.name.rpartition("/")[2] for entry in self.entries}
+    def files(self) -> dict[str, str]:
+        """Each one's name, wherever the corpus lay and whatever its format."""
+        own = sorted({entry.file for entry in self.entries})
+        return dict(zip(own, map(loose_path, from_shared_folder(own)), strict=True))
+
+    def canonical(self, *, digested: bool) -> list[Entry]:
+        """Its entries in terms that any run on the same recordings shares: a source goes by its
+        samples or else by its name, and a speaker by what they said."""
+        entries = [e if digested else replace(e, source=self.files[e.file]) for e in self.entries]
+        said = defaultdict(set)
+        for entry in entries:
+            said[entry.speaker].add((entry.source, entry.part))
+        voices = {speaker: speaker and digest(sorted(own)) for speaker, own in said.items()}
+        return [replace(entry, speaker=voices[entry.speaker]) for entry in entries]
 
 
 @dataclass(frozen=True)
@@ -91,27 +110,27 @@ def _overlap(a: Run, b: Run) -> bool:
         return True
     if a.sources and b.sources:
         return not a.sources.isdisjoint(b.sources)
-    shared = len(a.names & b.names) / min(len(a.names), len(b.names))
-    return ours.known_as == theirs.known_as and shared > 0.5
+    if ours.known_as or theirs.known_as:
+        return ours.known_as == theirs.known_as
+    first, second = ({(run.files[e.file], e.true) for e in run.entries} for run in (a, b))
+    return len(first & second) > 0.9 * min(len(first), len(second))
 
 
 def _differences(a: Run, b: Run, *, digested: bool) -> Iterator[str]:
-    """Sentences. Recordings go by their samples where those are known, or else by their names."""
-
-    def key(entry: Entry) -> Hashable:
-        return entry.source if digested else entry.name.rpartition("/")[2]
+    """Sentences."""
+    entries = {run: run.canonical(digested=digested) for run in (a, b)}
 
     def only(first: Run, second: Run, fact: Callable[[Entry], Hashable]) -> list[Entry]:
         """The entries of the first that have no counterpart in the second."""
-        left, found = Counter((key(e), fact(e)) for e in second.entries), []
-        exact = {(e.name, fact(e)) for e in second.entries}
-        for entry in sorted(first.entries, key=lambda e: (e.name, fact(e)) not in exact):
-            left[own := (key(entry), fact(entry))] -= 1
+        left, found = Counter((e.source, e.part, fact(e)) for e in entries[second]), []
+        exact = {(e.name, fact(e)) for e in entries[second]}
+        for entry in sorted(entries[first], key=lambda e: (e.name, fact(e)) not in exact):
+            left[own := (entry.source, entry.part, fact(entry))] -= 1
             found += [entry] * (left[own] < 0)
         return found
 
-    def listed(entries: Sequence[Entry]) -> str:
-        names = dict.fromkeys(entry.name for entry in entries)
+    def listed(some: Sequence[Entry]) -> str:
+        names = dict.fromkeys(entry.name for entry in some)
         return f"{counted(len(names), 'recording')} ({some_of(names, 3)})"
 
     ours, theirs = a.results.protocol, b.results.protocol
@@ -120,20 +139,20 @@ def _differences(a: Run, b: Run, *, digested: bool) -> Iterator[str]:
         yield folds
     sides = [(x.name, own) for x, y in ((a, b), (b, a)) if (own := only(x, y, lambda e: e.repeat))]
     if len(sides) == 2 and {e.name for e in sides[0][1]} == {e.name for e in sides[1][1]}:
-        yield f"their recordings differ. {listed(sides[0][1])} have other audio by the same name."
+        yield f"their recordings differ, with other audio under the names of {listed(sides[0][1])}."
     if sides:
         parts = (f"{name} alone has {listed(own)}" for name, own in sides)
-        yield f"their recordings differ. {'; '.join(parts)}."
+        yield f"their recordings differ. {'; '.join(parts)}. corpus.exclude leaves some out."
     if unlike := only(a, b, lambda e: e.true):
         yield f"the {'ratings' if a.targets else 'labels'} of {listed(unlike)} differ."
-    if unlike := only(a, b, lambda e: e.speaker.rpartition("/")[2].lstrip("0")):
+    if unlike := only(a, b, lambda e: e.speaker):
         yield f"the speakers of {listed(unlike)} differ."
 
     def partition(run: Run) -> Counter[Hashable]:
-        members = defaultdict(set)
-        for entry in run.entries:
-            members[entry.repeat, entry.fold].add(key(entry))
-        return Counter(map(frozenset, members.values()))
+        members = defaultdict(list)
+        for entry in entries[run]:
+            members[entry.repeat, entry.fold].append((entry.source, entry.part))
+        return Counter(tuple(sorted(own)) for own in members.values())
 
     if partition(a) != partition(b):
         seeds = f" Their seeds are {a.results.seed} and {b.results.seed}."
@@ -142,7 +161,7 @@ def _differences(a: Run, b: Run, *, digested: bool) -> Iterator[str]:
 
 def _card(run: Run, *, digested: bool) -> Scorecard:
     """Its units come in the same order as those of any run that it can be paired with."""
-    entries, count = run.entries, len(run.entries)
+    entries, count = run.canonical(digested=digested), len(run.entries)
     predicted = np.array([entry.predicted for entry in entries])
     table = Predictions(
         np.arange(count),
@@ -150,9 +169,8 @@ def _card(run: Run, *, digested: bool) -> Scorecard:
         np.array([entry.fold for entry in entries]),
         *(predicted, np.zeros(count), np.zeros(count, bool), predicted),
     )
-    names = [e.source if digested else e.name.rpartition("/")[2].partition("#")[0] for e in entries]
     groups = {
         "speaker": np.array([entry.speaker for entry in entries]),
-        "source": np.unique(names, return_inverse=True)[1],
+        "source": np.unique([entry.source for entry in entries], return_inverse=True)[1],
     }
     return scorecard(table, Truth(np.array([entry.true for entry in entries]), groups))

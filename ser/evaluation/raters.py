@@ -43,7 +43,8 @@ def among_voters(
 
     every, counts = table(everything), table(tested)[card.table.utterance]
     several = counts.sum(axis=1) > 1
-    if (every % 1).any() or not several.any():  # shares say nothing of single raters
+    shares = (every % 1).any() or np.allclose(every.sum(axis=1), 100, atol=2)
+    if shares or not several.any():  # shares and percentages say nothing of single raters
         return None
     counts, unit = counts[several], card.unit[several]
     said = np.array([labels.index(label) for label in card.table.predicted[several]])

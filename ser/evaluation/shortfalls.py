@@ -32,4 +32,4 @@ def shortfalls(
         if count := sum(not outcome.converged for outcome in outcomes):
             yield f"The SVM of {name} stopped before it converged in {counted(count, 'fold')}."
     if at_edge:
-        yield f"Mostly at the edge of a list, so a wider one may gain: {'; '.join(at_edge)}."
+        yield f"In most folds, {'; '.join(at_edge)}. A longer list of values might do better."

@@ -1,6 +1,5 @@
 """Features that another program computed, as `--features` gives them."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +31,8 @@ class Imported(Extractor):
         path="table",
     )
     columns: tuple[str, ...] = setting(
-        (), "For file: its columns to use, perhaps with * and ?. If not given, all its features."
+        (),
+        "For file: the columns to use, with * and ?; !name leaves one out. Default: all.",
     )
 
     @property
@@ -50,9 +50,12 @@ class Imported(Extractor):
         self, values: Rows, labels: Array, background: Rows | None, random: np.random.Generator
     ) -> Parameters:
         """What stands in for a missing value."""
-        sample = random.permutation(len(values))[:500].tolist()
-        with warnings.catch_warnings(action="ignore"):  # about a column without any
-            return {"means": np.nan_to_num(np.nanmean([values[row] for row in sample], axis=0))}
+        totals, counts = np.zeros((2, len(self.columns)))
+        for row in range(len(values)):
+            known = ~np.isnan(own := values[row])
+            totals[known] += own[known]
+            counts += known
+        return {"means": (totals / np.maximum(counts, 1)).astype(np.float32)}
 
     def vector(self, values: Array, parameters: Parameters) -> Array:
         return np.where(np.isnan(values), parameters["means"], values)

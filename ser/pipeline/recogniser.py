@@ -30,7 +30,9 @@ class Recogniser:
     offsets: Mapping[int, Array] = field(default_factory=dict)  # a baseline's, by channel; 0: any
     thresholds: Mapping[str, float] = field(default_factory=dict)  # that labels are given from
     sketches: Sketches = field(default_factory=lambda: Sketches.of([]))  # as `digests`, of copies
-    files: tuple[str, ...] = ()  # digests of the files that it was trained on a part of
+    files: tuple[
+        str, ...
+    ] = ()  # digests of the files that it learnt a part of, or of imported rows
 
     @property
     def labels(self) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ _COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _MARKERS = "os^Dv<P>X"
 VERMILION, BLUE, GREEN, _, ORANGE, SKY = _COLOURS[:6]
 GREY = "#666666"
+COLOURS = len(_COLOURS)
 
 # Matplotlib brings the first. The others are the usual systems' fonts for Chinese and Japanese.
 _FONTS = (

@@ -51,7 +51,7 @@ class System:
         """An earlier release's lack those that have been added since."""
         values = validate({}).values | self._first.config
         own = {key: value for key, value in values.items() if not key.startswith(_NO_SETTINGS)}
-        return own | {"consensus": "soft" if values["corpus.consensus"] == "soft" else "usual"}
+        return own | {"consensus": "soft" if values["corpus.consensus"] == "soft" else "majority"}
 
     @property
     def key(self) -> tuple[str, str, Values]:
@@ -75,10 +75,13 @@ class Layout:
     def corpora(self) -> list[str]:
         """The columns' names. Those that would be alike get their first run's."""
         firsts = [runs[0] for runs in self.comparison.corpora]
-        names = [", ".join([wording.corpus_name(run.results), *run.targets]) for run in firsts]
+        names = [
+            wording.corpus_name(run.results) + f" ({', '.join(run.targets)})" * bool(run.targets)
+            for run in firsts
+        ]
         uses = Counter(names)
         return [
-            f"{n} ({run.name})" if uses[n] > 1 else n for n, run in zip(names, firsts, strict=True)
+            f"{n}, {run.name}" if uses[n] > 1 else n for n, run in zip(names, firsts, strict=True)
         ]
 
     @cached_property
@@ -103,10 +106,10 @@ class Layout:
                 f"{wording.corpus_size(r.results)}. {r.results.protocol.description}" for r in runs
             ]
             if len(set(own)) == 1:
-                found.append(f"{name}, {own[0]}")
+                found.append(f"{name}: {own[0]}")
             else:
                 found += [
-                    f"{run.name} on {name}, {text}" for run, text in zip(runs, own, strict=True)
+                    f"{run.name} on {name}: {text}" for run, text in zip(runs, own, strict=True)
                 ]
         return found
 
@@ -159,6 +162,8 @@ class Layout:
             )
         elif len(runs) > len(corpora):
             yield "The runs are not paired, so differences may come from recordings or folds."
+        if any(run.targets or run.results.config.get("corpus.consensus") == "soft" for run in runs):
+            yield "On ratings and soft labels, the SVM takes a squared loss."
         yield from self.comparison.notes
         if len(corpora) > 1:
             yield f"Runs, row by row: {'; '.join(system.name for system in self.systems)}."

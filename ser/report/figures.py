@@ -222,18 +222,22 @@ def _features(results: AnyResults) -> Figure | None:
     if not (strongest := results.strongest):
         return None
     families = list(dict.fromkeys(feature.family for feature in strongest))
+    keyed = len(families) <= canvas.COLOURS
     title = "Strongest features, on the training side of the first fold"
     figure = _figure(results, title, 1.3 + 0.17 * len(strongest))
     axes = figure.subplots()
     axes.barh(
         range(len(strongest)),
         [feature.score for feature in strongest],
-        color=[colour(families.index(feature.family)) for feature in strongest],
+        color=[colour(families.index(feature.family) * keyed) for feature in strongest],
         tick_label=[legible(feature.name, 40) for feature in strongest],
     )
     axes.set(xlabel="Fisher score", ylim=(len(strongest) - 0.4, -0.6))
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
-    keys: list[Artist] = [Patch(color=colour(i)) for i in range(len(families))]
-    axes.legend(keys, families, title="Family", loc="upper left", bbox_to_anchor=(1, 1))
+    if keyed:
+        keys: list[Artist] = [Patch(color=colour(i)) for i in range(len(families))]
+        axes.legend(
+            keys, map(legible, families), title="Family", loc="upper left", bbox_to_anchor=(1, 1)
+        )
     return figure

@@ -88,7 +88,7 @@ def _raters(results: AnyResults) -> Table:
     ]
     if isinstance(results, Results) and results.distance_from_votes is not None:
         notes.append(
-            f"On average, {results.distance_from_votes:.1f}% of a recording's votes would have to "
-            "move to match the model's probabilities."
+            f"The model's probabilities are {results.distance_from_votes:.1f}% away from the "
+            "shares of the votes (mean total variation distance)."
         )
     return table_of("The raters beside the model", columns, records, *notes)

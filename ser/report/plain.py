@@ -51,12 +51,15 @@ def _print(renderable: RenderableType) -> None:
 
 def _panels(table: Table) -> Iterator[list[int]]:
     """As many columns at a time as fit, each time beside the names of the rows."""
-    columns = [0]
-    for _, members in table.spans[1:]:
-        if columns[1:] and _width(_laid_out(table, columns + members, table.cells)) > WIDTH:
+    texts = next((n for n, column in enumerate(table.columns) if n and column.show), 1)
+    names = list(range(1 if table.numbered or texts > 2 else texts))
+    columns = names
+    for _, members in table.spans[len(names) :]:
+        wide = _width(_laid_out(table, columns + members, table.cells)) > WIDTH
+        if wide and columns != names:
             yield columns
-            columns = [0]
-        columns += members
+            columns = names
+        columns = columns + members
     yield columns
 
 

@@ -47,6 +47,7 @@ def timeline_plot(
         if labels:
             _lanes(wave, lanes, spoken, labels, duration / seconds)
         elif spoken:
+            lanes.sharey(grid[1])
             _levels(lanes, spoken)
     grid[-1].set(xlim=(0, duration / seconds), xlabel=f"Time ({unit})")
     return canvas.render(figure, "png")

@@ -105,6 +105,24 @@ def test_another_seed_draws_other_folds_and_other_audio_is_another_recording(cor
     assert "other audio" in " ".join(refusal("compare", runs / "a-klddp", "moved").split())
 
 
+def test_the_spelling_of_speakers_changes_no_test(runs, scratch):
+    table = shutil.copytree(runs / "a-pca", scratch / "renamed") / "evaluation/predictions.csv"
+    table.write_text(table.read_text().replace(",speaker0,", ",zoe,"))
+    first, second = (compared(runs / "a-klddp", run)[1] for run in (runs / "a-pca", "renamed"))
+    assert first["p"] == second["p"]
+
+
+def test_without_audio_recordings_go_by_their_whole_names(corpus, scratch):
+    table = ("--features", write_study(corpus, scratch) / "egemaps.csv", *QUICK)
+    drawn = (*table, "--set", "evaluation.protocol=stratified")
+    run_ser("evaluate", *table, "-o", "without")
+    run_ser("evaluate", corpus, *table, "-o", "with")
+    assert float(compared("with", "without")[1]["p"]) == 1
+    for seed in "02":
+        run_ser("evaluate", *drawn, "--set", f"seed={seed}", "-o", seed)
+    assert "folds differ" in " ".join(refusal("compare", "0", "2").split())
+
+
 def test_ratings_are_compared_as_within_one_run(corpus, runs, scratch):
     rated = (corpus, "--labels", write_study(corpus, scratch) / "ratings.csv", *QUICK[:2])
     both = ("--set", "corpus.target=arousal,valence", "--set", "evaluation.compare=none")

@@ -215,7 +215,7 @@ def test_silent_fallbacks_are_counted(corpus, scratch, empty_cache, monkeypatch)
     monkeypatch.setitem(DEGRADATIONS, "noise", silenced)
     monkeypatch.setattr("ser.learning.classifiers._MOST_PASSES", 1)
     run_ser("evaluate", corpus, "--set", "training.exact_rows=0", "--set", "evaluation.compare=")
-    assert everywhere("are their originals instead: 48 noise")
+    assert everywhere("no usable speech (48 noise)")
     assert everywhere("stopped before it converged in 4 folds")
 
 

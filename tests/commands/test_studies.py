@@ -129,8 +129,9 @@ def test_what_ratings_cannot_do_is_refused_before_the_work(
     assert not Path("ser-run/features.npz").exists()
 
 
-def test_ties_are_never_scored_but_soft_labels_learn_from_them(corpus, study, scratch):
-    votes = (corpus, "--labels", study / "votes.csv", *QUICK)
+@pytest.mark.parametrize("layout", ["auto", "unlabelled"])  # with speakers, and without
+def test_ties_are_never_scored_but_soft_labels_learn_from_them(corpus, study, scratch, layout):
+    votes = (corpus, "--labels", study / "votes.csv", *QUICK, "--set", f"corpus.layout={layout}")
     assert "a tie between labels" in run_ser("run", *votes, "-o", "hard").stdout
     done = run_ser("run", *votes, "--set", "corpus.consensus=soft", "-o", "soft")
     hard, soft = results_in("hard"), results_in("soft")
@@ -187,6 +188,10 @@ def test_our_own_features_from_a_table_give_our_own_results(corpus, scratch, tab
     expected, _ = model.predict(model.rows({"prosodic": np.load("own/features.npz")["X"]}))
     np.testing.assert_allclose(columns(rows, *(f"p_{e}" for e in EMOTIONS)), expected.T, atol=1e-6)
     assert "--features" in refusal("predict", corpus, "-o", "with")
+    for model, source in (("with", ()), ("without", (corpus,))):
+        again = ("evaluate", *source, *given[:2], "--model", f"{model}/model.ser", "-o", "again")
+        assert "very recordings" in refusal(*again)
+    assert "takes no --features" in refusal("train", corpus, *given[:2], "--from", "own/model.ser")
     assert "such a table" in refusal("predict", *given[:2], "-o", "own")
 
 
@@ -195,7 +200,7 @@ def test_a_changed_table_is_noticed_and_gaps_are_filled(corpus, study, scratch):
     run_ser("run", corpus, "--features", "f.csv", *QUICK)
     header, first, _, *rest = Path("f.csv").read_text().splitlines()
     Path("f.csv").write_text("\n".join([header, first.rpartition(",")[0] + ",", *rest]))
-    assert "lacks 1 values" in run_ser("run").stderr
+    assert "lacks 1 value" in run_ser("run").stderr
     assert results_in("ser-run")["corpus"]["left_out"] == {"no row in the feature table": 1}
     run_ser("evaluate", corpus, "-c", "default", *QUICK)
     assert results_in("ser-run")["features"] == "prosodic"
@@ -211,3 +216,20 @@ def test_a_table_joins_other_sets_and_takes_a_given_model(corpus, study, scratch
     assert "--features" in refusal("evaluate", other, *model, "-o", "there")
     run_ser("evaluate", other, *model, "--features", write_study(other, scratch) / "egemaps.csv")
     assert results_in("ser-run")["methods"]["klddp"]["ua"] > 60
+
+
+@pytest.mark.parametrize("target", [(), ("--set", "corpus.target=arousal")])
+def test_a_column_that_is_the_answer_is_refused_whatever_its_name(study, scratch, random, target):
+    """Without audio, and with paths as a program beside the recordings' folder writes them."""
+    Path("rec").mkdir()
+    lines = ["file,gold,near,noise"]
+    for row in rows_of(study / "ratings.csv"):
+        rating = np.mean([float(row[f"arousal_{n}"]) for n in "123"])
+        answer = rating if target else EMOTIONS.index(row["label"])
+        lines.append(
+            f"rec/{row['file']},{answer:.2f},{random.normal(answer, 0.05)},{random.normal()}"
+        )
+    Path("f.csv").write_text("\n".join(lines))
+    given = ("evaluate", "--features", "f.csv", "--labels", study / "ratings.csv", *target, *QUICK)
+    assert "away in gold." in " ".join(refusal(*given).split())
+    assert "Confound: near" in run_ser(*given, "--set", "features.columns=!gold").stdout

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from ser.corpora import Manifest, Utterance
+from ser.corpora.answers import Questions
+from ser.corpora.columns import Columns
 from ser.corpora.feature_rows import files_of, with_rows
 from ser.corpora.feature_table import read_features
 from ser.runtime import limits
@@ -66,9 +68,25 @@ def test_columns_are_chosen_and_answers_never_are(path):
     path.write_text("file,mfcc1,mfcc[2],pitch,liking\na,1,2,,4\nb,1,2,3,4\n")
     assert read_features(path, ("pitch", "mfcc*")).names == ("pitch", "mfcc1", "mfcc[2]")
     assert read_features(path, ("mfcc[2]",)).names == ("mfcc[2]",)
-    table = read_features(path, (), ["Liking"])
+    table = read_features(path, (), Columns({"label": "Liking"}))
     assert table.names == ("mfcc1", "mfcc[2]", "pitch")
-    assert "lacks 1 values" in table.notes[-1]
+    assert "lacks 1 value" in table.notes[-1]
+
+
+@pytest.mark.parametrize("wanted", [(), ("*",)])
+def test_no_rater_is_taken_for_a_feature(path, wanted):
+    path.write_text("file,label,speaker,rater1,liking_2,a1_A,valence_mean,f\na,1,2,3,4,5,6,7\n")
+    questions = Questions(("liking", "energy"), {"energy": ["a?_A"]})
+    assert read_features(path, wanted, Columns({}, questions)).names == ("f",)
+
+
+def test_one_row_does_not_serve_two_channels(path):
+    sides = [Utterance("a.wav", channel=n) for n in (1, 2)]
+    path.write_text("file,channel,f\na,2,7\na,1,5\n")
+    assert rows_for(path, *sides) == [[5], [7]]
+    path.write_text("file,f\na,7\n")
+    with pytest.raises(SerError, match="any channel"):
+        rows_for(path, *sides)
 
 
 def test_without_audio_the_names_start_at_their_shared_folder(path):

@@ -137,3 +137,11 @@ def test_a_real_gap_is_found(random):
     assert (found.best, found.worst) == ("1", "0")
     assert 0 < found.interval[0] < 25 < found.interval[1]
     assert simulated_gap(random, np.arange(960) // 40, np.full(24, 0.7)).interval is None
+
+
+def test_speakers_who_agree_by_luck_do_not_make_a_gap_certain():
+    true, speaker = np.arange(40) % 2, np.arange(40) // 10
+    wrong = (speaker > 1) & (np.arange(40) % 10 == 0)
+    card = card_of(true.astype(str), (true ^ wrong).astype(str), speaker)
+    found = gap(card, (speaker > 1).astype(str), 0)
+    assert found.interval[0] < 0 < found.difference == pytest.approx(10)
