@@ -61,7 +61,7 @@ def accuracy(sources: dict[str, list[str]], work: Path, *, short: bool) -> None:
     for corpus, (folder, *options) in sources.items():
         place = work / f"{corpus}{'-loudest' * short}"
         audio = changed(Path(folder), place / "audio", loudest_second) if short else Path(folder)
-        trimmed = changed(audio, place / "speech", prepare)
+        trimmed = changed(audio, place / "trimmed" / audio.name, prepare)
         runs = {
             "acoustic": ("-c", "acoustic", "--set", "evaluation.compare="),
             "ComParE": ("--features", compare_table(audio, place / "compare.csv")),

@@ -63,7 +63,8 @@ def with_rows(manifest: Manifest, table: FeatureTable) -> Manifest:
         line, row = next(iter(table.rows.items()))
         raise SerError(
             f"No row of {table.path} is for one of the recordings: line {line} has '{row.id}', "
-            f"and they are like '{manifest.usable[0].id}'."
+            f"and they are like '{manifest.usable[0].id}' in {manifest.root}. If the features are "
+            "from a copy in another folder, take that folder out of their names."
         )
     return replace(manifest, utterances=utterances, notes=(*manifest.notes, *table.notes))
 
