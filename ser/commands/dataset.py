@@ -199,12 +199,7 @@ def _failed_copies(views: Sequence[View], degradations: Sequence[str]) -> list[s
 
 def _check_normalisable(utterances: Sequence[Utterance], speakers: Array | None) -> None:
     check_speakers(speakers)
-    ranges = Counter(
-        speaker
-        for speaker, _ in {
-            (u.speaker, u.label if not u.ratings else str(u.targets)) for u in utterances
-        }
-    )
+    ranges = Counter(speaker for speaker, _ in {(one.speaker, one.truth) for one in utterances})
     if narrow := sorted(str(speaker) for speaker, count in ranges.items() if count == 1):
         raise SerError(
             "Per-speaker normalisation would erase the emotion of speakers who have only "

@@ -14,6 +14,8 @@ from ser.runtime.digests import digest
 
 FOLDS = "folds"  # no stage, but what an evaluation keeps of each fold
 
+_SCORING = ("evaluation.by", "evaluation.false_alarms", "corpus.path", FEATURE_TABLE)
+
 
 def stage_keys(config: Config, recordings: Recordings, base: str | None = None) -> dict[str, str]:
     """`base` digests the model that is adapted."""
@@ -38,22 +40,17 @@ def stage_keys(config: Config, recordings: Recordings, base: str | None = None) 
     )
     fit = digest(select, config.section("reduce.", "classifier."))
     model = digest(fit, model_values(config))
-    columns = [dict(one.columns) for one in corpus.utterances]
+    cells = [(one.label, dict(one.columns)) for one in corpus.utterances]
     # These leave the folds' results as they are, and change only what is made of them.
-    scoring = config.section(
-        "evaluation.by", "evaluation.false_alarms", "corpus.path", FEATURE_TABLE
-    )
-    folds = digest(
-        fit, {k: v for k, v in config.section("evaluation.").items() if k not in scoring}
-    )
-    ratings = [dict(one.ratings) for one in corpus.utterances]
-    groups = config.evaluation.by and (columns, [one.label for one in corpus.utterances])
+    scoring = config.section(*_SCORING)
+    protocol = {k: v for k, v in config.section("evaluation.").items() if k not in scoring}
+    folds, ratings = digest(fit, protocol), [dict(one.ratings) for one in corpus.utterances]
     return {
-        "extract": digest(data, audio.VERSION, columns),
+        "extract": digest(data, audio.VERSION, cells),
         "select": select,
         "reduce": model,
         "train": model,
-        "evaluate": digest(folds, scoring, groups, ratings),
+        "evaluate": digest(folds, scoring, ratings, config.evaluation.by and cells),
         FOLDS: folds,
     }
 

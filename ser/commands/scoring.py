@@ -121,10 +121,9 @@ def _testable(
     """The rows with a label that the model knows, and that it was not trained on; and notes."""
     shared = [row for row, one in enumerate(usable) if one.ratings or one.label in theirs]
     rows = [row for row in shared if not heard[row]]
-    truths = [str(one.targets) if one.ratings else one.label for one in usable]
-    if len({truths[row] for row in shared}) < 2:
+    if len({usable[row].truth for row in shared}) < 2:
         raise SerError("Fewer than two of the model's labels or ratings have a usable recording.")
-    if len({truths[row] for row in rows}) < 2:
+    if len({usable[row].truth for row in rows}) < 2:
         raise SerError(
             "The model was trained on these very recordings, or on their copies or other parts, so "
             "their score would mean nothing. Run `ser evaluate` without --model to cross-validate."

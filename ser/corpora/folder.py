@@ -154,7 +154,7 @@ def _speaker_folders(manifest: Manifest) -> Manifest | None:
     tree = Tree(manifest.root, sorted({one.file for one in used}))
     for level in (n for n in tree.dividing_levels() if n != tree.emotion_level()):
         speakers = _speakers(found := tree.read({"speaker": level}))
-        pairs = {(speakers[one.file], one.label or str(one.targets)) for one in used}
+        pairs = {(speakers[one.file], one.label or one.truth) for one in used}
         # Folders that are the classes under other names have about one label each.
         if all(speakers.values()) and len(pairs) >= 1.5 * len(set(speakers.values())):
             return found

@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -74,6 +74,11 @@ class Utterance:
         if self.ratings:
             return {name: statistics.fmean(own) for name, own in self.ratings.items()}
         return {name: it for name, it in (("label", self.label), ("votes", self.votes)) if it}
+
+    @property
+    def truth(self) -> Hashable:
+        """Its mean ratings or else its label, for telling whether two are alike in that."""
+        return tuple(self.targets.values()) if self.ratings else self.label
 
     def relabelled(self, names: Mapping[Any, Any]) -> "Utterance":
         """With other names for some labels, in its votes too."""

@@ -8,9 +8,16 @@ import numpy as np
 from ser.evaluation.nested import Contender
 from ser.evaluation.predictions import Outcome, Predictions
 from ser.evaluation.protocol import HeldOut
-from ser.evaluation.results import RatingGroup, RatingMethod, RatingRates
+from ser.evaluation.results import (
+    Concordance,
+    RatingGroup,
+    RatingMethod,
+    RatingRates,
+    SpeakerRatings,
+)
 from ser.evaluation.scorecard import RatingCard, Truth
 from ser.evaluation.summary import choices, tested_pairs
+from ser.runtime.arrays import Array
 
 
 def summarise_ratings(
@@ -33,11 +40,23 @@ def summarise_ratings(
     rivals = dict.fromkeys(others, primary)
     for name, tested in tested_pairs(cards, rivals, np.random.default_rng(seed)).items():
         methods[name].ccc_difference, methods[name].p, methods[name].p_holm = tested
-    for group in ("speaker", "corpus", "split"):
-        if len(parts := cards[primary].within(group)) > 1:
-            rates = {name: rating_group(own, targets, seed) for name, own in parts.items() if name}
-            setattr(methods[primary], f"per_{group}", rates)
+    card, method = cards[primary], methods[primary]
+    if card.by_speaker:
+        method.per_speaker = {
+            speaker: _of_speaker(sums, targets, card.repeats)
+            for speaker, sums in zip(card.speakers, card.sums(card.unit), strict=False)
+        }
+    if corpora := card.within("corpus"):
+        method.per_corpus = {name: rating_group(c, targets, seed) for name, c in corpora.items()}
+    if len(sets := card.within("split")) > 1:
+        method.per_split = {name: rating_group(c, targets, seed) for name, c in sets.items()}
     return methods
+
+
+def _of_speaker(sums: Array, targets: Sequence[str], repeats: int) -> SpeakerRatings:
+    rates = ({name: rate(own[None]) for name, rate in RatingCard.RATES.items()} for own in sums)
+    per_target = dict(zip(targets, map(Concordance.model_validate, rates), strict=True))
+    return SpeakerRatings(recordings=sums[0, 0] // repeats, per_target=per_target)
 
 
 def rating_group(card: RatingCard, targets: Sequence[str], seed: int) -> RatingGroup:

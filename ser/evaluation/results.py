@@ -116,10 +116,13 @@ class MethodResults(Chosen, RatesWithIntervals):
     p_holm_from_full: float | None = None
 
 
-class RatingRates(BaseModel):
+class Concordance(BaseModel):
     ccc: float  # the concordance correlation coefficient
     r: float  # Pearson's
     rmse: float  # on the ratings' own scale
+
+
+class RatingRates(Concordance):
     ccc_interval: Interval
     r_interval: Interval
     rmse_interval: Interval
@@ -136,8 +139,13 @@ class RatingGroup(TargetRates):
     speakers: int
 
 
+class SpeakerRatings(BaseModel):
+    recordings: int
+    per_target: dict[str, Concordance]
+
+
 class RatingMethod(Chosen, TargetRates):
-    per_speaker: dict[str, RatingGroup] = {}  # these three: of the primary method
+    per_speaker: dict[str, SpeakerRatings] = {}  # these three: of the primary method
     per_corpus: dict[str, RatingGroup] = {}
     per_split: dict[str, RatingGroup] = {}
     ccc_difference: float | None = None  # from the primary method

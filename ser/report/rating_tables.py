@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ser.evaluation.results import RatingGroup, RatingResults, TargetRates
+from ser.evaluation.results import RatingResults, SpeakerRatings, TargetRates
 from ser.report.headings import (
     CCC,
     METHOD,
@@ -18,6 +18,8 @@ from ser.report.headings import (
 from ser.report.table import Column, Table
 
 TARGET = Column("target", "Target")
+
+Groups = Mapping[str, TargetRates | SpeakerRatings]
 
 
 def rating_tables(results: RatingResults) -> dict[str, Table]:
@@ -40,7 +42,7 @@ def rating_tables(results: RatingResults) -> dict[str, Table]:
     }
 
 
-def by_target(key: str, groups: Mapping[str, TargetRates]) -> list[Record]:
+def by_target(key: str, groups: Groups) -> list[Record]:
     """A record for each group and target."""
     return [
         {key: name} | dict(group) | dict(record)
@@ -53,7 +55,7 @@ def target_column(targets: Sequence[str]) -> list[Column]:
     return [TARGET] * (len(targets) > 1)
 
 
-def _groups(results: RatingResults, first: Column, groups: Mapping[str, RatingGroup]) -> Table:
+def _groups(results: RatingResults, first: Column, groups: Groups) -> Table:
     ccc = [CCC] if first.key == "speaker" else with_interval(CCC)
     return table_of(
         f"Ratings by {first.heading.lower()}, {results.primary}",

@@ -60,6 +60,17 @@ def test_the_figures_of_ratings_are_those_of_the_predictions(rated_run, study):
         )
     assert results["methods"]["klddp"]["per_target"]["arousal"]["ccc"] > 0.6
     assert results["protocol"]["speakers_held_out"]
+    own = [
+        r
+        for r in rows
+        if (r["method"], r["speaker"], r["target"]) == ("klddp", "speaker3", "valence")
+    ]
+    speaker = results["methods"]["klddp"]["per_speaker"]["speaker3"]
+    expected = np.corrcoef(columns(own, "label", "predicted"))[0, 1]
+    assert (speaker["recordings"], speaker["per_target"]["valence"]["r"]) == (
+        12,
+        pytest.approx(expected),
+    )
     assert {
         name: own["recordings"] for name, own in results["by"]["sex"]["groups"].items()
     } == dict(F=24, M=24)
