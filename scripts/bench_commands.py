@@ -1,6 +1,7 @@
 """Time each command and API call on one core, on a small input and on one ten times larger.
 
 The recordings are RAVDESS's. The long file strings them together, and a table cuts it up again.
+The raters are synthetic.
 """
 
 import os
@@ -34,10 +35,17 @@ def write_inputs(files: list[Path]) -> None:
     Path("long").mkdir()
     Path("long.wav").rename("long/long.wav")
     Path("rows.csv").write_text("\n".join(rows))
+    answers = (
+        f"{path.name},{rater},{'abcdefgh'[level := (int(path.name[7]) + rater // 3) % 8]},{level}"
+        for path in files
+        for rater in range(4)
+    )
+    Path("raters.csv").write_text("\n".join(["file,rater,label,arousal", *answers]))
 
 
 def timings() -> Iterator[tuple[str, float]]:
     spans = "extract", "long", "--labels", "rows.csv", "-o", "spans"
+    raters = "evaluate", "clips", "--labels", "raters.csv", "--set"
     for name, words in {
         "`ser inspect`": ("inspect", "clips"),
         "`ser extract`": ("extract", "clips", "-o", "run"),
@@ -45,6 +53,11 @@ def timings() -> Iterator[tuple[str, float]]:
         "then `ser train`": ("train", "-o", "run"),
         "then `ser evaluate`": ("evaluate", "-o", "run"),
         "then `ser run`, with nothing to do": ("run", "-o", "run"),
+        "then `evaluation.by`": ("evaluate", "-o", "run", "--set", "evaluation.by=duration"),
+        "`ser evaluate` of ratings": (*raters, "corpus.target=arousal", "-o", "ratings"),
+        "`ser evaluate` of soft labels": (*raters, "corpus.consensus=soft", "-o", "soft"),
+        "`ser evaluate --features`": ("evaluate", "clips", "--features", "run/features.npz"),
+        "`ser compare` of two runs": ("compare", "run", "ser-run"),
         "`ser predict` of the folder": ("predict", "clips", "-o", "run"),
         "`ser predict` of one long file": ("predict", "long", "-o", "run"),
         "the same, with `--plot --textgrid`": (
