@@ -113,7 +113,7 @@ def _ratings(evaluation: Evaluation) -> _Answers:
 
 def _source_names(evaluation: Evaluation) -> list[str]:
     """After their samples, so that `ser compare` knows the same recordings wherever they lie."""
-    groups = evaluation.truth.groups["source"].tolist()
-    digests = ((one.sample_digest or 0) % 2**64 for one in evaluation.utterances)
-    names = dict(sorted(zip(groups, digests, strict=True)))
-    return [f"s{names[group]:016x}" for group in groups]
+    groups, utterances = evaluation.truth.groups["source"].tolist(), evaluation.utterances
+    tested = evaluation.predictions(evaluation.primary).utterance  # unlike ties, in every run
+    names = dict(sorted((groups[n], utterances[n].sample_digest or 0) for n in tested))
+    return [f"s{names.get(group, 0):014x}" for group in groups]
