@@ -128,10 +128,11 @@ class Layout:
         ]
         for n, (name, runs) in enumerate(zip(self.corpora, corpora, strict=True)):
             headline, *others = figures_of(runs[0])
-            own = [*with_interval(headline), *([] if several else others)]
+            own = with_interval(headline)
             if runs[-1] in self.comparison.tests:
                 signed = "{:+z.1f}" if headline is UA else "{:+z.3f}"
                 own += [Column("difference", "Change", signed.format), P]
+            own += [] if several else others
             columns += [replace(c, key=f"{n} {c.key}", group=name * several) for c in own]
             for record, system in zip(records, self.systems, strict=True):
                 figures = self.record(system.runs[n]) if n in system.runs else {}
