@@ -31,7 +31,7 @@ if TYPE_CHECKING:
         FisherSelector,
     )
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "KLDDP", "KPCA", "LDA", "LLDDP", "LPP", "MFA", "PCA", "SVM", "DiffusionMap", "FisherSelector",
