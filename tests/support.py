@@ -155,6 +155,12 @@ def results_in(folder):
     return json.loads((Path(folder) / "evaluation" / "results.json").read_text())
 
 
+def contents(folder):
+    """The bytes of a run folder's visible files, by name."""
+    files = (path for path in folder.rglob("*") if path.is_file() and ".ser" not in path.parts)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
 def assert_same_predictions(found, expected, tolerance=2e-3):
     """Two CSV files or texts hold the same rows, but for rounding in the probabilities."""
     for ours, theirs in zip(rows_of(found), rows_of(expected), strict=True):

@@ -126,7 +126,7 @@ def predict(
       ser predict meeting.wav --turns meeting.rttm --summary
       arecord -f S16_LE -r 16000 | ser predict -
     """
-    from ser.commands.batch import run_batch, write_events
+    from ser.commands.batch import output_form, run_batch, write_events
     from ser.commands.models import default_model, with_only, with_prior, with_thresholds
     from ser.commands.predict import STDIN, check, corrected, expand
     from ser.pipeline.file import load_recogniser
@@ -146,6 +146,7 @@ def predict(
         advice = "" if live else "Only a batch with --output FILE can resume."
         click.get_current_context().meta[AFTER_INTERRUPTION] = advice
 
+    form = output_form(output, form)
     files = expand(audio)
     how = _segmentation(files, **given)
     named = click.get_current_context().get_parameter_source("out") != ParameterSource.DEFAULT

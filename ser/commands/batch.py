@@ -1,17 +1,19 @@
 """`ser predict` from its inputs to where its rows go: standard output, or a file that resumes."""
 
 import functools
+import hashlib
 import io
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import closing, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
+from ser.commands.journal import journal_of, open_journal
 from ser.commands.predict import STDIN, Event, Segmentation, predict_files
 from ser.commands.present import TimelineSink, present
-from ser.pipeline.file import model_digest
+from ser.commands.resume import refuse_edits, resumed
+from ser.pipeline.file import model_digest, to_bytes
 from ser.pipeline.recogniser import Recogniser
 from ser.report.predictions import WRITERS, Columns
 from ser.runtime.digests import digest
@@ -19,7 +21,16 @@ from ser.runtime.errors import SerError
 from ser.runtime.progress import silenced
 from ser.runtime.workers import Workers
 
-_FORMS = {".json": "json", ".jsonl": "jsonl", ".txt": "table"}  # by the output's extension
+# By the output's extension. One that names no format, such as .out, gets CSV.
+_FORMS = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".txt": "table"}
+_NOT_WRITTEN = {
+    *(".tsv", ".tab", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"),
+    *(".parquet", ".feather", ".arrow", ".sqlite", ".db", ".h5", ".npz", ".npy", ".pkl", ".mat"),
+    *(".arff", ".sav", ".dta", ".rds", ".xml", ".yaml", ".yml"),
+    *(".srt", ".vtt", ".ass", ".eaf", ".textgrid", ".rttm", ".ctm", ".lab"),
+    *(".html", ".htm", ".md", ".tex", ".pdf", ".doc", ".docx", ".rtf", ".png", ".jpg", ".svg"),
+    *(".gz", ".bz2", ".xz", ".zst", ".zip", ".ser", ".wav", ".flac", ".mp3"),
+}
 
 
 def run_batch(
@@ -28,7 +39,7 @@ def run_batch(
     how: Segmentation,
     workers: Workers,
     *,
-    form: str | None,
+    form: str,
     summary: bool,
     output: Path | None,
     sink: TimelineSink | None,
@@ -36,7 +47,6 @@ def run_batch(
     """Returns how many of the files could not be read."""
     speakers = sorted({turn.speaker for own in (how.turns or {}).values() for turn in own})
     columns = Columns(model.labels, speakers, summary, output is not None, model.targets)
-    form = form or _form_of(output)
     predict = functools.partial(predict_files, model, how=how, workers=workers)
 
     def write(events: Iterable[Event], stream: TextIO, sink: TimelineSink | None) -> int:
@@ -49,43 +59,51 @@ def run_batch(
         with _create(output, new=True) as stream:
             return write(predict(files), stream, sink)
 
-    from ser.commands.resume import open_journal, refuse_edits
-
-    weights = model_digest(model)
-    options = repr(replace(how, turns=None)), bool(how.turns), form, summary
-    with open_journal(output, digest(weights, *options)) as journal:
+    with open_journal(output, _journal_keys(model, how, form, summary)) as journal:
         with silenced():
-            write(journal.history, expected := io.StringIO(), None)
+            write(journal.history(), expected := io.StringIO(), None)
         refuse_edits(output, expected.getvalue().encode(errors="backslashreplace").decode())
+        events = resumed(journal, files, how.turns or {}, predict, separable=not model.per_speaker)
         with _create(output) as stream:
-            stamps = {path: _stamp(path, how) for path in files}
-            events = journal.resumed(stamps, predict, separable=not model.per_speaker)
             return write(events, stream, sink)
 
 
-def _stamp(path: Path, how: Segmentation) -> str:
-    """It changes when the file's predictions may."""
-    try:
-        status = path.stat()
-    except OSError:
-        return ""
-    return digest(status.st_size, status.st_mtime_ns, repr(how.turns and how.turns.get(path)))
+def _journal_keys(model: Recogniser, how: Segmentation, form: str, summary: bool) -> dict[int, str]:
+    """A digest of the model and the options, as each format of the journal makes it."""
+    options = (
+        f"Segmentation(per_channel={how.per_channel}, pause={how.pause}, whole={how.whole}, "
+        f"turns=None, speakers={how.speakers!r}, raw={how.raw!r})",
+        bool(how.turns),
+        form,
+        summary,
+    )
+    as_first_saved = hashlib.sha256(to_bytes(model, written_by="0.2.0")).hexdigest()
+    return {1: digest(as_first_saved, *options), 2: digest(model_digest(model), *options)}
 
 
 def write_events(
-    model: Recogniser, events: Iterable[Event], form: str | None, output: Path | None
+    model: Recogniser, events: Iterable[Event], form: str, output: Path | None
 ) -> None:
     """For predictions that took no time, and so need no resuming."""
     columns = Columns(model.labels, targets=model.targets)
     with (
         _create(output, new=True) if output else nullcontext(sys.stdout) as stream,
-        closing(WRITERS[form or _form_of(output)](columns, stream)) as writer,
+        closing(WRITERS[form](columns, stream)) as writer,
     ):
         present(events, writer)
 
 
-def _form_of(output: Path | None) -> str:
-    return _FORMS.get(output.suffix.lower(), "csv") if output else "table"
+def output_form(output: Path | None, named: str | None) -> str:
+    """The format of the rows: the one that --format has `named`, or else the output's own."""
+    if output is None:
+        return named or "table"
+    extension = output.suffix.lower()
+    if extension in _NOT_WRITTEN and not journal_of(output).exists():
+        raise SerError(
+            f"--output {output}: ser does not write {extension} files. Name one that ends in .csv, "
+            ".json, .jsonl or .txt."
+        )
+    return named or _FORMS.get(extension, "csv")
 
 
 def _create(path: Path, *, new: bool = False) -> TextIO:

@@ -1,94 +1,183 @@
-"""`ser predict --output FILE`: a batch that goes on where it stopped.
+"""`ser predict --output FILE`: which recordings are done already, and which are still to read.
 
-A hidden journal beside the file gets each recording's predictions before the file does. The file
-is always written from the start, from the journal first, so it ends as an undisturbed run's would.
+The output is always written from its start, from the journal first, so it ends as an undisturbed
+run's would. A recording's finished rows give way only to new rows for that same place.
 """
 
-import json
-import os
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import astuple, replace
+from functools import cached_property
 from pathlib import Path
 
-import filelock
-
+from ser.audio.turns import Turn
+from ser.commands.journal import Entry, Journal
 from ser.commands.predict import Event, FileEnd
 from ser.pipeline.prediction import Prediction
+from ser.runtime.digests import digest, file_digest
 from ser.runtime.errors import SerError, counted
 from ser.runtime.progress import log
 
-FORMAT = 1
 
+class Recording:
+    """A file that the command names, as it is now."""
 
-@dataclass(frozen=True)
-class _Entry:
-    path: Path  # as it was named
-    place: str  # from the output's folder, so that both can move
-    stamp: str
-    rows: list[Prediction]
-    end: FileEnd
-
-    @property
-    def events(self) -> list[Event]:
-        return [*((self.path, row) for row in self.rows), (self.path, self.end)]
-
-    def to_line(self) -> bytes:
-        return json.dumps(asdict(self) | {"path": str(self.path)}).encode() + b"\n"
-
-    @classmethod
-    def from_line(cls, line: bytes) -> "_Entry":
-        stored = json.loads(line)
-        rows = [Prediction(**row) for row in stored["rows"]]
-        return cls(
-            Path(stored["path"]), stored["place"], stored["stamp"], rows, FileEnd(**stored["end"])
-        )
-
-
-class Journal:
-    def __init__(self, path: Path, entries: list[_Entry]) -> None:
-        self._path, self._entries = path, entries
+    def __init__(self, path: Path, turns: Sequence[Turn] | None, home: Path) -> None:
+        self.path = path
+        whole = path.parent.resolve() / path.name
+        self.place = str(whole.relative_to(home) if whole.is_relative_to(home) else whole)
+        self._turns = _turns_text(turns)
+        try:
+            status = path.stat()
+        except OSError:
+            self.stamp, self.ctime_ns = "", None
+        else:
+            self.stamp = digest(status.st_size, status.st_mtime_ns, self._turns)
+            self.ctime_ns = status.st_ctime_ns
 
     @property
-    def history(self) -> Iterator[Event]:
-        """Everything that the output may hold."""
-        return (event for entry in self._entries for event in entry.events)
+    def gone(self) -> bool:
+        """Whether there is no file. A folder is named by itself only if it has no audio."""
+        return not self.stamp or self.path.is_dir()
 
-    def resumed(
-        self,
-        stamps: Mapping[Path, str],
-        predict: Callable[[Sequence[Path]], Iterable[Event]],
-        *,
-        separable: bool,
-    ) -> Iterator[Event]:
-        """The events of the files in `stamps`, after those of files that are not named again.
+    @cached_property
+    def content(self) -> str:
+        try:
+            return digest(file_digest(self.path), self._turns) if self.path.is_file() else ""
+        except OSError:
+            return ""
 
-        Unless they are `separable`, a file's predictions depend on the others, so all are redone.
-        """
-        latest = {entry.place: entry for entry in self._entries}
-        done = {place: entry for place, entry in latest.items() if not entry.end.failure}
-        places = {path: self._place(path) for path in stamps}
-        unchanged = {(entry.path, entry.stamp): entry for entry in done.values()}
-        kept = {path: unchanged[path, s] for path, s in stamps.items() if (path, s) in unchanged}
-        named = {*places.values(), *(entry.place for entry in kept.values())}
-        kept = kept if separable else {}
-        if kept:
-            log.info(f"Resuming: {len(kept):,} of {counted(len(stamps), 'file')} are done.")
-        for place in (place for place in done if place not in named):
-            yield from done[place].events
+    def is_untouched_since(self, entry: Entry) -> bool:
+        """Whether the file system vouches for the entry's content, which saves reading it."""
+        return (entry.stamp, entry.ctime_ns) == (self.stamp, self.ctime_ns)
 
-        fresh = iter(predict([path for path in stamps if path not in kept]))
-        with self._path.open("ab") as journal:
-            for path, stamp in stamps.items():
-                if (entry := kept.get(path)) is None:
-                    entry = _Entry(path, places[path], stamp, *_next_file(fresh))
-                    journal.write(entry.to_line())
-                    journal.flush()
-                yield from entry.events
+    def is_unchanged_since(self, entry: Entry) -> bool:
+        """For the entry at its place."""
+        if entry.content is None:
+            return entry.stamp == self.stamp
+        return self.is_untouched_since(entry) or entry.content == self.content
 
-    def _place(self, path: Path) -> str:
-        whole, home = path.parent.resolve() / path.name, self._path.parent.resolve()
-        return str(whole.relative_to(home) if whole.is_relative_to(home) else whole)
+    def has_moved_from(self, entry: Entry) -> bool:
+        """For an entry with its stamp, whose own file has gone."""
+        if entry.content is None:
+            return entry.path.name == self.path.name
+        return entry.content == self.content
+
+
+def _turns_text(turns: Sequence[Turn] | None) -> str:
+    """As stamps have held them since format 1."""
+    if turns is None:
+        return "None"
+    form = "Turn(start={!r}, end={!r}, speaker={!r}, channel={!r})"
+    return f"[{', '.join(form.format(*astuple(turn)) for turn in turns)}]"
+
+
+def resumed(
+    journal: Journal,
+    files: Sequence[Path],
+    turns: Mapping[Path, list[Turn]],
+    predict: Callable[[Sequence[Path]], Iterable[Event]],
+    *,
+    separable: bool,
+) -> Iterator[Event]:
+    """The events of the recordings that are no longer named, and then those of `files`.
+
+    Unless they are `separable`, a file's predictions depend on the others, so all are redone.
+    """
+    finished = journal.finished()
+    recordings = _recordings(files, turns, journal.folder, finished)
+    known = _known(recordings, finished, journal.folder)
+    named = {recording.place for recording in recordings}
+    named.update(entry.place for entry in known.values())
+    earlier = [entry for entry in finished.values() if entry.place not in named]
+    names = _distinct_names([*earlier, *recordings])
+
+    for entry in earlier:
+        yield from _kept(entry, replace(entry, path=names[entry.place]), journal)
+
+    done = {r for r in known if separable or r.gone}
+    if done:
+        log.info(f"Resuming: {len(done):,} of {counted(len(recordings), 'file')} are done.")
+    fresh = iter(predict([r.path for r in recordings if r not in done]))
+    for recording in recordings:
+        name, before = names[recording.place], known.get(recording)
+        if before and recording.gone:
+            yield from _kept(before, replace(before, path=name), journal)
+        elif before and recording in done:
+            now = _entry(recording, name, before.rows, before.end, before)
+            yield from _kept(before, now, journal)
+        else:
+            now = _entry(recording, name, *_next_file(fresh), before)
+            before = before or finished.get(recording.place)
+            if before and now.end.failure:  # what was read of it once is not lost for that
+                yield from before.events
+                now = replace(now, rows=[], moved_from=None)
+            journal.add(now)
+            yield from now.events
+
+
+def _recordings(
+    files: Sequence[Path], turns: Mapping[Path, list[Turn]], home: Path, finished: Iterable[str]
+) -> list[Recording]:
+    """One for each place. A folder whose recordings were all done and taken away is no error."""
+    emptied = {str(folder) for place in finished for folder in Path(place).parents}
+    by_place: dict[str, Recording] = {}
+    for path in files:
+        recording = Recording(path, turns.get(path), home)
+        if not (recording.gone and recording.place in emptied):
+            by_place.setdefault(recording.place, recording)
+    return list(by_place.values())
+
+
+def _known(
+    recordings: Sequence[Recording], finished: Mapping[str, Entry], home: Path
+) -> dict[Recording, Entry]:
+    """Those whose rows the journal has: they are unchanged, have gone, or have only moved."""
+    named = {recording.place for recording in recordings}
+    vanished: dict[str, list[Entry]] = defaultdict(list)  # by stamp
+    for place, entry in finished.items():
+        if place not in named and not (home / place).exists():
+            vanished[entry.stamp].append(entry)
+
+    known = {}
+    for recording in recordings:
+        if here := finished.get(recording.place):
+            if recording.gone or recording.is_unchanged_since(here):
+                known[recording] = here
+        elif moved := next(filter(recording.has_moved_from, vanished[recording.stamp]), None):
+            vanished[recording.stamp].remove(moved)
+            known[recording] = moved
+    return known
+
+
+def _distinct_names(recordings: Sequence[Entry | Recording]) -> dict[str, Path]:
+    """By place. Two that were given one name, each from within its folder, go by their places."""
+    uses = Counter(recording.path for recording in recordings)
+    return {r.place: r.path if uses[r.path] == 1 else Path(r.place) for r in recordings}
+
+
+def _entry(
+    recording: Recording, name: Path, rows: list[Prediction], end: FileEnd, before: Entry | None
+) -> Entry:
+    """`before` is the entry that the same audio had, if it had one."""
+    untouched = before is not None and recording.is_untouched_since(before)
+    return Entry(
+        path=name,
+        place=recording.place,
+        stamp=recording.stamp,
+        rows=rows,
+        end=end,
+        content=before.content if before and untouched else recording.content,
+        ctime_ns=recording.ctime_ns,
+        moved_from=before.place if before and before.place != recording.place else None,
+    )
+
+
+def _kept(before: Entry, now: Entry, journal: Journal) -> list[Event]:
+    """The events of rows that are used again. The journal learns of any new name or place."""
+    if now != before:
+        journal.add(now)
+    return now.events
 
 
 def _next_file(events: Iterator[Event]) -> tuple[list[Prediction], FileEnd]:
@@ -96,38 +185,6 @@ def _next_file(events: Iterator[Event]) -> tuple[list[Prediction], FileEnd]:
     while not isinstance(event := next(events)[1], FileEnd):
         rows.append(event)
     return rows, event
-
-
-@contextmanager
-def open_journal(output: Path, key: str) -> Iterator[Journal]:
-    """`key` digests the model and the options. One command at a time may have an output."""
-    path = output.with_name(f".{output.name}.ser-journal")
-    header = json.dumps({"format": FORMAT, "key": key}).encode() + b"\n"
-    output.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with filelock.FileLock(f"{path}.lock", blocking=False):
-            lines = path.read_bytes().splitlines(keepends=True) if path.exists() else []
-            if output.exists() and output.stat().st_size and lines[:1] != [header]:
-                why = "was made with another model or other options" if lines else "exists"
-                raise SerError(f"{output} {why}, and ser will not overwrite it. Name another.")
-            if not output.exists() or lines[:1] != [header]:
-                path.write_bytes(header)
-                lines = [header]
-            if not lines[-1].endswith(b"\n"):  # a kill tore it
-                os.truncate(path, sum(map(len, lines[:-1])))
-                del lines[-1]
-            yield Journal(path, _read(lines[1:], path))
-    except filelock.Timeout:
-        raise SerError(f"Another ser command is writing {output}.") from None
-
-
-def _read(lines: Sequence[bytes], path: Path) -> list[_Entry]:
-    try:
-        return [_Entry.from_line(line) for line in lines]
-    except (ValueError, LookupError, TypeError) as error:
-        raise SerError(
-            f"{path} is damaged, so there is no resuming. Name another output."
-        ) from error
 
 
 def refuse_edits(output: Path, expected: str) -> None:

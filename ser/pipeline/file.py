@@ -27,7 +27,26 @@ _ARRAY = "$array"  # {"$array": name} stands in the JSON for an array
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
-def to_bytes(model: Recogniser) -> bytes:
+def to_bytes(model: Recogniser, written_by: str = __version__) -> bytes:
+    tree, arrays = _tree_and_arrays(model)
+    header = {"format": schema.FORMAT, "written_by": written_by, "model": tree}
+    header["sha256"] = _checksum(header, arrays)
+    content = safetensors.numpy.save(arrays, {"ser": json.dumps(header)})
+    if len(content) > limits.MODEL_BYTES:
+        raise SerError(
+            f"The model would pass the limit of {limits.MODEL_BYTES:,} bytes. "
+            "Lower training.landmarks or training.exact_rows, or use a reducer."
+        )
+    return content
+
+
+def model_digest(model: Recogniser) -> str:
+    """Equal for models that hold the same, whichever release has loaded them."""
+    return _checksum(*_tree_and_arrays(model))
+
+
+def _tree_and_arrays(model: Recogniser) -> tuple[schema.Tree, dict[str, Array]]:
+    """Its JSON, in which a name stands for each array, and the arrays by those names."""
     arrays: dict[str, Array] = {}
 
     def without_arrays(node: Any, name: str) -> Any:
@@ -40,21 +59,7 @@ def to_bytes(model: Recogniser) -> bytes:
             return [without_arrays(inner, f"{name}.{n}") for n, inner in enumerate(node)]
         return node
 
-    tree = without_arrays(schema.to_tree(model), "model")
-    header = {"format": schema.FORMAT, "written_by": __version__, "model": tree}
-    header["sha256"] = _checksum(header, arrays)
-    content = safetensors.numpy.save(arrays, {"ser": json.dumps(header)})
-    if len(content) > limits.MODEL_BYTES:
-        raise SerError(
-            f"The model would pass the limit of {limits.MODEL_BYTES:,} bytes. "
-            "Lower training.landmarks or training.exact_rows, or use a reducer."
-        )
-    return content
-
-
-def model_digest(model: Recogniser) -> str:
-    """Equal for models that would be saved alike."""
-    return hashlib.sha256(to_bytes(model)).hexdigest()
+    return without_arrays(schema.to_tree(model), "model"), arrays
 
 
 def load_recogniser(path: Path, weights: str | None = None) -> Recogniser:

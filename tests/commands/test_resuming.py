@@ -1,7 +1,9 @@
 """`ser predict --output`."""
 
+import os
 import shutil
 
+import numpy as np
 import pytest
 from support import rows_of, run_ser, speech, write_wav
 
@@ -70,7 +72,8 @@ def test_changed_and_new_files_are_done_and_those_no_longer_named_keep_their_row
     batch("out.csv")
     write_wav("in/anger/broken.wav", speech("anger"))
     write_wav("in/anger/0.wav", speech("sadness"))
-    (scratch / "in/sadness/3.wav").rename("in/sadness/new.wav")
+    (scratch / "in/sadness/3.wav").unlink()
+    write_wav("in/sadness/new.wav", speech("sadness"))
     opened.clear()
     batch("out.csv", status=0)
     assert opened == ["0.wav", "broken.wav", "new.wav"]
@@ -124,3 +127,95 @@ def test_nothing_of_the_users_is_overwritten(batch, scratch):
 def test_without_an_output_no_resuming_is_promised(predict, corpus, opened):
     opened.append(2)
     assert "Only a batch with --output" in predict(corpus, status=130).stderr
+
+
+def labels_by_file(path):
+    return [(row["file"], row["label"]) for row in rows_of(path)]
+
+
+@pytest.fixture
+def two_calls(scratch):
+    return [
+        write_wav("calls/a.wav", speech("anger")),
+        write_wav("calls/b.wav", speech("sadness")),
+    ]
+
+
+@pytest.mark.parametrize("by_folder", [False, True])
+def test_rows_outlive_their_audio(predict, two_calls, scratch, by_folder):
+    named = ["calls"] if by_folder else two_calls
+    predict(*named, "--output", "out.csv")
+    finished = (scratch / "out.csv").read_bytes()
+    for path in two_calls:
+        path.unlink()
+    for _ in range(2):
+        predict(*named, "--output", "out.csv")
+        assert (scratch / "out.csv").read_bytes() == finished
+
+
+def test_rows_outlive_damage_to_their_audio(predict, two_calls, scratch):
+    predict("calls", "--output", "out.csv")
+    two_calls[0].write_bytes(b"")
+    for _ in range(2):
+        predict("calls", "--output", "out.csv", status=1)
+        assert labels_by_file(scratch / "out.csv") == [
+            ("calls/a.wav", "anger"),
+            ("calls/a.wav", "unreadable"),
+            ("calls/b.wav", "sadness"),
+        ]
+
+
+def test_rows_follow_a_renamed_folder_or_file(predict, two_calls, opened, scratch):
+    predict("calls", "--output", "out.csv")
+    (scratch / "calls").rename("monday")
+    (scratch / "monday/b.wav").rename("monday/sad.wav")
+    for _ in range(2):
+        predict("monday", "--output", "out.csv")
+        assert labels_by_file(scratch / "out.csv") == [
+            ("monday/a.wav", "anger"),
+            ("monday/sad.wav", "sadness"),
+        ]
+    assert opened == ["a.wav", "b.wav"]
+
+
+def test_a_copy_is_another_recording(predict, two_calls, scratch):
+    predict("calls", "--output", "out.csv")
+    shutil.copytree("calls", "again")
+    predict("again", "--output", "out.csv")
+    assert len({file for file, _ in labels_by_file(scratch / "out.csv")}) == 4
+
+
+@pytest.fixture
+def lookalikes(scratch):
+    """Other audio under one name, size and time."""
+    for day, emotion in (("mon", "anger"), ("tue", "sadness")):
+        signal = speech(emotion)
+        path = write_wav(f"{day}/1.wav", np.pad(signal, (0, 60_000 - len(signal))))
+        os.utime(path, (1e9, 1e9))
+
+
+@pytest.mark.parametrize("archived", [False, True])
+def test_files_named_from_within_two_folders_are_told_apart(
+    predict, lookalikes, scratch, monkeypatch, archived
+):
+    for day in ("mon", "tue", "tue"):
+        monkeypatch.chdir(scratch / day)
+        predict("1.wav", "--output", "../out.csv")
+        if archived:
+            (scratch / "mon/1.wav").unlink(missing_ok=True)
+    rows = labels_by_file(scratch / "out.csv")
+    assert [label for _, label in rows] == ["anger", "sadness"]
+    assert rows[0][0] == "mon/1.wav"
+
+
+def test_other_audio_of_the_same_size_and_time_is_read(predict, lookalikes, scratch):
+    predict("mon", "--output", "out.csv")
+    (scratch / "tue/1.wav").replace("mon/1.wav")
+    predict("mon", "--output", "out.csv")
+    assert labels_by_file(scratch / "out.csv") == [("mon/1.wav", "sadness")]
+
+
+@pytest.mark.parametrize("name", ["out.xlsx", "out.srt", "OUT.TSV", "out.csv.gz"])
+def test_a_format_that_is_not_written_is_refused(predict, two_calls, scratch, name):
+    assert "does not write" in predict("calls", "--output", name, status=1).stderr
+    assert [path.name for path in scratch.iterdir()] == ["calls"]

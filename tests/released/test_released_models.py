@@ -18,7 +18,9 @@ def test_a_released_model_predicts_as_it_did(model, released_audio, request):
     """This also fails if the features' values drift under an unchanged version."""
     if model.stem == "whisper":
         request.getfixturevalue("tiny_whisper")
-    speakers = ("--speakers", "one") * (model.stem == "per-speaker")
+    if model.stem == "adapted":
+        request.getfixturevalue("general")
+    speakers = ("--speakers", "one") if model.stem == "per-speaker" else ()
     printed = run_ser(
         "predict", "new", "--model", model, "--format", "csv", "--whole", *speakers
     ).stdout

@@ -6,7 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_same_predictions, results_in, rows_of, run_ser, speech, write_wav
+from support import (
+    assert_same_predictions,
+    contents,
+    results_in,
+    rows_of,
+    run_ser,
+    speech,
+    write_wav,
+)
 
 import ser
 from ser.evaluation.results import to_json
@@ -20,11 +28,6 @@ AUDIO = ("recordings", "--set", "corpus.exclude=speaker0/anger/3")
 def run(released_audio):
     shutil.unpack_archive(RELEASE / "run.zip", "ser-run")
     return released_audio / "ser-run"
-
-
-def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and ".ser" not in path.parts)
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def test_it_predicts_and_takes_annotations(run):
