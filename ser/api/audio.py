@@ -15,6 +15,11 @@ StrPath: TypeAlias = str | os.PathLike[str]
 Audio: TypeAlias = StrPath | bytes | BinaryIO | Array
 
 
+def name_of(audio: Audio) -> str:
+    """What messages call it."""
+    return os.fspath(audio) if isinstance(audio, str | os.PathLike) else "the audio"
+
+
 @contextmanager
 def open_audio(audio: Audio, rate: int | None) -> Iterator[Sound]:
     source: Path | bytes

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ser.api.audio import Audio, StrPath, open_audio
+from ser.api.audio import Audio, StrPath, name_of, open_audio
 from ser.api.stream import Stream
 from ser.audio import RATE
 from ser.audio.live import RawFormat
@@ -124,7 +124,7 @@ class Model:
             pause: the seconds without speech that end an utterance.
             turns: an RTTM file that says who speaks when.
         """
-        path = Path(audio if isinstance(audio, str | os.PathLike) else "the audio")
+        path = Path(name_of(audio))
         own = assign_turns([path], Path(turns))[path] if turns else None
         pieces = self._pieces(audio, rate, per_channel, pause, own)
         speakers = [p.segment.speaker or f"channel {p.segment.channel or 1}" for p in pieces]
@@ -156,8 +156,9 @@ class Model:
     ) -> list[Piece]:
         model = self._recogniser
         with one_thread(), open_audio(audio, rate) as sound:
-            channels = sound.channels if per_channel else None
-            segmenter, pieces = make_segmenter(model.lengths, pause, channels, turns), []
+            channels = sound.channels if per_channel else 1
+            segmenter = make_segmenter(model.lengths, pause, channels, turns, name_of(audio))
+            pieces = []
             for block in stream(sound, mix=not per_channel):
                 pieces += [extract(model, one) for one in segmenter.push(block)]
             return pieces + [extract(model, one) for one in segmenter.flush()]

@@ -5,7 +5,7 @@ import numpy as np
 from ser.audio.channel import Segment
 from ser.audio.live import RawFormat
 from ser.audio.read import Converter
-from ser.audio.segment import Segmenter
+from ser.audio.turns import make_segmenter
 from ser.pipeline.prediction import Prediction, extract, predict
 from ser.pipeline.recogniser import Recogniser
 from ser.pipeline.timeline import Joiner
@@ -23,7 +23,9 @@ class Stream:
             raise SerError("This model needs all of a speaker's speech first: use timeline.")
         self._model, self._channels, self._decoder = model, raw.channels, raw.decoder()
         self._converter = Converter(raw.rate, raw.channels, mix=not per_channel)
-        self._segmenter = Segmenter(model.lengths, pause, raw.channels if per_channel else None)
+        self._segmenter = make_segmenter(
+            model.lengths, pause, self._converter.channels, None, "the stream"
+        )
         self._joiner, self._ended = Joiner(), False
 
     def push(self, samples: bytes | Array) -> list[Prediction]:

@@ -1,6 +1,6 @@
 """Segment a recording whose turns are known: each one is a recording of its own."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,10 +8,12 @@ from ser.audio import RATE
 from ser.audio.channel import Segment
 from ser.audio.pieces import Lengths
 from ser.audio.segment import Segmenter, check_pause
+from ser.audio.shared_channels import SharedChannels
 from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError
 
 _END_SLACK = 0.5  # seconds by which a diariser may overshoot
+_ROUNDING_SECONDS = 0.002  # by which turns that only touch may seem to overlap
 
 
 @dataclass(frozen=True, order=True)
@@ -23,7 +25,7 @@ class Turn:
 
 
 class TurnSegmenter:
-    """Like `Segmenter`, but each piece has its speaker. Turns may overlap."""
+    """Like `Segmenter`, but each piece has its speaker. Speakers may overlap."""
 
     def __init__(
         self, turns: Sequence[Turn], lengths: Lengths, pause: float, channels: int | None
@@ -35,8 +37,9 @@ class TurnSegmenter:
                 f"channels don't match: it has {channels}, and its turns name "
                 f"{', '.join(map(str, sorted(named)))}. Leave out --per-channel"
             )
-        self._waiting, self._lengths, self._pause = deque(sorted(turns)), lengths, pause
+        self._lengths, self._pause = lengths, pause
         self._numbered, self._position = bool(channels), 0
+        self._waiting = deque(self._without_overlaps(turns))
         self._silent = {self._voice(turn) for turn in turns}
         self._open: dict[Turn, Segmenter] = {}
 
@@ -67,6 +70,17 @@ class TurnSegmenter:
             for speaker, channel in sorted(self._silent)
         ]
 
+    def _without_overlaps(self, turns: Sequence[Turn]) -> list[Turn]:
+        """In order of time. Turns of one voice that overlap become one, so none is heard twice."""
+        by_voice: dict[tuple[str, int | None], list[Turn]] = defaultdict(list)
+        for turn in sorted(turns):
+            earlier = by_voice[self._voice(turn)]
+            if earlier and turn.start < earlier[-1].end - _ROUNDING_SECONDS:
+                earlier[-1] = replace(earlier[-1], end=max(earlier[-1].end, turn.end))
+            else:
+                earlier.append(turn)
+        return sorted(turn for merged in by_voice.values() for turn in merged)
+
     def _voice(self, turn: Turn) -> tuple[str, int | None]:
         return turn.speaker, turn.channel if self._numbered else None
 
@@ -89,8 +103,12 @@ class TurnSegmenter:
 
 
 def make_segmenter(
-    lengths: Lengths, pause: float, channels: int | None, turns: Sequence[Turn] | None
-) -> Segmenter | TurnSegmenter:
-    if turns is None:
-        return Segmenter(lengths, pause, channels)
-    return TurnSegmenter(turns, lengths, pause, channels)
+    lengths: Lengths, pause: float, channels: int, turns: Sequence[Turn] | None, name: str
+) -> Segmenter | SharedChannels | TurnSegmenter:
+    """For blocks of this many `channels` from the recording `name`. A single one is the mix."""
+    numbered = channels if channels > 1 else None
+    if turns is not None:
+        return TurnSegmenter(turns, lengths, pause, numbered)
+    if numbered:
+        return SharedChannels(Segmenter(lengths, pause, channels), channels, name)
+    return Segmenter(lengths, pause)

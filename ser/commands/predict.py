@@ -141,8 +141,8 @@ def _segments(model: Recogniser, path: Path, how: Segmentation) -> Iterator[Segm
                 yield from as_one_utterance(signal, model.lengths)
                 samples = len(signal)
             else:
-                channels, samples = sound.channels if how.per_channel else None, 0
-                segmenter = make_segmenter(model.lengths, how.pause, channels, turns)
+                channels, samples = sound.channels if how.per_channel else 1, 0
+                segmenter = make_segmenter(model.lengths, how.pause, channels, turns, str(path))
                 for block in stream(sound, mix=not how.per_channel):
                     yield from segmenter.push(block)
                     samples += len(block)

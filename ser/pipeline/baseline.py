@@ -54,7 +54,7 @@ def with_baseline(model: Recogniser, recordings: Sequence[Sequence[Piece]]) -> R
     for pieces in recordings:
         several = any((piece.segment.channel or 0) > 1 for piece in pieces)
         spoken += (own := [piece for piece in pieces if piece.values is not None])
-        numbers += [piece.segment.channel if several else 0 for piece in own]
+        numbers += [(piece.segment.channel or 0) if several else 0 for piece in own]
     seconds = np.array([piece.seconds for piece in spoken])
     if seconds.sum() < FEWEST_SECONDS:
         raise SerError(
