@@ -65,7 +65,7 @@ def make_examples(
     utterances = _picked(manifest.usable, rows)
     task, y = _task([one.targets for one in utterances], config, adapting=bool(start))
     notes += _about_votes(manifest.usable, utterances, task) if isinstance(task, Votes) else []
-    notes += giveaways(config, utterances, y)
+    notes += giveaways(config, utterances, task, y)
     base = start.base_for(task.labels) if start else None
     groups = groups_of(utterances) | {"source": sources(utterances, copies)}
     groups["utterance"] = np.arange(len(utterances))

@@ -18,6 +18,7 @@ from ser.corpora.answers import number
 from ser.corpora.columns import Columns
 from ser.corpora.headers import best_for, plain
 from ser.corpora.manifest import Utterance
+from ser.corpora.numerals import AmbiguousNumber, decimal_marks, with_decimal_point
 from ser.corpora.text import BLANKS, decoded
 from ser.corpora.times import seconds
 from ser.runtime import limits
@@ -28,8 +29,10 @@ from ser.runtime.text import unguard_cell
 # Columns that say which recording a row is, or that would give its label away.
 _ROLES = ("file", "label", "speaker", "rater", "fold", "split", "corpus", "channel", "start", "end")
 _NO_FEATURES = re.compile(
-    r"|unnamed\d+|index|frame(time|index)|numericlabel|.*(arousal|valence|dominance).*|activation"
+    r"|unnamed\d+|index|idx|row(no|number|id)?|no|nr|frame(time|index)|numericlabel"
+    r"|.*(arousal|valence|dominance).*|activation"
 )
+_MIN_NUMBERED_ROWS = 12  # fewer whole numbers may well rise or lie close together by chance
 _ARRAYS = {  # the names that an NPZ file may give them
     "X": ("x", "features", "embeddings", "data", "values"),
     "files": ("files", "file", "filenames", "paths", "ids", "names"),
@@ -90,7 +93,11 @@ def _features(
 ) -> tuple[list[int], list[str]]:
     header, empty = grid.header, np.asarray(np.isnan(grid.X).all(axis=0))
     index = {name: n for n, name in enumerate(header)}
-    usual = [name for n, name in enumerate(header) if not empty[n] and _is_feature(name)]
+    usual = [
+        name
+        for n, name in enumerate(header)
+        if not empty[n] and _is_feature(name) and not _numbers_the_rows(grid.X[:, n])
+    ]
     for unwanted in (name[1:] for name in wanted if name.startswith("!")):
         usual = [name for name in usual if name != unwanted and not fnmatch.fnmatch(name, unwanted)]
     wanted = [name for name in wanted if name in index or not name.startswith("!")]
@@ -117,6 +124,17 @@ def _features(
 
 def _is_feature(name: str) -> bool:
     return not _NO_FEATURES.fullmatch(plain(name)) and not any(best_for(r, [name]) for r in _ROLES)
+
+
+def _numbers_the_rows(column: Array) -> bool:
+    """Whether it gives each row a whole number of its own: in order, or with few left out."""
+    values = column[np.isfinite(column)]
+    if len(values) < _MIN_NUMBERED_ROWS or (values % 1).any():
+        return False
+    steps = np.diff(values)
+    if (steps > 0).all() or (steps < 0).all():
+        return True
+    return len(np.unique(values)) == len(values) and np.ptp(values) < 1.5 * len(values)
 
 
 def _places(header: Sequence[str]) -> dict[str, str]:
@@ -152,6 +170,7 @@ def _from_text(path: Path, content: bytes) -> _Grid:
     header, rows = _with_header(path, lines)
     places = {role: header.index(name) for role, name in _places(header).items()}
     places.setdefault("file", 0)
+    marks = _decimal_marks(path, lines, skipped=set(places.values()))
     X, texts = np.empty((len(lines), len(header)), np.float32), dict[int, str]()
     cells: dict[str, dict[str, str]] = {}
     for line, row in rows:
@@ -162,20 +181,45 @@ def _from_text(path: Path, content: bytes) -> _Grid:
         place, row = {role: row[n].strip() for role, n in places.items()}, row[: len(header)]
         for n in places.values():
             row[n] = "nan"
+        if marks is not None:
+            row = _with_decimal_points(row, marks, f"{path}, line {line}")
         with np.errstate(over="ignore"):
             X[len(cells)] = _numbers(row, line, texts)
         cells[str(line)] = place
     return _Grid(header, X[: len(cells)], cells, texts)
 
 
+def _decimal_marks(path: Path, lines: list[str], skipped: set[int]) -> set[str] | None:
+    """Those of the table's numbers, or None in the usual case that no cell holds a comma."""
+
+    def rows() -> Iterator[list[str]]:
+        return (row for _, row in _with_header(path, lines)[1])
+
+    if not any("," in "".join(row) for row in rows()):
+        return None
+    return decimal_marks(cell for row in rows() for n, cell in enumerate(row) if n not in skipped)
+
+
+def _with_decimal_points(row: list[str], marks: set[str], where: str) -> list[str]:
+    try:
+        return [with_decimal_point(cell, marks) for cell in row]
+    except AmbiguousNumber as error:
+        raise SerError(
+            f"{where}: {error}, and the other cells don't settle it. Save the table with decimal "
+            "points, and without marks between thousands."
+        ) from None
+
+
 def _numbers(row: list[str], line: int, texts: dict[int, str]) -> list[float]:
+    """With NaN for gaps and for text. Each column's first text is added to `texts`."""
     try:
         return list(map(float, row))
-    except ValueError:  # text, gaps or decimal commas
+    except ValueError:
         values = list(map(number, row))
-    for n in (n for n, value in enumerate(values) if value is None):
-        if row[n].strip() not in BLANKS and row[n].strip(" +-").lower() not in ("?", "inf", "nan"):
-            texts.setdefault(n, f"line {line}: '{row[n][:40]}'")
+    for n, (cell, value) in enumerate(zip(row, values, strict=True)):
+        gap = cell.strip() in BLANKS or cell.strip(" +-").lower() in ("?", "inf", "nan")
+        if value is None and not gap:
+            texts.setdefault(n, f"line {line}: '{cell[:40]}'")
     return [np.nan if value is None else value for value in values]
 
 

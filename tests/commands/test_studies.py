@@ -242,5 +242,5 @@ def test_a_column_that_is_the_answer_is_refused_whatever_its_name(study, scratch
         )
     Path("f.csv").write_text("\n".join(lines))
     given = ("evaluate", "--features", "f.csv", "--labels", study / "ratings.csv", *target, *QUICK)
-    assert "away in gold." in " ".join(refusal(*given).split())
-    assert "Confound: near" in run_ser(*given, "--set", "features.columns=!gold").stdout
+    assert "away in gold, near." in " ".join(refusal(*given).split())
+    assert "Confound: near" in run_ser(*given, "--set", "features.columns=near,noise").stdout

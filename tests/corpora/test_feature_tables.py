@@ -130,3 +130,42 @@ def test_npz_refusals(path, monkeypatch):
     np.savez_compressed(path, X=np.zeros((1_000, 1_000)))
     with pytest.raises(SerError, match="the limit"):
         rows_for(path)
+
+
+@pytest.mark.parametrize(
+    ("rows", "values"),
+    [
+        ('a,"1,761",267.33', [1761, 267.33]),
+        ('a,"1,761",2\nb,1,267.33', [1761, 2]),
+        ('a,"1,761.5","-1,234,567"', [1761.5, -1234567]),
+        ('a,"1,761","267,33"', [1.761, 267.33]),
+        ('a,1.761,"0,267"', [1761, 0.267]),
+        ('a,"1.761,5",2', [1761.5, 2]),
+        ('"a, b",1.761,2', [1.761, 2]),
+    ],
+)
+def test_a_number_is_read_as_the_rest_of_its_table_is_written(path, rows, values):
+    path.write_text(f"file,f,g\n{rows}\n")
+    first = read_features(path, ()).rows["2"]
+    assert np.frombuffer(first.imported, "f").tolist() == pytest.approx(values)
+
+
+@pytest.mark.parametrize("rows", ['a,"1,761",2', 'a,"1,761",2.5\nb,"2,5",1'])
+def test_a_number_that_nothing_settles_is_refused(path, rows):
+    path.write_text(f"file,f,g\n{rows}\n")
+    with pytest.raises(SerError, match="line 2: '1,761' could be a fraction or thousands"):
+        read_features(path, ())
+
+
+def test_row_numbers_are_no_features_whatever_their_name(path, random):
+    columns = {
+        "Lfd": np.arange(1, 41),
+        "shuffled": random.permutation(40),
+        "clip": np.cumsum(random.integers(1, 900, 40)),
+        "syllables": random.integers(3, 12, 40),
+        "samples": random.integers(10_000, 90_000, 40),
+    }
+    rows = (",".join(map(str, row)) for row in zip(range(40), *columns.values(), strict=True))
+    path.write_text("\n".join([f"file,{','.join(columns)}", *rows]))
+    assert read_features(path, ()).names == ("syllables", "samples")
+    assert read_features(path, ("Lfd",)).names == ("Lfd",)
