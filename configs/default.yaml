@@ -142,6 +142,8 @@ evaluation:
   by: []
   # Each label gets a threshold that passes this share of the other recordings.
   false_alarms: 0.05
+  # State that the model of --from or --model has heard none of these speakers.
+  new_speakers: false
   # Also score every method at each of these dimensions.
   sweep: []
   # Also run the LDDP methods with t = 0, and with tau = 0.

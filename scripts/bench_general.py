@@ -75,19 +75,19 @@ class Corpus:
         return np.array([one.label for one in self.examples.utterances])
 
     def rows(self, view: int = 0) -> np.ndarray:
-        return self.examples.base.model.rows(self.examples.data.views[view])
+        return self.examples.base.model.rows(self.examples.for_model.data.views[view])
 
     def predict(self, X: np.ndarray, *, as_shipped: bool = False) -> tuple[np.ndarray, ...]:
         """Labels, confidence and unfamiliarity; by default among its own, with equal priors."""
         model = self.examples.base.model
         if not as_shipped:
-            model = replace(model, prior=dict.fromkeys(self.examples.data.task.labels, 1))
-        p, unfamiliar = (self.examples.pooling(np.c_[one]) for one in model.predict(X))
+            model = replace(model, prior=dict.fromkeys(self.examples.for_model.data.task.labels, 1))
+        p, unfamiliar = (self.examples.for_model.pooling(np.c_[one]) for one in model.predict(X))
         return np.array(model.labels)[p.argmax(axis=1)], p.max(axis=1), unfamiliar[:, 0] > 0.5
 
     def with_baseline(self, random: np.random.Generator) -> float:
         """UA on the other recordings, given 20 neutral ones."""
-        X, pooling = self.rows(), self.examples.pooling
+        X, pooling = self.rows(), self.examples.for_model.pooling
         given = random.choice(np.flatnonzero(self.truth == "neutral"), 20, replace=False)
         seconds = pooling.seconds * np.isin(pooling.utterance, given)
         labels = self.predict(X - offset(self.examples.base.model, X, seconds))[0]
@@ -101,10 +101,15 @@ class Corpus:
         test = np.isin(speakers, random.permutation(names)[: len(names) // 3])
         pools = (np.flatnonzero(~test & (truth == label)) for label in np.unique(truth))
         train = np.concatenate([random.permutation(pool)[:count] for pool in pools])
-        sides = (np.isin(examples.pooling.utterance, own) for own in (np.flatnonzero(test), train))
+        sides = (
+            np.isin(examples.for_model.pooling.utterance, own)
+            for own in (np.flatnonzero(test), train)
+        )
         rivals, fold = adapting_contenders(examples.base), Fold(1, "", *map(np.flatnonzero, sides))
-        task = FoldTask(examples.data, self.config.recipe, rivals, fold)
-        done = run_adapting_fold(replace(task, pooling=examples.pooling, base=examples.base))
+        task = FoldTask(examples.for_model.data, self.config.recipe, rivals, fold)
+        done = run_adapting_fold(
+            replace(task, pooling=examples.for_model.pooling, base=examples.base)
+        )
         return [ua(truth[test], np.array(done.outcomes[name].predicted)) for name in rivals]
 
 

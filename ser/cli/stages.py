@@ -102,7 +102,7 @@ def evaluate(request: Request, model: Path | None, embed_audio: bool) -> None:
 
         recogniser = load_recogniser(model, request.weights)
         finished = transfer(request, recogniser, model, embed_audio=embed_audio)
-        _conclude(request, _printed(finished))
+        _conclude(request, _printed(finished, request.out))
     else:
         written = run_stages("evaluate", request, embed_audio=embed_audio)
         trained = (request.out / "model.ser").exists()
@@ -128,14 +128,14 @@ def run_stages(command: str, request: Request, **choices: bool) -> list[str]:
     """Run the command's stages, print any tables, and return the names of the files written."""
     from ser.commands.stages import run_command
 
-    return _printed(run_command(command, request, **choices))
+    return _printed(run_command(command, request, **choices), request.out)
 
 
-def _printed(finished: Finished) -> list[str]:
+def _printed(finished: Finished, run: Path) -> list[str]:
     if finished.results:
         from ser.report.terminal import print_results
 
-        print_results(finished.results)
+        print_results(finished.results, run)
     return finished.written
 
 

@@ -8,7 +8,7 @@ from ser.commands.models import MODEL, matching
 from ser.config.load import changed_keys, validate
 from ser.config.schema import FEATURE_TABLE, START, Config
 from ser.pipeline.adapting import Base
-from ser.pipeline.file import load_recogniser, model_digest, read_recogniser
+from ser.pipeline.file import is_built_in, load_recogniser, model_digest, read_recogniser
 from ser.pipeline.recogniser import Recogniser
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError, counted, some_of
@@ -21,6 +21,7 @@ _INHERITED = ("select.", "reduce.", "classifier.", "training.per_speaker", "trai
 @dataclass(frozen=True)
 class Start:
     name: str
+    built_in: bool
     model: Recogniser  # as it is stored: where --weights finds its encoder is no part of it
 
     @property
@@ -28,7 +29,7 @@ class Start:
         return model_digest(self.model)
 
     def base_for(self, labels: Iterable[str]) -> Base:
-        return Base(self.name, self.model, matching(labels, self.model.labels))
+        return Base(self.name, self.model, matching(labels, self.model.labels), self.built_in)
 
     def unheard(self, rows: list[int], heard: Array) -> tuple[list[int], list[str]]:
         """The rows that it was not trained on, and notes. On the others it is too often right."""
@@ -84,4 +85,5 @@ def starting_point(config: Config, out: Path, weights: str | None) -> tuple[Conf
     if "training.augment" not in changed:
         del ours["training.augment"]
     merged = replace(validate(theirs | ours), extractors=model.extractors)
-    return merged, Start(Path(place).name, read_recogniser(Path(place)) if weights else model)
+    stored = read_recogniser(Path(place)) if weights else model
+    return merged, Start(Path(place).name, is_built_in(Path(place)), stored)

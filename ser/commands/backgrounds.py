@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ser.audio.pieces import Lengths
 from ser.commands.copies import sketches_of
-from ser.commands.pieces import in_pieces
+from ser.commands.pieces import Cutting, in_pieces
 from ser.commands.recordings import report_left_out
 from ser.config.schema import ORDINARY
 from ser.corpora import Manifest, Utterance
@@ -22,6 +22,10 @@ class Backgrounds:
     traits: Sequence[Traits] | None  # the corpus's
     extraction: Extraction
 
+    @property
+    def has_ordinary(self) -> bool:
+        return ORDINARY in self.manifests
+
     def for_extractors(self) -> View:
         """The values of each extractor that has a background of its own."""
         wanted = (one for one in self.extraction.extractors if one.name in self.manifests)
@@ -30,9 +34,10 @@ class Backgrounds:
 
     def ordinary(self, lengths: Lengths, degradations: Sequence[str]) -> tuple[View, ...]:
         """Everyday speech in pieces like the corpus's, and its copies."""
-        if ORDINARY not in self.manifests:
+        if not self.has_ordinary:
             return ()
-        pieces = in_pieces(*self._extracted(ORDINARY, self.extraction), self.extraction, lengths)
+        cutting = Cutting.for_model(lengths, self.extraction.extractors)
+        pieces = in_pieces(*self._extracted(ORDINARY, self.extraction), self.extraction, cutting)
         return pieces.values, *self.extraction.degraded(pieces.utterances, degradations)
 
     def _extracted(self, name: str, extraction: Extraction) -> tuple[list[Utterance], View]:

@@ -1,6 +1,7 @@
 """Copies of one recording must not be learnt from and then tested."""
 
 import hashlib
+import itertools
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -81,6 +82,11 @@ def heard_by(
     if traits is None:
         return heard
     return heard | [bool(model.sketches.matching(one.fingerprint)) for one in traits]
+
+
+def speakers_of(utterances: Sequence[Utterance], chosen: Array) -> set[str]:
+    """The known speakers of the utterances that the mask has `chosen`."""
+    return {u.speaker for u in itertools.compress(utterances, chosen) if u.speaker}
 
 
 def _alike(values: Sequence[Hashable]) -> list[tuple[int, int]]:

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from ser.audio.pieces import Lengths
 from ser.commands.adapt import Start, about_labels
 from ser.commands.backgrounds import Backgrounds
 from ser.commands.copies import (
@@ -16,16 +16,16 @@ from ser.commands.copies import (
     fingerprints,
     heard_by,
     sources,
+    speakers_of,
     without_straddlers,
 )
 from ser.commands.giveaways import giveaways
 from ser.commands.models import restate
-from ser.commands.pieces import in_pieces
+from ser.commands.rows import CutCorpus, Cutter
 from ser.config.schema import Config
 from ser.corpora import Manifest, Utterance
 from ser.corpora.labels import labels_in, leaders
 from ser.corpora.vocabulary import emotion_meant
-from ser.evaluation.predictions import Pooling
 from ser.pipeline.adapting import FEWEST_TO_ADAPT, Base
 from ser.pipeline.assembly import check_speakers
 from ser.pipeline.dataset import UNKNOWN, Dataset, View, select
@@ -42,13 +42,18 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Examples:
     utterances: list[Utterance]
-    data: Dataset  # its rows are those utterances, or pieces of them
-    pooling: Pooling
-    lengths: Lengths
+    whole: Dataset  # with a row for each of them, and no copies
+    cutter: Cutter
     notes: list[str]  # that go with any result
     base: Base | None  # the model to adapt
+    heard_speakers: set[str]  # who have recordings that it learnt from
     traits: list[Traits] | None  # this and the next: of each utterance
     copies: Array  # a number that it shares with its copies
+
+    @cached_property
+    def for_model(self) -> CutCorpus:
+        """The rows, as the model that is saved learns from them."""
+        return self.cutter.cut_for(self.whole.learnable_rows)
 
 
 def make_examples(
@@ -60,15 +65,30 @@ def make_examples(
     start: Start | None = None,
 ) -> Examples:
     """`originals` has the values of the manifest's usable utterances. Copies are extracted here."""
-    learnable = _learnable(manifest.usable)
-    rows, traits, copies, notes = _distinct(manifest.usable, learnable, extraction, start)
+    usable, notes = manifest.usable, []
+    rows, heard_speakers = _learnable(usable), set()
+    traits = find_traits(usable, extraction.store, extraction.workers)
+    if traits is None:
+        notes.append(UNCHECKED)
+        log.warning(UNCHECKED)
+    if start:
+        heard = heard_by(start.model, usable, traits)
+        heard_speakers = speakers_of(usable, heard)
+        rows, more = start.unheard(rows, heard)
+        notes += more
+    copies = copy_groups(usable, fingerprints(traits))
+    kept, more = without_straddlers(_picked(usable, rows), copies[rows])
+    notes += more
+    rows = _picked(rows, kept)
+    traits, copies = traits and _picked(traits, rows), copies[rows]
+
     utterances = _picked(manifest.usable, rows)
     task, y = _task([one.targets for one in utterances], config, adapting=bool(start))
     notes += _about_votes(manifest.usable, utterances, task) if isinstance(task, Votes) else []
     notes += giveaways(config, utterances, task, y)
     base = start.base_for(task.labels) if start else None
     groups = groups_of(utterances) | {"source": sources(utterances, copies)}
-    groups["utterance"] = np.arange(len(utterances))
+    groups["channel"] = np.array([utterance.channel or 0 for utterance in utterances])
     if not config.honours_split and groups.pop("split", None) is not None:
         notes.append("The corpus's own split is not used: the evaluation settings ask for folds.")
         log.warning(notes[-1])
@@ -76,34 +96,26 @@ def make_examples(
     prior = _stated_prior(config, task.labels)
     _check_settings(config, utterances, groups, task.labels)
 
-    lengths = start.model.lengths if start else None
-    pieces = in_pieces(utterances, select(originals, np.array(rows)), extraction, lengths)
-    for note in pieces.notes:
-        log.info(note)
     unlabelled = Backgrounds(backgrounds, utterances, traits, extraction)
-    others, ordinary = (
-        unlabelled.for_extractors(),
-        unlabelled.ordinary(pieces.lengths, config.augment),
-    )
-    views = pieces.values, *extraction.degraded(pieces.utterances, config.augment)
-    notes += _failed_copies(views, config.augment)
-
-    # A piece takes its recording's groups and digest, which keeps them in one fold.
-    owner, digests = pieces.pooling.utterance, np.array([one.sample_digest for one in utterances])
     meanings = [emotion_meant(label) for label in task.labels]
-    data = Dataset(
-        *(config.extractors, views, task, y[owner]),
-        groups={name: values[owner] for name, values in groups.items()},
-        digests=digests[owner],
-        backgrounds=others,
-        ordinary=ordinary,
+    whole = Dataset(
+        extractors=config.extractors,
+        views=(select(originals, np.array(rows)),),
+        task=task,
+        y=y,
+        groups=groups,
+        digests=np.array([utterance.sample_digest for utterance in utterances]),
+        backgrounds=unlabelled.for_extractors(),
         neutral=meanings.index("neutral") if "neutral" in meanings else None,
         stated_prior=prior,
     )
-    if config.recipe.landmarks and not config.recipe.approximation(data.size).scalable:
+    lengths = start.model.lengths if start else None
+    cutter = Cutter(utterances, whole, unlabelled, config.augment, lengths)
+    examples = Examples(utterances, whole, cutter, notes, base, heard_speakers, traits, copies)
+    size = examples.for_model.data.size
+    if config.recipe.landmarks and not config.recipe.approximation(size).scalable:
         log.warning("training.landmarks has no effect within training.exact_rows.")
-    notes += pieces.notes
-    return Examples(utterances, data, pieces.pooling, pieces.lengths, notes, base, traits, copies)
+    return examples
 
 
 def _task(targets: Targets, config: Config, *, adapting: bool) -> tuple[Task, Array]:
@@ -164,37 +176,6 @@ def groups_of(utterances: Sequence[Utterance]) -> dict[str, Array]:
 
 def _picked(items: Sequence[T], rows: Sequence[int]) -> list[T]:
     return [items[row] for row in rows]
-
-
-def _distinct(
-    usable: Sequence[Utterance], rows: list[int], extraction: Extraction, start: Start | None
-) -> tuple[list[int], list[Traits] | None, Array, list[str]]:
-    """Those `rows` that can be used without a leak; their traits and copies; and notes."""
-    notes = []
-    traits = find_traits(usable, extraction.store, extraction.workers)
-    if traits is None:
-        notes.append(UNCHECKED)
-        log.warning(UNCHECKED)
-    if start:
-        rows, more = start.unheard(rows, heard_by(start.model, usable, traits))
-        notes += more
-    groups = copy_groups(usable, fingerprints(traits))
-    kept, more = without_straddlers(_picked(usable, rows), groups[rows])
-    rows = _picked(rows, kept)
-    return rows, traits and _picked(traits, rows), groups[rows], notes + more
-
-
-def _failed_copies(views: Sequence[View], degradations: Sequence[str]) -> list[str]:
-    """Where degrading left nothing to analyse, the original stands in."""
-    originals, *copies = (next(iter(view.values())) for view in views)
-    counts = (sum(np.array_equal(originals[n], own[n]) for n in range(len(own))) for own in copies)
-    failed = [f"{n:,} {name}" for name, n in zip(degradations, counts, strict=True) if n]
-    notes = [
-        f"Some degraded copies had no usable speech ({some_of(failed)}). Their originals were used."
-    ]
-    for note in notes[: len(failed)]:
-        log.warning(note)
-    return notes[: len(failed)]
 
 
 def _check_normalisable(utterances: Sequence[Utterance], speakers: Array | None) -> None:

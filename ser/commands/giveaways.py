@@ -18,6 +18,7 @@ _MIN_ROWS = 8  # with a value in a column, for it to be judged
 # Fisher scores, or explained over residual variances. Ratings are often rounded.
 _SAME_AS_LABELS, _SAME_AS_RATINGS, _NEARLY_THE_SAME = 1e9, 1e4, 100
 _SUSPECT = 20  # a measurement can reach this where two classes sound very unlike
+_MIN_LEAD = 10  # of a near copy over every other column; a measurement has relatives
 _MAX_NEAR_COPIES = 5  # more such columns mean that the classes are simply easy to tell apart
 
 # Kappas between the labels of rows that are neighbours in a column's order:
@@ -44,7 +45,7 @@ def giveaways(config: Config, utterances: Sequence[Utterance], task: Task, y: Ar
     near = scores > _NEARLY_THE_SAME
     copies = scores > (_SAME_AS_RATINGS if y.ndim > 1 else _SAME_AS_LABELS)
     if near.sum() <= _MAX_NEAR_COPIES:
-        copies |= near
+        copies |= near & (scores > _MIN_LEAD * scores[~near].max(initial=0))
     if task.labels:
         copies |= [_encodes_labels(column, task.strata(y)) for column in X.T]
     if y.ndim > 1:

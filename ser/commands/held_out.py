@@ -14,6 +14,7 @@ from ser.corpora import Utterance
 from ser.evaluation.nested import Contender
 from ser.evaluation.predictions import Outcome, Predictions, probability_table
 from ser.evaluation.protocol import HeldOut, Protocol
+from ser.evaluation.raters import Answer
 from ser.evaluation.scorecard import Truth
 from ser.runtime.arrays import Array
 from ser.store.traits import Traits
@@ -31,6 +32,7 @@ class Evaluation:
     traits: Sequence[Traits] | None  # this and the next: of each utterance
     copies: Array
     features: str  # their name
+    contested: Sequence[Answer]  # the primary contender's, on what has votes but is not scored
 
     @property
     def primary(self) -> str:

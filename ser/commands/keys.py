@@ -14,7 +14,13 @@ from ser.runtime.digests import digest
 
 FOLDS = "folds"  # no stage, but what an evaluation keeps of each fold
 
-_SCORING = ("evaluation.by", "evaluation.false_alarms", "corpus.path", FEATURE_TABLE)
+_SCORING = (
+    "evaluation.by",
+    "evaluation.false_alarms",
+    "evaluation.new_speakers",
+    "corpus.path",
+    FEATURE_TABLE,
+)
 
 
 def stage_keys(config: Config, recordings: Recordings, base: str | None = None) -> dict[str, str]:
@@ -44,7 +50,8 @@ def stage_keys(config: Config, recordings: Recordings, base: str | None = None) 
     # These leave the folds' results as they are, and change only what is made of them.
     scoring = config.section(*_SCORING)
     protocol = {k: v for k, v in config.section("evaluation.").items() if k not in scoring}
-    folds, ratings = digest(fit, protocol), [dict(one.ratings) for one in corpus.utterances]
+    folds = digest(fit, protocol, data_key(recordings.with_contested, ()))
+    ratings = [dict(utterance.ratings) for utterance in corpus.utterances]
     return {
         "extract": digest(data, audio.VERSION, cells),
         "select": select,

@@ -1,5 +1,6 @@
 """The rows that are learnt from and tested on: short utterances whole, and long ones in pieces."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,14 +11,58 @@ import numpy as np
 from ser.audio.pieces import Lengths
 from ser.corpora import Manifest, Utterance
 from ser.evaluation.predictions import Pooling
+from ser.features.extractor import Extractor
 from ser.pipeline.dataset import View
 from ser.runtime.errors import SerError, counted
 from ser.store.extraction import Extraction
 from ser.store.pieces import cut_into_pieces
 
-# In seconds of speech:
-_LONGEST_SENTENCE = 10  # in training, what is longer is always cut
-_LONGEST_TYPICAL = 5  # a corpus whose median is longer is cut throughout
+_MAX_SENTENCE_SECONDS = 10  # in training, longer speech is always cut
+_MAX_MEDIAN_SECONDS = 5  # a corpus whose median is longer is cut throughout
+
+
+@dataclass(frozen=True)
+class Cutting:
+    """Which utterances are cut, and into what. Like any choice, it is made by training ones."""
+
+    max_whole_seconds: float  # of speech
+    piece_lengths: Lengths
+    model_lengths: Lengths  # that a model of the resulting rows cuts new speech to
+
+    @classmethod
+    def learnt_from(
+        cls, training: Sequence[Utterance], extractors: Sequence[Extractor]
+    ) -> "Cutting":
+        seconds = list(map(_speech_seconds, training))
+        if not _can_cut(extractors):
+            return cls(math.inf, Lengths(), Lengths.like(seconds))
+        if statistics.median(seconds) > _MAX_MEDIAN_SECONDS:
+            return cls(0, Lengths(), Lengths())
+        lengths = Lengths.like([length for length in seconds if length <= _MAX_SENTENCE_SECONDS])
+        return cls(_MAX_SENTENCE_SECONDS, _rounded(lengths), lengths)
+
+    @classmethod
+    def for_model(cls, lengths: Lengths, extractors: Sequence[Extractor]) -> "Cutting":
+        """As a model that exists would have it."""
+        return cls(lengths.longest_whole if _can_cut(extractors) else math.inf, lengths, lengths)
+
+    def cuts(self, utterance: Utterance) -> bool:
+        return _speech_seconds(utterance) > self.max_whole_seconds
+
+
+def _speech_seconds(utterance: Utterance) -> float:
+    return utterance.speech_seconds or 1  # without audio, all count alike
+
+
+def _can_cut(extractors: Sequence[Extractor]) -> bool:
+    """The rows of a feature table cannot be."""
+    return all(extractor.from_audio for extractor in extractors)
+
+
+def _rounded(lengths: Lengths) -> Lengths:
+    """So that most folds agree on them, and share one extraction of the pieces."""
+    shortest = max(0.5, round(2 * lengths.shortest) / 2)
+    return Lengths(shortest, float(math.ceil(max(lengths.longest, 2.5 * shortest))))
 
 
 @dataclass(frozen=True)
@@ -25,41 +70,31 @@ class Pieces:
     utterances: list[Utterance]  # one for each row
     values: View
     pooling: Pooling
-    lengths: Lengths  # that a model of these rows should cut new speech to
     notes: list[str]
 
 
 def in_pieces(
-    utterances: Sequence[Utterance],
-    values: View,
-    extraction: Extraction,
-    lengths: Lengths | None = None,
+    utterances: Sequence[Utterance], values: View, extraction: Extraction, cutting: Cutting
 ) -> Pieces:
-    """`values` are those of the whole utterances. `lengths` are a model's, if it is given."""
-    seconds = [one.speech_seconds or 1 for one in utterances]
-    limit = lengths.longest_whole if lengths else _LONGEST_SENTENCE
-    if statistics.median(seconds) > _LONGEST_TYPICAL:
-        limit = 0
-    if not all(one.from_audio for one in extraction.extractors):  # a table's rows cannot be cut
-        limit = max(seconds)
-    whole = [length for length in seconds if length <= limit]
-    lengths = lengths or (Lengths.like(whole) if whole else Lengths())
-    if len(whole) == len(utterances):
-        pooling = Pooling(np.arange(len(seconds)), np.array(seconds))
-        return Pieces(list(utterances), values, pooling, lengths, [])
+    """Cut the long ones, and extract their pieces. `values` are those of the whole utterances."""
+    long = list(filter(cutting.cuts, utterances))
+    if not long:
+        seconds = np.array(list(map(_speech_seconds, utterances)))
+        return Pieces(list(utterances), values, Pooling(np.arange(len(seconds)), seconds), [])
 
-    long = [one for one, length in zip(utterances, seconds, strict=True) if length > limit]
+    lengths = cutting.piece_lengths
     cut = iter(cut_into_pieces(long, lengths, extraction.store, extraction.workers))
-    parts = [next(cut) if s > limit else [one] for one, s in zip(utterances, seconds, strict=True)]
-    rows = tuple(piece for own in parts for piece in own)
+    parts = [next(cut) if cutting.cuts(utterance) else [utterance] for utterance in utterances]
+    rows = tuple(piece for pieces in parts for piece in pieces)
     manifest, values = extraction.originals(Manifest(Path(), "pieces", rows))
-    usable = [not one.left_out for one in manifest.utterances]
-    owners = np.repeat(np.arange(len(parts)), [len(own) for own in parts])[usable]
+    usable = [not piece.left_out for piece in manifest.utterances]
+    owners = np.repeat(np.arange(len(parts)), list(map(len, parts)))[usable]
     if lost := sorted(set(range(len(parts))).difference(owners.tolist())):
         raise SerError(f"No piece of {utterances[lost[0]].id} is usable. Put it in corpus.exclude.")
+    count = len(owners) - (len(utterances) - len(long))
     note = (
-        f"{counted(len(long), 'long recording')} cut into {len(owners) - len(whole):,} pieces of "
-        f"up to {lengths.longest:g} s. A recording's pieces share a fold, and are scored together."
+        f"{counted(len(long), 'long recording')} cut into {count:,} pieces of up to "
+        f"{lengths.longest:g} s. A recording's pieces share a fold, and are scored together."
     )
-    pooling = Pooling(owners, np.array([one.speech_seconds for one in manifest.usable]))
-    return Pieces(manifest.usable, values, pooling, lengths, [note])
+    pooling = Pooling(owners, np.array([piece.speech_seconds for piece in manifest.usable]))
+    return Pieces(manifest.usable, values, pooling, [note])

@@ -19,6 +19,8 @@ from ser.corpora import Manifest, Utterance, read_manifest
 from ser.corpora.feature_rows import files_of, stand_in_root, with_rows
 from ser.corpora.feature_table import FeatureTable
 from ser.corpora.files import list_audio
+from ser.corpora.labels import DROPPED
+from ser.corpora.manifest import TIE
 from ser.corpora.sheets import Sheet
 from ser.learning.classifiers import CLASSIFIERS
 from ser.runtime.arrays import chunks
@@ -36,6 +38,7 @@ _SHEETS = "sheets"  # sets the copy of a folder's labels apart from its listing
 @dataclass(frozen=True)
 class Recordings:
     corpus: Manifest
+    with_contested: Manifest  # the same, but that no recording is left out for its votes
     backgrounds: Mapping[str, Manifest]  # unlabelled ones, by the name of what uses them
     listings: Mapping[Path, Listing]  # by folder
     sheets: Mapping[Path, list[Sheet]]  # by the table or folder that they came from
@@ -45,7 +48,7 @@ def find_recordings(
     config: Config, folder: RunFolder, workers: Workers, features: FeatureTable | None = None
 ) -> Recordings:
     if not config.corpus.folders:
-        return Recordings(without_audio(config.corpus, features), {}, {}, {})
+        return _without_audio(config.corpus, features)
     places = {one.name: Path(p[1]) for one in config.extractors if (p := one.path("recordings"))}
     nuisance = CLASSIFIERS[config.recipe.method.classifier].takes_nuisance and not config.numeric
     if config.values[ORDINARY] and nuisance:
@@ -68,7 +71,8 @@ def find_recordings(
     gone = [path for path in tables if not path.exists()] + absent if absent else []
     copies = {path: copy for path in gone if (copy := _copy(path / _SHEETS, folder))}
     sheets = {path: _sheets(copy) for path, copy in copies.items()}
-    corpus = read_corpus(config.corpus, list_files, sheets)
+    as_read = read_corpus(config.corpus, list_files, sheets)
+    corpus = _with_contested(as_read)
     if features:
         corpus = with_rows(corpus, features)
     backgrounds = {
@@ -82,7 +86,23 @@ def find_recordings(
     for place, listing in listings.items():
         listing |= {f: d for f in listing if isinstance(d := digests.get(place / f), str)}
     identified = {name: _identified(one, digests) for name, one in backgrounds.items()}
-    return Recordings(_identified(corpus, digests), identified, listings, sheets)
+    corpus = _identified(corpus, digests)
+    return Recordings(_without_contested(corpus, as_read), corpus, identified, listings, sheets)
+
+
+def _is_contested(utterance: Utterance) -> bool:
+    """Whether it is left out for how its raters' votes fell."""
+    return utterance.left_out in (TIE, DROPPED) and len(utterance.votes) > 1
+
+
+def _with_contested(manifest: Manifest) -> Manifest:
+    utterances = (replace(u, left_out=None) if _is_contested(u) else u for u in manifest.utterances)
+    return replace(manifest, utterances=tuple(utterances))
+
+
+def _without_contested(manifest: Manifest, as_read: Manifest) -> Manifest:
+    pairs = zip(manifest.utterances, as_read.utterances, strict=True)
+    return replace(manifest, utterances=tuple(old if _is_contested(old) else u for u, old in pairs))
 
 
 def read_corpus(
@@ -96,12 +116,13 @@ def read_corpus(
     )
 
 
-def without_audio(settings: CorpusSettings, features: FeatureTable | None) -> Manifest:
+def _without_audio(settings: CorpusSettings, features: FeatureTable | None) -> Recordings:
     """The recordings that a feature table names. Their rows stand in for their samples."""
     if not features:
         raise SerError(NO_RECORDINGS)
     named = settings.model_copy(update={"path": str(stand_in_root(features))})
-    manifest = with_rows(read_corpus(named, lambda _: files_of(features)), features)
+    as_read = read_corpus(named, lambda _: files_of(features))
+    manifest = with_rows(_with_contested(as_read), features)
     utterances = (
         replace(
             one,
@@ -112,7 +133,8 @@ def without_audio(settings: CorpusSettings, features: FeatureTable | None) -> Ma
         else one
         for one in manifest.utterances
     )
-    return replace(manifest, utterances=tuple(utterances), has_audio=False)
+    manifest = replace(manifest, utterances=tuple(utterances), has_audio=False)
+    return Recordings(_without_contested(manifest, as_read), manifest, {}, {}, {})
 
 
 def keep_listings(recordings: Recordings, update: Update) -> None:

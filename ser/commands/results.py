@@ -1,7 +1,7 @@
 """An evaluation's results, and its files: `predictions.csv`, `results.json` and the report."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import metadata
@@ -16,7 +16,6 @@ from ser.commands.columns import columns_in_use
 from ser.commands.held_out import Evaluation, prediction_rows
 from ser.config.schema import Values
 from ser.corpora import Manifest, Utterance
-from ser.corpora.manifest import TIE
 from ser.evaluation import results
 from ser.evaluation.confounds import confounds, confounds_of_ratings
 from ser.evaluation.predictions import probability_table
@@ -35,6 +34,7 @@ from ser.evaluation.results import (
 from ser.evaluation.scorecard import LabelCard, RatingCard, Scorecard
 from ser.evaluation.shortfalls import shortfalls
 from ser.evaluation.summary import label_group, summarise
+from ser.features.extractor import Extractor
 from ser.learning.classifiers import CLASSIFIERS
 from ser.runtime.arrays import Array
 from ser.runtime.text import csv_text
@@ -76,8 +76,7 @@ def _of_labels(evaluation: Evaluation, manifest: Manifest, values: Values, seed:
     described.protocol.notes += unlike_groups(described.by)
     if any(one.votes for one in utterances):
         votes = [one.votes or {str(one.label): 1} for one in utterances]
-        ties = [one.votes for one in manifest.utterances if one.left_out == TIE and one.votes]
-        described.raters = among_voters(card, votes, votes + ties, seed)
+        described.raters = among_voters(card, votes, evaluation.contested, seed)
         labels, p = probability_table(evaluation.outcomes[evaluation.primary])
         tested = [votes[row] for row in card.table.utterance]
         described.distance_from_votes = distance_from_votes(labels, p, tested)
@@ -182,6 +181,30 @@ def _as_guess(protocol: Protocol[HeldOut], speakers: Sequence[str]) -> Protocol[
         kind = protocol.kind.replace("Speaker-", "Folder-")
         protocol = replace(protocol, kind=kind, speakers_held_out=None)
     return replace(protocol, kind=f"{protocol.kind} (speakers guessed)")
+
+
+def add_predict_options(
+    described: Results,
+    extractors: Sequence[Extractor],
+    *,
+    per_speaker: bool,
+    names: Mapping[str, str] | None = None,
+    weights: str | None = None,
+) -> None:
+    """Say how `ser predict` applies each threshold. `names` are the model's own for the labels."""
+    if all(extractor.from_audio for extractor in extractors):
+        words = ["AUDIO", "--whole"]  # a threshold is for recordings, and not for their pieces
+        if per_speaker:
+            words += ["--speakers", "one"]
+    elif len(extractors) == 1 and not per_speaker:
+        words = ["--features", "TABLE"]
+    else:
+        return  # `ser predict` refuses such a model
+    if weights:
+        words += ["--weights", weights]
+    for label, detection in described.of_primary.detection.items():
+        threshold = f"{(names or {}).get(label, label)}={detection.threshold:g}"
+        detection.predict_options = [*words, "--threshold", threshold]
 
 
 def result_files(

@@ -1,15 +1,17 @@
 """A given model's predictions for the recordings that it can be tested on."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ser.commands.copies import UNCHECKED, copy_groups, fingerprints, heard_by
+from ser.commands.contested import Contested
+from ser.commands.copies import UNCHECKED, copy_groups, fingerprints, heard_by, speakers_of
 from ser.commands.dataset import groups_of
 from ser.commands.held_out import Evaluation
-from ser.commands.pieces import in_pieces
-from ser.corpora import Utterance
+from ser.commands.pieces import Cutting, in_pieces
+from ser.corpora import Manifest, Utterance
+from ser.evaluation.exposure import Exposure
 from ser.evaluation.nested import Contender
 from ser.evaluation.predictions import Outcome, Pooling, predict_held_out
 from ser.evaluation.protocol import HeldOut, Protocol
@@ -28,80 +30,110 @@ from ser.store.traits import find_traits
 _NOT_REDUCERS = {GENERAL: "the built-in model", ADAPTED: "an adapted model"}
 
 
+@dataclass(frozen=True)
+class GivenModel:
+    """A model that is scored as it is, and how its outputs answer to the corpus's."""
+
+    name: str
+    model: Recogniser
+    built_in: bool
+    labels: Mapping[str, str]  # its own name for each of the corpus's labels that it knows
+    columns: Sequence[int]  # or, for each of the corpus's targets, which of its ratings that is
+
+
 def score(
-    model: Recogniser,
-    name: str,
+    given: GivenModel,
     usable: Sequence[Utterance],
     values: View,
-    theirs: Mapping[str, str],
-    columns: Sequence[int],
+    with_contested: Manifest,
     extraction: Extraction,
+    *,
+    new_speakers: bool,
 ) -> tuple[Evaluation, float]:
-    """On those of `usable` that it can be tested on. Also the share that is unfamiliar to it."""
+    """Test it on those of `usable` that it can be tested on. Also give the unfamiliar share."""
+    model = given.model
     traits = find_traits(usable, extraction.store, extraction.workers)
     heard = heard_by(model, usable, traits) | _among_anchors(model, values)
-    rows, notes = _testable(usable, theirs, heard)
-    notes += [UNCHECKED] * (traits is None)
+    rows, notes = _testable(usable, given.labels, heard)
+    if traits is None:
+        notes.append(UNCHECKED)
     traits = traits and [traits[row] for row in rows]
     utterances = [usable[row] for row in rows]
-    pieces = in_pieces(utterances, select(values, rows), extraction, model.lengths)
+    cutting = Cutting.for_model(model.lengths, extraction.extractors)
+    pieces = in_pieces(utterances, select(values, rows), extraction, cutting)
     notes += pieces.notes
     speakers = groups_of(pieces.utterances).get("speaker")
     if model.per_speaker:
         check_speakers(speakers)
-    X = model.rows(pieces.values, speakers, [one.channel for one in pieces.utterances])
+    X = model.rows(pieces.values, speakers, [piece.channel for piece in pieces.utterances])
     unfamiliar = float((pieces.pooling(model.novelty(X)[:, None]) > 0.5).mean())
     notes.append(f"{unfamiliar:.0%} of the recordings are unfamiliar to the model.")
-    if columns:
+
+    answers = []
+    if given.columns:
         outcome = predict_held_out(model.pipeline, X, pieces.pooling)
-        outcome = replace(outcome, predicted=np.array(outcome.predicted)[:, columns].tolist())
+        outcome = replace(outcome, predicted=np.array(outcome.predicted)[:, given.columns].tolist())
         notes.append(
             "CCC and RMSE take the ratings to be on the model's scale. Pearson's r does not."
         )
     else:
-        outcome, more = _in_our_labels(model, X, pieces.pooling, utterances, theirs)
-        notes += more
-    details = f"{name}, unchanged, on recordings that it never heard"
+        ours = {given.labels[u.label]: u.label for u in utterances if u.label}
+        outcome = _labelled(model, X, pieces.pooling, ours)
+        notes += _about_labels(model, outcome, utterances, ours)
+        contested = Contested.find(with_contested, {u.id for u in utterances}, extraction, model)
+        everyone = np.arange(len(contested.utterances))
+        if unscored := contested.unscored(everyone, cutting):
+            X = unscored.through(model.pipeline.frontend, pieces.values, speakers)
+            X = model.less_baseline(X, unscored.channels)
+            labels = _labelled(model, X, unscored.pooling, ours).predicted
+            answers = contested.answers(everyone, labels, repeat=1)
+
     protocol = Protocol(
-        "transfer",
-        "Cross-corpus",
-        f"{details}; whether it heard their speakers is not known",
-        None,
-        (HeldOut(1, "1", np.arange(len(rows))),),
+        name="transfer",
+        kind="Cross-corpus",
+        details=f"{given.name}, unchanged, on recordings that it never heard",
+        speakers_held_out=None,
+        folds=(HeldOut(1, "1", np.arange(len(rows))),),
     )
-    method = GENERAL if name == GENERAL else model.pipeline.reducer
-    contenders = {method: Contender(method, summary=_NOT_REDUCERS.get(method))}
-    copies = copy_groups(utterances, fingerprints(traits))
-    outcomes = {method: [outcome]}
-    about = traits, copies, name_of(extraction.extractors)
-    return Evaluation(utterances, protocol, contenders, outcomes, notes, *about), unfamiliar
+    exposure = Exposure(given.name, speakers_of(usable, heard), given.built_in, new_speakers)
+    method = GENERAL if given.built_in else model.pipeline.reducer
+    evaluation = Evaluation(
+        utterances=utterances,
+        protocol=exposure.of_scoring(protocol),
+        contenders={method: Contender(method, summary=_NOT_REDUCERS.get(method))},
+        outcomes={method: [outcome]},
+        notes=notes,
+        traits=traits,
+        copies=copy_groups(utterances, fingerprints(traits)),
+        features=name_of(extraction.extractors),
+        contested=answers,
+    )
+    return evaluation, unfamiliar
 
 
-def _in_our_labels(
-    model: Recogniser,
-    X: Array,
-    pooling: Pooling,
-    utterances: Sequence[Utterance],
-    theirs: Mapping[str, str],
-) -> tuple[Outcome, list[str]]:
-    ours, notes = {theirs[one.label]: one.label for one in utterances if one.label}, []
-    outcome = predict_held_out(model.pipeline, X, pooling, list(ours), model.prior)
+def _labelled(model: Recogniser, X: Array, pooling: Pooling, ours: Mapping[str, str]) -> Outcome:
+    """Chosen among the corpus's labels, and under its names, which `ours` has by the model's."""
+    outcome = predict_held_out(
+        model.pipeline, X, pooling, list(ours), model.prior, model.thresholds
+    )
+    return outcome.renamed(ours)
+
+
+def _about_labels(
+    model: Recogniser, outcome: Outcome, utterances: Sequence[Utterance], ours: Mapping[str, str]
+) -> Iterator[str]:
+    if model.thresholds:
+        listed = ", ".join(f"{label} {p:g}" for label, p in model.thresholds.items())
+        yield f"The model's thresholds are applied: {listed}."
     if outcome.among_all:
-        truth = np.array([theirs[str(one.label)] for one in utterances])
+        truth = np.array([utterance.label for utterance in utterances])
         right = np.array(outcome.among_all) == truth
-        free = 100 * np.mean([right[truth == label].mean() for label in ours])
+        free = 100 * np.mean([right[truth == label].mean() for label in ours.values()])
         unused = (label for label in model.labels if label not in ours)
-        notes.append(
+        yield (
             f"The corpus lacks the model's {some_of(unused, 20)}, so it chose among the shared "
             f"labels. Choosing among all its own, its UA is {free:.1f}."
         )
-    renamed = replace(
-        outcome,
-        predicted=[ours[label] for label in outcome.predicted],
-        probabilities={ours[label]: p for label, p in (outcome.probabilities or {}).items()},
-        among_all=outcome.among_all and [ours.get(label, label) for label in outcome.among_all],
-    )
-    return renamed, notes
 
 
 def _among_anchors(model: Recogniser, values: View) -> Array | bool:

@@ -99,7 +99,7 @@ def run_command(
             update.deliver("train", {MODEL: content}, precious=True)
         if "evaluate" in stale:
             results, evaluation = cross_validate(
-                examples, manifest, config, folder.folds, keys[FOLDS], workers
+                examples, manifest, recordings.with_contested, config, folder.folds, keys[FOLDS]
             )
             files = result_files(
                 results, evaluation, folder.path, EVALUATION, embed_audio=embed_audio

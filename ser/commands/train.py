@@ -26,7 +26,7 @@ FITTED = ".ser/model"
 
 
 def selection_files(examples: Examples, recipe: Recipe) -> dict[str, Content]:
-    data, base = examples.data, examples.base
+    data, base = examples.for_model.data, examples.base
     if base:
         frontend = base.model.pipeline.frontend
     else:
@@ -38,7 +38,7 @@ def selection_files(examples: Examples, recipe: Recipe) -> dict[str, Content]:
 
 
 def fit_recogniser(examples: Examples, config: Config) -> Recogniser:
-    data, base, recipe = examples.data, examples.base, config.recipe
+    data, base, recipe = examples.for_model.data, examples.base, config.recipe
     if (approximation := recipe.approximation(data.size)).scalable:
         log.warning(describe_approximation(approximation))
     log.info("Choosing the settings by cross-validation.")
@@ -51,7 +51,7 @@ def fit_recogniser(examples: Examples, config: Config) -> Recogniser:
     log.info(f"Chose: {chosen or 'nothing, as there are no settings'}.")
     if not pipeline.converged:
         log.warning("The SVM stopped before it converged. A smaller classifier.C would help.")
-    used = np.unique(examples.pooling.utterance[rows])
+    used = np.unique(examples.for_model.pooling.utterance[rows])
     learnt = (
         f"{len(task.labels)} labels" if (task := pipeline.task).labels else some_of(task.outputs)
     )
@@ -68,7 +68,7 @@ def fit_recogniser(examples: Examples, config: Config) -> Recogniser:
     return Recogniser(
         pipeline,
         trainer.fit_novelty(),
-        examples.lengths,
+        examples.for_model.cutting.model_lengths,
         tuple(extractor.weights_digest for extractor in data.extractors),
         np.union1d(digests, base.model.digests) if base else digests,
         model_values(config),
@@ -80,9 +80,9 @@ def fit_recogniser(examples: Examples, config: Config) -> Recogniser:
 
 
 def reduction_files(examples: Examples, model: Recogniser) -> dict[str, Content]:
-    data, pipeline = examples.data, model.pipeline
+    data, pipeline = examples.for_model.data, model.pipeline
     X = pipeline.frontend(data.views[0], data.speakers)
-    Z = examples.pooling(pipeline.embed(X)).astype(np.float32)
+    Z = examples.for_model.pooling(pipeline.embed(X)).astype(np.float32)
     optional = columns_in_use(examples.utterances, "start", "end", "channel")
     first = ["file", "label", "speaker", *optional]
     header = [*first, *(f"z{n + 1}" for n in range(Z.shape[1]))]

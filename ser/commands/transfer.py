@@ -10,13 +10,14 @@ from ser.commands.memory import resolve
 from ser.commands.models import matching
 from ser.commands.recordings import find_recordings, keep_listings, report_left_out
 from ser.commands.request import Request
-from ser.commands.results import EVALUATION, describe, result_files
-from ser.commands.scoring import score
+from ser.commands.results import EVALUATION, add_predict_options, describe, result_files
+from ser.commands.scoring import GivenModel, score
 from ser.commands.stages import Finished
 from ser.config.load import changed_keys, read_values, validate
 from ser.config.schema import FEATURE_TABLE
 from ser.corpora import Manifest
 from ser.corpora.headers import plain
+from ser.evaluation.results import Results
 from ser.pipeline.file import GENERAL, is_built_in, model_digest
 from ser.pipeline.recogniser import Recogniser
 from ser.runtime.digests import digest
@@ -27,7 +28,14 @@ from ser.store.extraction import Extraction
 from ser.store.folder import RunFolder, Update, open_folder
 
 # Those that apply beside a model.
-_SETTINGS = ("corpus.", "seed", "evaluation.false_alarms", "evaluation.by", FEATURE_TABLE)
+_SETTINGS = (
+    "corpus.",
+    "seed",
+    "evaluation.false_alarms",
+    "evaluation.by",
+    "evaluation.new_speakers",
+    FEATURE_TABLE,
+)
 
 
 def transfer(
@@ -53,14 +61,28 @@ def transfer(
         extraction = Extraction(extractors, feature_store(), folder.scratch, request.workers)
         manifest, values = extraction.originals(corpus)
         report_left_out(manifest)
+        given = GivenModel(model_file.name, model, is_built_in(model_file), theirs, columns)
         evaluation, unfamiliar = score(
-            model, model_file.name, manifest.usable, values, theirs, columns, extraction
+            given,
+            manifest.usable,
+            values,
+            recordings.with_contested,
+            extraction,
+            new_speakers=config.evaluation.new_speakers,
         )
 
         settings = config.section(*_SETTINGS) | model.config
         results = describe(evaluation, manifest, settings, config.recipe.seed)
         results.of_primary.unfamiliar = 100 * unfamiliar
         results.model = GENERAL if is_built_in(model_file) else str(model_file.resolve())
+        if isinstance(results, Results):
+            add_predict_options(
+                results,
+                extractors,
+                per_speaker=model.per_speaker,
+                names=theirs,
+                weights=request.weights,
+            )
         stage, place = _destination(folder, manifest)
         files = result_files(results, evaluation, folder.path, place, embed_audio=embed_audio)
         update = Update(folder)

@@ -31,6 +31,8 @@ def idle_settings(config: Config) -> Iterator[str]:
         section, _, name = key.partition(".")
         if key in _FOR_LABELS and config.corpus.target:
             yield f"{key} has no effect on ratings."
+        elif key == "evaluation.new_speakers":
+            yield f"{key} has no effect without --from or --model."
         elif key == ORDINARY and config.numeric:
             yield f"{key} has no effect beside {config.numeric}."
         elif key in owners:

@@ -201,6 +201,9 @@ class EvaluationSettings(Section):
     false_alarms: Annotated[float, Field(ge=0, lt=1)] = _setting(
         0.05, "Each label gets a threshold that passes this share of the other recordings."
     )
+    new_speakers: bool = _setting(
+        False, "State that the model of --from or --model has heard none of these speakers."
+    )
     sweep: List[Dimension] = _setting((), "Also score every method at each of these dimensions.")
     ablation: bool = _setting(False, "Also run the LDDP methods with t = 0, and with tau = 0.")
     paper: Annotated[str, one_of(PAPERS)] | None = _setting(

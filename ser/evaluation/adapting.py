@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from ser.evaluation.nested import Contender, FoldResult, FoldTask, held_out_side
-from ser.evaluation.predictions import predict_held_out
+from ser.evaluation.nested import Contender, FoldResult, FoldTask, held_out_side, label_unscored
+from ser.evaluation.predictions import Outcome, Pooling, predict_held_out
 from ser.pipeline.adapting import ADAPTED, Adapter, Base
+from ser.pipeline.dataset import select
 from ser.pipeline.training import Trainer
 
 _UNADAPTED, _SCRATCH = "unadapted", "scratch"
@@ -25,18 +26,27 @@ def run_adapting_fold(task: FoldTask) -> FoldResult:
     data, rows, base = task.data, task.training_rows, task.base
     assert base
     adapter = Adapter(data, rows, task.recipe, base)
-    outcomes = {}
-    for name, model in {
-        ADAPTED: adapter.fit(),
-        _SCRATCH: Trainer(data, rows, task.recipe).fit_rival(task.recipe.method),
-    }.items():
-        prior = data.prior(rows, model.task.labels) if name == ADAPTED else None
-        outcomes[name] = predict_held_out(model, *held_out_side(model, task), prior)
+    adapted = adapter.fit()
+    scratch = Trainer(data, rows, task.recipe).fit_rival(task.recipe.method)
+    X, pooling, among = held_out_side(adapted, task)
+    prior = data.prior(rows, adapted.task.labels)
+    outcomes = {
+        ADAPTED: predict_held_out(adapted, X, pooling, among, prior),
+        _SCRATCH: predict_held_out(scratch, *held_out_side(scratch, task)),
+    }
     if _UNADAPTED in task.contenders:
-        X, pooling, among = held_out_side(base.model.pipeline, task)
-        known = {label: own for label, own in base.labels.items() if label in (among or [label])}
-        ours = {own: label for label, own in (known or base.labels).items()}
-        outcome = predict_held_out(base.model.pipeline, X, pooling, list(ours))
-        predicted = [ours[label] for label in outcome.predicted]
-        outcomes[_UNADAPTED] = replace(outcome, predicted=predicted, among_all=None)
-    return FoldResult(outcomes, adapter.by_speaker)
+        outcomes[_UNADAPTED] = _unadapted(base, task, pooling, among)
+    return FoldResult(outcomes, adapter.by_speaker, unscored=label_unscored(adapted, task, among))
+
+
+def _unadapted(base: Base, task: FoldTask, pooling: Pooling, among: list[str] | None) -> Outcome:
+    """The model as it is, with any baseline and thresholds of its own."""
+    data, test, model = task.data, task.fold.test, base.model
+    channels = data.groups["channel"][test].tolist()
+    X = model.rows(select(data.views[0], test), data.speakers_of(test), channels)
+    offered = [label for label in base.labels if among is None or label in among]
+    ours = {base.labels[label]: label for label in offered or base.labels}
+    outcome = predict_held_out(
+        model.pipeline, X, pooling, list(ours), model.prior, model.thresholds
+    )
+    return replace(outcome.renamed(ours), among_all=None, probabilities=None, said=None)

@@ -1,6 +1,6 @@
 """One outer fold: fit every method on its training side, then predict its test side."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,8 +14,9 @@ from ser.learning.fitting import Method
 from ser.learning.reducers import REDUCERS
 from ser.learning.search import edges
 from ser.pipeline.adapting import Base
-from ser.pipeline.dataset import Dataset, select
+from ser.pipeline.dataset import Dataset, View, select
 from ser.pipeline.fitted import Pipeline
+from ser.pipeline.frontend import Frontend
 from ser.pipeline.recipe import Recipe
 from ser.pipeline.training import Trainer
 from ser.runtime.arrays import Array
@@ -70,6 +71,28 @@ class FoldResult:
     # For the report's pictures, if the fold is illustrated:
     fisher_scores: list[float] | None = None
     space: FoldSpace | None = None
+    unscored: Sequence[str] = ()  # the primary contender's labels for the task's `unscored`
+
+
+@dataclass(frozen=True)
+class Unscored:
+    """Held-out recordings that are not in the dataset, and that only need a label."""
+
+    values: View
+    pooling: Pooling
+    speakers: Array  # this and the next: of each row
+    channels: Sequence[int | None]
+
+    def through(self, frontend: Frontend, tested: View, speakers: Array | None) -> Array:
+        """Its rows. Where speakers are normalised, that takes their `tested` rows too."""
+        if not frontend.assembler.per_speaker or speakers is None:
+            return frontend(self.values)
+        count = len(self.speakers)
+        both = {
+            name: [rows[n] for n in range(count)] + [tested[name][n] for n in range(len(speakers))]
+            for name, rows in self.values.items()
+        }
+        return frontend(both, np.r_[self.speakers, speakers])[:count]
 
 
 @dataclass(frozen=True)
@@ -81,6 +104,7 @@ class FoldTask:
     shown: tuple[int, int] = (0, 0)  # how many training and held-out points the report wants
     pooling: Pooling | None = None  # if rows are pieces of utterances
     base: Base | None = None  # the model to adapt, if any
+    unscored: Unscored | None = None
 
     @property
     def training_rows(self) -> Array:
@@ -101,6 +125,14 @@ def held_out_side(model: Pipeline, task: FoldTask) -> tuple[Array, Pooling, list
     X = model.frontend(select(data.views[0], fold.test), data.speakers_of(fold.test))
     pooling = task.pooling[fold.test] if task.pooling else Pooling(fold.test, np.ones(len(X)))
     return X, pooling, None if fold.classes is None else data.task.decode(fold.classes).tolist()
+
+
+def label_unscored(model: Pipeline, task: FoldTask, among: list[str] | None) -> list[str]:
+    if not (unscored := task.unscored):
+        return []
+    data, test = task.data, task.fold.test
+    X = unscored.through(model.frontend, select(data.views[0], test), data.speakers_of(test))
+    return predict_held_out(model, X, unscored.pooling, among).predicted
 
 
 def run_fold(task: FoldTask) -> FoldResult:
@@ -132,4 +164,6 @@ def run_fold(task: FoldTask) -> FoldResult:
     scores = model.frontend.scores.tolist() if task.shown[0] else None
     drawn = task.shown[1] and model.projection and data.task.labels
     space = fold_space(model, data, (fold.train, fold.test), task.shown) if drawn else None
-    return FoldResult(outcomes, trainer.by_speaker, scores, space)
+    return FoldResult(
+        outcomes, trainer.by_speaker, scores, space, label_unscored(model, task, among)
+    )

@@ -1,7 +1,7 @@
 """Held-out predictions: one test set's, and the table of all, from which every figure derives."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ser.evaluation.protocol import HeldOut
 from ser.learning.fitting import Settings
 from ser.pipeline.fitted import Pipeline
-from ser.pipeline.prior import under
+from ser.pipeline.prior import decide, under
 from ser.runtime.arrays import Array
 
 
@@ -25,8 +25,25 @@ class Outcome:
     sweep: tuple["Outcome", ...] = ()  # the same at other dimensions
     contribution: list[float] | None = None  # cumulative shares of all the eigenvalues
     probabilities: dict[str, list[float]] | None = None  # as `ser predict` would give them
+    said: list[str] | None = None  # likewise
     edges: Sequence[str] = ()  # the choices that were at the end of their lists
     converged: bool = True
+
+    def renamed(self, names: Mapping[str, str]) -> "Outcome":
+        """With other names for some labels."""
+
+        def rename(labels: Iterable[str]) -> list[str]:
+            return [names.get(label, label) for label in labels]
+
+        probabilities = self.probabilities
+        return replace(
+            self,
+            predicted=rename(self.predicted),
+            among_all=self.among_all and rename(self.among_all),
+            probabilities=probabilities
+            and dict(zip(rename(probabilities), probabilities.values(), strict=True)),
+            said=self.said and rename(self.said),
+        )
 
 
 @dataclass(frozen=True)
@@ -52,30 +69,57 @@ def predict_held_out(
     pooling: Pooling,
     among: Sequence[str] | None = None,
     prior: Mapping[str, float] | None = None,
+    thresholds: Mapping[str, float] | None = None,
 ) -> Outcome:
-    """`X` is the test set through the pipeline's front end. `among` limits the labels.
+    """Predict a test set, which `X` gives through the pipeline's front end.
 
-    Labels are chosen as if all were equally common, since UA counts them so. Their confidence, and
-    the probabilities, which are kept only then, are those under the model's `prior`.
+    Labels are chosen `among` those on offer, as if all were equally common, since UA counts them
+    so. With the model's `prior`, the outcome also has what `ser predict` would give: probabilities
+    of all the prior's labels. Its `thresholds` then come before any other choice.
     """
     if not pipeline.task.labels:
         ratings = pooling(pipeline.ratings(X))
         return Outcome(ratings.tolist(), [0] * len(ratings), pipeline.dimension, pipeline.settings)
-    labels = np.array(pipeline.task.labels)
-    allowed = np.isin(labels, labels if among is None else among)
-    offered, pieces = labels[allowed].tolist(), pipeline.probabilities(X, allowed)
-    chosen = pooling(pieces).argmax(axis=1)
-    stated = pooling(under(pieces, map(prior.__getitem__, offered)) if prior else pieces)
-    unlimited = None if allowed.all() else pooling(pipeline.probabilities(X))
+    labels = list(prior or pipeline.task.labels)
+    offered = [label for label in labels if among is None or label in among]
+
+    def if_equally_common(choices: list[str]) -> Array:
+        return pipeline.probabilities(X, np.isin(pipeline.task.labels, choices))
+
+    pieces = if_equally_common(labels)
+    stated = pooling(under(pieces, prior.values()) if prior else pieces)
+    in_use = [dict(zip(labels, row, strict=True)) for row in stated.tolist()]
+    limited = len(offered) < len(labels)
+    among_all = _chosen(labels, pooling(pieces), in_use, thresholds or {})
+    predicted = among_all
+    if limited:
+        predicted = _chosen(offered, pooling(if_equally_common(offered)), in_use, thresholds or {})
     return Outcome(
-        labels[allowed][chosen].tolist(),
-        stated[np.arange(len(chosen)), chosen].tolist(),
-        pipeline.dimension,
-        pipeline.settings,
-        None if unlimited is None else labels[unlimited.argmax(axis=1)].tolist(),
-        probabilities=dict(zip(offered, stated.T.tolist(), strict=True)) if prior else None,
+        predicted=predicted,
+        confidence=[p[label] for p, label in zip(in_use, predicted, strict=True)],
+        dimension=pipeline.dimension,
+        chosen=pipeline.settings,
+        among_all=among_all if limited else None,
+        probabilities=dict(zip(labels, stated.T.tolist(), strict=True)) if prior else None,
+        said=[decide(p, thresholds or {}) for p in in_use] if prior else None,
         converged=pipeline.converged,
     )
+
+
+def _chosen(
+    labels: list[str],
+    if_equal: Array,
+    in_use: Sequence[Mapping[str, float]],
+    thresholds: Mapping[str, float],
+) -> list[str]:
+    """The likeliest labels by `if_equal`, but thresholds hold for the probabilities `in_use`."""
+    chosen = []
+    for row, stated in zip(if_equal.tolist(), in_use, strict=True):
+        pairs = zip(labels, row, strict=True)
+        chosen.append(
+            decide({a: stated[a] if a in thresholds else p for a, p in pairs}, thresholds)
+        )
+    return chosen
 
 
 def probability_table(outcomes: Sequence[Outcome]) -> tuple[list[str], Array]:

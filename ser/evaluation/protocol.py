@@ -16,7 +16,7 @@ from ser.runtime.progress import log
 
 _MOST_SPEAKERS_FOR_LOSO = 12
 _USUAL_FOLDS = 5
-_INDEPENDENT, _DEPENDENT = "Speaker-independent", "Speaker-dependent"
+_INDEPENDENT, DEPENDENT = "Speaker-independent", "Speaker-dependent"
 _ANYONE = (
     "Recordings whose speaker is unknown could be anyone's, so they are on neither side of a fold. "
     "`ser train` does learn from them."
@@ -54,7 +54,10 @@ class Protocol(Generic[Folds]):
 
 
 def make_protocol(data: Dataset, settings: EvaluationSettings, seed: int) -> Protocol[Fold]:
-    """Soft labels are learnt from ties too, but a tie has no label to be tested against."""
+    """The folds of a dataset that has a row for each utterance.
+
+    Soft labels are learnt from ties too, but a tie has no label to be tested against.
+    """
     protocol, decided = _protocol(data, settings, seed), data.strata() != TIED
     folds = tuple(replace(f, test=f.test[decided[f.test]]) for f in protocol.folds)
     if not (folds := tuple(fold for fold in folds if len(fold.test))):
@@ -103,21 +106,12 @@ def _protocol(data: Dataset, settings: EvaluationSettings, seed: int) -> Protoco
         details = f"leave-one-speaker-out over {speakers} speakers"
     else:
         folds, shape = _drawn(
-            _strata(data)[known], data.speakers[known], "speakers", settings, seed
+            data.strata()[known], data.speakers[known], "speakers", settings, seed
         )
         details = f"{shape}, speaker-disjoint"
     folds = tuple(replace(f, test=known[f.test], train=known[f.train]) for f in folds)
     notes = (_ANYONE,) * (len(known) < len(data.y))
     return Protocol(name, _INDEPENDENT, details, True, folds, notes)
-
-
-def _strata(data: Dataset) -> Array:
-    """Each recording counts once, so its folds do not depend on whether it is cut into pieces."""
-    owner = data.groups.get("utterance", np.arange(len(data.y)))
-    first = np.unique(owner, return_index=True)[1]
-    strata = np.full(len(owner), TIED)
-    strata[first] = data.strata(first)
-    return strata
 
 
 def _known(speakers: Array | None) -> Array:
@@ -127,14 +121,14 @@ def _known(speakers: Array | None) -> Array:
 def _stratified(data: Dataset, settings: EvaluationSettings, seed: int) -> Protocol[Fold]:
     heard = f"test speakers {'are' if len(_known(data.speakers)) else 'may be'} heard in training"
     if len(np.unique(data.sources)) > 1:
-        folds, shape = _drawn(_strata(data), data.sources, "source recordings", settings, seed)
+        folds, shape = _drawn(data.strata(), data.sources, "source recordings", settings, seed)
         details = f"{shape}, stratified, with each source recording in one fold; {heard}"
     else:
         _, first, utterance = np.unique(data.digests, return_index=True, return_inverse=True)
         stretches = first[utterance] * (settings.folds or _USUAL_FOLDS) // len(data.y)
-        folds, shape = _drawn(_strata(data), stretches, "stretches", settings, seed)
+        folds, shape = _drawn(data.strata(), stretches, "stretches", settings, seed)
         details = f"{shape}, each a stretch of the one source recording; {heard}"
-    return Protocol("stratified", _DEPENDENT, details, False, folds)
+    return Protocol("stratified", DEPENDENT, details, False, folds)
 
 
 def _from_split(data: Dataset) -> Protocol[Fold]:
@@ -163,7 +157,7 @@ def _as_given(data: Dataset, name: str, shape: str, folds: tuple[Fold, ...]) -> 
 
     if data.speakers is not None and len(both := _known(shared(data.speakers))):
         details = f"{shape}; the sides share speakers ({some_of(both, 3)})"
-        return Protocol(name, _DEPENDENT, details, False, folds)
+        return Protocol(name, DEPENDENT, details, False, folds)
     if data.speakers is not None and UNKNOWN not in data.speakers:
         return Protocol(name, _INDEPENDENT, f"{shape}, speaker-disjoint", True, folds)
     details = (
@@ -171,7 +165,7 @@ def _as_given(data: Dataset, name: str, shape: str, folds: tuple[Fold, ...]) -> 
     )
     if count := len(shared(data.sources)):
         details += f"; the sides share {counted(count, 'source recording')}"
-    return Protocol(name, f"{_DEPENDENT} for all that is known", details, False, folds)
+    return Protocol(name, f"{DEPENDENT} for all that is known", details, False, folds)
 
 
 def _by_corpus(data: Dataset) -> Protocol[Fold]:

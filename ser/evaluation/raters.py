@@ -1,6 +1,8 @@
 """How far the raters agree, and how one of them scores against the rest, beside the model."""
 
+import itertools
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -27,42 +29,77 @@ def interval_alpha(ratings: Sequence[Sequence[float]]) -> float:
     return float(1 - observed / (len(every) * every.var(ddof=1) or 1))
 
 
+@dataclass(frozen=True)
+class Answer:
+    """What a model called a recording that is not scored, such as a tie."""
+
+    votes: Votes
+    predicted: str
+    speaker: str | None
+    file: str
+    repeat: int = 1
+
+
 def among_voters(
-    card: LabelCard, tested: Sequence[Votes], everything: Sequence[Votes], seed: int
+    card: LabelCard, scored: Sequence[Votes], others: Sequence[Answer], seed: int
 ) -> Raters[RatesWithIntervals] | None:
-    """`tested` has each utterance's votes. `everything` adds those of the ties.
+    """Check each vote, and the model, against the majority of the recording's other votes.
 
-    Each vote is checked against the majority of the others, whose ties are shared out. The model
-    is checked against the very same majorities.
+    `scored` has the votes of each of the card's utterances. The `others` must count too: whether a
+    recording is scored depends on the very vote that is checked. Tied majorities share the credit.
     """
-    named = {label for own in everything for label in own}.union(card.table.predicted.tolist())
+    votes = [scored[n] for n in card.table.utterance] + [answer.votes for answer in others]
+    said = card.table.predicted.tolist() + [answer.predicted for answer in others]
+    named = {label for counts in votes for label in counts}.union(said)
     labels = [*card.labels, *sorted(named.difference(card.labels))]
-
-    def table(votes: Sequence[Votes]) -> Array:
-        return np.array([[own.get(label, 0) for label in labels] for own in votes], float)
-
-    every, counts = table(everything), table(tested)[card.table.utterance]
+    counts = np.array([[entry.get(label, 0) for label in labels] for entry in votes], float)
     several = counts.sum(axis=1) > 1
-    shares = (every % 1).any() or np.allclose(every.sum(axis=1), 100, atol=2)
+    shares = (counts % 1).any() or np.allclose(counts.sum(axis=1), 100, atol=2)
     if shares or not several.any():  # shares and percentages say nothing of single raters
         return None
-    counts, unit = counts[several], card.unit[several]
-    said = np.array([labels.index(label) for label in card.table.predicted[several]])
-    rater, model = np.zeros((2, card.units, len(labels), len(labels)))
+
+    counts = counts[several]
+    unit = np.array([*card.unit, *_units(others, card)])[several]
+    predicted = np.array([labels.index(label) for label in said])[several]
+    # Confusion matrices for each unit: the others' majority x the answer.
+    rater, model = np.zeros((2, unit.max() + 1, len(labels), len(labels)))
     for label, vote in enumerate(np.eye(len(labels))):
-        leaders = counts - vote == (counts - vote).max(axis=1, keepdims=True)
-        truth = leaders * (counts[:, label] / counts.sum(axis=1) / leaders.sum(axis=1))[:, None]
-        truth[:, len(card.labels) :] = 0
+        rest = counts - vote
+        majority = rest == rest.max(axis=1, keepdims=True)
+        weight = counts[:, label] / counts.sum(axis=1) / majority.sum(axis=1)
+        truth = np.where(majority, weight[:, None], 0)
+        truth[:, len(card.labels) :] = 0  # a majority for a label that is not scored
         np.add.at(rater[..., label], unit, truth)
-        np.add.at(model.transpose(0, 2, 1), (unit, said), truth)
-    every = every[every.sum(axis=1) > 1]
+        np.add.at(model.transpose(0, 2, 1), (unit, predicted), truth)
+
+    first_repeat = np.array([*card.table.repeat, *(answer.repeat for answer in others)]) == 1
+    once = counts[first_repeat[several]]
     return Raters[RatesWithIntervals](
-        recordings=len(every),
-        answers=every.sum() / len(every),
-        alpha=nominal_alpha(every),
+        recordings=len(once),
+        answers=once.sum() / len(once),
+        alpha=nominal_alpha(once),
         one_rater=RatesWithIntervals(**card.rates_with_intervals(seed, rater)),
         model=RatesWithIntervals(**card.rates_with_intervals(seed, model)),
     )
+
+
+def _units(answers: Sequence[Answer], card: LabelCard) -> list[int]:
+    """Each one's unit of intervals: its speaker's on the card, or else a new one for its file."""
+    units: dict[tuple[str, str], int] = {}
+    if card.by_speaker:
+        units = {("speaker", speaker): n for n, speaker in enumerate(card.speakers)}
+    new = itertools.count(card.units)
+    found = []
+    for answer in answers:
+        key = (
+            ("speaker", answer.speaker)
+            if card.by_speaker and answer.speaker
+            else ("file", answer.file)
+        )
+        if key not in units:
+            units[key] = next(new)
+        found.append(units[key])
+    return found
 
 
 def distance_from_votes(labels: Sequence[str], p: Array, votes: Sequence[Votes]) -> float:

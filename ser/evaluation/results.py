@@ -48,6 +48,7 @@ class Detection(BaseModel):
     threshold: float  # that passes `Results.false_alarms` of the other recordings
     recall_at_threshold: float
     precisions: list[float]  # at recalls of 2, 4, ... 100%
+    predict_options: list[str] = []  # with which `ser predict`, given the model, applies it
 
 
 class SpeakerRates(BaseModel):

@@ -81,12 +81,13 @@ def _add_confidence(
 ) -> None:
     """The figures for what `ser predict` would say."""
     labels, p = probability_table(outcomes)
-    said = np.array(labels)[p.argmax(axis=1)]
-    method.calibration_error = metrics.calibration_error(p.max(axis=1), said == card.true)
+    said = np.concatenate([outcome.said or [] for outcome in outcomes])
+    confidence = p[np.arange(len(p)), np.searchsorted(labels, said)]
+    method.calibration_error = metrics.calibration_error(confidence, said == card.true)
     method.reliability = [
         Bin(predictions=count, confidence=100 * sure, right=100 * right)
         for count, sure, right in zip(
-            *metrics.reliability(p.max(axis=1), said == card.true), strict=True
+            *metrics.reliability(confidence, said == card.true), strict=True
         )
     ]
     if (said != card.table.predicted).any():

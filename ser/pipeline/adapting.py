@@ -32,6 +32,7 @@ class Base:
     name: str
     model: Recogniser
     labels: Mapping[str, str]  # its own name for each of the new labels that it knows
+    built_in: bool = False
 
 
 class Adapter:

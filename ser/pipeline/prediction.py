@@ -9,6 +9,7 @@ from ser.audio import RATE
 from ser.audio.channel import Segment
 from ser.pipeline.assembly import check_speakers
 from ser.pipeline.dataset import View
+from ser.pipeline.prior import decide
 from ser.pipeline.recogniser import Recogniser
 from ser.pipeline.task import NO_SPEECH
 from ser.runtime.arrays import Array
@@ -67,11 +68,7 @@ class Prediction:
         return replace(self, label=label, ratings=dict(ratings), unfamiliar=unfamiliar)
 
     def decided(self, probabilities: Mapping[str, float], unfamiliar: bool) -> "Prediction":
-        def rank(label: str) -> tuple[int, float]:
-            p, threshold = probabilities[label], self.thresholds.get(label)
-            return (1, p) if threshold is None else (2 * (p >= threshold), p / threshold)
-
-        label = max(probabilities, key=rank)
+        label = decide(probabilities, self.thresholds)
         return replace(
             self,
             label=label,

@@ -12,6 +12,15 @@ def under(probabilities: Array, prior: Iterable[float]) -> Array:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
+def decide(probabilities: Mapping[str, float], thresholds: Mapping[str, float]) -> str:
+    """The label to give. One with a threshold is given exactly where it reaches that."""
+    excess = {a: probabilities[a] / thresholds[a] for a in probabilities if a in thresholds}
+    others = [label for label in probabilities if label not in thresholds]
+    if not others or any(probabilities[label] >= thresholds[label] for label in excess):
+        return max(excess, key=excess.__getitem__)
+    return max(others, key=probabilities.__getitem__)
+
+
 def restated(
     prior: Mapping[str, float], shares: Mapping[str, float], origin: str
 ) -> dict[str, float]:

@@ -55,7 +55,9 @@ class Recogniser:
         self, view: View, speakers: Array | None = None, channels: Sequence[int | None] = ()
     ) -> Array:
         """The utterances through the front end, less any baseline of their channels."""
-        X = self.pipeline.frontend(view, speakers)
+        return self.less_baseline(self.pipeline.frontend(view, speakers), channels)
+
+    def less_baseline(self, X: Array, channels: Sequence[int | None]) -> Array:
         if self.offsets:
             X -= np.array([self.offsets.get(n or 0, self.offsets[0]) for n in channels or [0]])
         return X

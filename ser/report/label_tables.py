@@ -1,6 +1,8 @@
 """The tables that only an evaluation of labels has."""
 
+import shlex
 from dataclasses import replace
+from pathlib import Path
 
 from ser.evaluation.results import Results
 from ser.report.headings import (
@@ -25,7 +27,7 @@ from ser.report.table import Column, Table
 _WIDEST_MATRIX = 80  # characters, beyond which the labels head the columns by number
 
 
-def label_tables(results: Results) -> dict[str, Table]:
+def label_tables(results: Results, run: Path | None) -> dict[str, Table]:
     return {
         "methods": _methods(results),
         "corpora": _corpora(results),
@@ -34,7 +36,7 @@ def label_tables(results: Results) -> dict[str, Table]:
         "paper": _paper(results),
         "ablation": _ablation(results),
         "emotions": _emotions(results),
-        "detection": _detection(results),
+        "detection": _detection(results, run),
         "confounds": _confounds(results),
         "speakers": _speakers(results),
         "confusion": _confusion(results),
@@ -93,11 +95,11 @@ def _priors(results: Results) -> Table:
         [Column("prior", "Prior"), WA, UA, F1],
         named("prior", rates),
         "The other tables take all emotions to be equally common, as UA does. `ser predict` uses "
-        "the model's prior, unless it is given --prior equal.",
+        "the model's prior, unless it is given --prior equal, and chooses among all its labels.",
     )
 
 
-def _detection(results: Results) -> Table:
+def _detection(results: Results, run: Path | None) -> Table:
     columns = [
         Column("label", "Emotion"),
         Column("said", "Said", str),
@@ -108,15 +110,26 @@ def _detection(results: Results) -> Table:
         Column("threshold", "Threshold", "{:g}".format),
         Column("recall_at_threshold", "Recall", rate),
     ]
-    return table_of(
-        f"Confidence and detection, {results.primary}",
-        columns,
-        named("label", results.of_primary.detection),
+    detections = results.of_primary.detection
+    model = results.model or str((run or Path()) / "model.ser")
+    commands = [
+        shlex.join(["ser", "predict", *detection.predict_options, "--model", model])
+        for detection in detections.values()
+        if detection.predict_options
+    ]
+    notes = [
         "Said: how often `ser predict` would give the label; then its mean confidence, and how "
-        "often it is right (%). AP: average precision. Threshold: for `ser predict --threshold`, "
-        f"with {100 * (results.false_alarms or 0):g}% false alarms among the other recordings. It "
-        "and its recall (%) are read off these test predictions.",
-    )
+        "often it is right (%). AP: average precision. Threshold: the probability that "
+        f"{100 * (results.false_alarms or 0):g}% of the other recordings reach. It and its recall "
+        "(%) are read off these test predictions."
+    ]
+    if commands and not results.model:
+        place = "" if run else " in the run folder"
+        notes.append(f"To apply one, after `ser train`, type{place}:")
+    elif commands:
+        notes.append("To apply one, type:")
+    title = f"Confidence and detection, {results.primary}"
+    return replace(table_of(title, columns, named("label", detections), *notes), commands=commands)
 
 
 def _confounds(results: Results) -> Table:

@@ -20,6 +20,8 @@ def markdown(table: Table, protocol: str) -> str:
         grid,
         *map(_escape, table.notes),
     ]
+    if table.commands:
+        paragraphs.append("\n".join(f"    {printable(command)}" for command in table.commands))
     return "\n\n".join(paragraphs) + "\n"
 
 

@@ -42,6 +42,10 @@ def show(table: Table, subtitle: str = "") -> None:
         say()
     for note in table.notes:
         say(note)
+    if table.commands:
+        say()
+    for command in table.commands:
+        _console.out(f"  {printable(command)}", highlight=False)
 
 
 def _print(renderable: RenderableType) -> None:

@@ -31,6 +31,7 @@ class Table:
     rows: Sequence[Sequence[Any]]
     notes: Sequence[str] = ()
     numbered: bool = False  # for when the headings refer to the rows by number
+    commands: Sequence[str] = ()  # for the reader to type, so never folded
 
     @property
     def cells(self) -> list[list[str]]:

@@ -1,5 +1,7 @@
 """Each table of an evaluation, defined once."""
 
+from pathlib import Path
+
 from ser.evaluation.results import AnyResults, Results
 from ser.report.headings import table_of
 from ser.report.label_tables import label_tables
@@ -8,9 +10,12 @@ from ser.report.rating_tables import rating_tables
 from ser.report.table import Column, Table
 
 
-def tables(results: AnyResults) -> dict[str, Table]:
-    """Those that these results have something for, by the name of their files."""
-    own = label_tables(results) if isinstance(results, Results) else rating_tables(results)
+def tables(results: AnyResults, run: Path | None = None) -> dict[str, Table]:
+    """Those that these results have something for, by the name of their files.
+
+    Commands name the `run` folder if it is given. The folder's own files cannot, since it may move.
+    """
+    own = label_tables(results, run) if isinstance(results, Results) else rating_tables(results)
     made = {"methods": own["methods"]} | people_tables(results) | own
     return {name: it for name, it in (made | {"features": _features(results)}).items() if it.rows}
 

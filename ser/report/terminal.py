@@ -1,5 +1,7 @@
 """An evaluation's results on standard output."""
 
+from pathlib import Path
+
 from ser.evaluation.results import AnyResults, Results
 from ser.report import wording
 from ser.report.plain import say, show
@@ -8,12 +10,12 @@ from ser.report.tabulate import tables
 _LEFT_TO_THE_REPORT = ("sweep", "features", "confounds")
 
 
-def print_results(results: AnyResults) -> None:
+def print_results(results: AnyResults, run: Path | None = None) -> None:
     say(f"{wording.corpus_name(results)}: {wording.corpus_size(results)}", bold=True)
     say(results.protocol.description)
     for caveat in wording.caveats(results):
         say(caveat, bullet="- ")
-    for name, table in tables(results).items():
+    for name, table in tables(results, run).items():
         if name not in _LEFT_TO_THE_REPORT:
             show(table, wording.setting(results))
     if isinstance(results, Results):

@@ -10,6 +10,7 @@ from ser.evaluation import concordance
 from ser.evaluation.breakdown import NOT_GIVEN, gap, groups_from
 from ser.evaluation.predictions import Predictions
 from ser.evaluation.raters import (
+    Answer,
     among_raters,
     among_voters,
     distance_from_votes,
@@ -87,14 +88,14 @@ def test_alpha_is_krippendorffs():
 
 
 def test_one_voter_against_the_rest_worked_by_hand():
-    """Of a, a, b: each a meets a tie and is half right, and b is wrong."""
+    """Of a, a, b: each a meets a tie and is half right, and b is wrong. In a tie, both are."""
     votes = [{"a": 2, "b": 1}, {"b": 3}]
     card = card_of(["a", "b"], ["a", "a"], ["x", "y"])
-    found = among_voters(card, votes, [*votes, {"a": 1, "b": 1}], 0)
-    assert found.one_rater.wa == pytest.approx(100 * (1 / 3 + 1) / 2)
-    assert found.model.wa == pytest.approx(100 * (2 / 3) / 2)
+    found = among_voters(card, votes, [Answer({"a": 1, "b": 1}, "a", "x", "tie.wav")], 0)
+    assert found.one_rater.wa == pytest.approx(100 * (1 / 3 + 1 + 0) / 3)
+    assert found.model.wa == pytest.approx(100 * (2 / 3 + 0 + 1 / 2) / 3)
     assert (found.recordings, found.answers) == (3, pytest.approx(8 / 3))
-    assert among_voters(card, [{"a": 0.7, "b": 0.3}] * 2, [{"a": 0.7, "b": 0.3}], 0) is None
+    assert among_voters(card, [{"a": 0.7, "b": 0.3}] * 2, [], 0) is None
     p = np.array([[2 / 3, 1 / 3], [0.5, 0.5]])
     assert distance_from_votes(["a", "b"], p, votes) == pytest.approx(25)
 
