@@ -6,26 +6,46 @@ from typing import BinaryIO
 
 from ser.runtime.errors import AudioError
 
-_WAV_BYTE_ORDER = {b"RIFF": "<", b"RF64": "<", b"RIFX": ">"}
+WAV_BYTE_ORDER = {b"RIFF": "<", b"RF64": "<", b"RIFX": ">"}
+AU_BYTE_ORDER = {b".snd": ">", b"dns.": "<"}
+SLACK_BYTES = 1_024  # less than this after the stated length is padding, not sound
+
 _MPEG_IN_WAV = (0x50, 0x55)
+# Quiet A-law and mu-law samples look like letters, so a chunk's length must be likely too.
+_TAG = re.compile(rb"[\w ]{4}...\0|LIST|JUNK|RIFF|RF64|id3 |ID3|TAG|APETAGEX", re.DOTALL)
+# So little missing from the end of compressed sound is only part of its last frame.
+_LAST_FRAME_BYTES, _LAST_FRAME_SHARE = 1_536, 0.03
 
 
 def is_placeholder(length: int) -> bool:
-    """What a program that writes to a pipe puts for a length: 0, or about 2 or 4 GB."""
+    """Whether a program that writes to a pipe put this for a length: 0, or about 2 or 4 GB."""
     return length == 0 or (length < 2**32 and -length % 2**31 <= 2**16)
 
 
+def starts_wav(head: bytes) -> bool:
+    return head[:4] in WAV_BYTE_ORDER and head[8:12] == b"WAVE"
+
+
+def is_tag(following: bytes) -> bool:
+    """Whether these bytes, found after a WAV's stated length, start a chunk or a tag."""
+    return _TAG.match(following) is not None
+
+
 def is_plain(file: BinaryIO) -> bool:
-    """Whether it is lossless and states its length. An `AudioError` if it is cut short."""
+    """Whether it is lossless and states its true length. An `AudioError` if it is cut short."""
     head, size = file.read(12), file.seek(0, 2)
+    magic = head[:4]
     if not head:
         raise AudioError("empty: the file has no bytes")
-    if head[:4] in _WAV_BYTE_ORDER and head[8:] == b"WAVE":
-        return _is_plain_wav(file, _WAV_BYTE_ORDER[head[:4]], size)
-    stated = _mp4 if head[4:8] == b"ftyp" else _STATED_SIZES.get(head[:4])
-    if stated and (length := stated(file, size)) > size:
-        raise AudioError(f"cut short: {size:,} of the {length:,} bytes that its header states")
-    return head[:4] in (b"fLaC", b"FORM", b".snd", b"NIST")
+    if starts_wav(head):
+        return _is_plain_wav(file, WAV_BYTE_ORDER[magic], size)
+    stated_size = _mp4 if head[4:8] == b"ftyp" else _STATED_SIZES.get(magic)
+    stated = stated_size(file, size) if stated_size else 0
+    if stated > size:
+        raise AudioError(f"cut short: {size:,} of the {stated:,} bytes that its header states")
+    if magic in AU_BYTE_ORDER:
+        return stated > 0 and size - stated < SLACK_BYTES
+    return magic in (b"fLaC", b"FORM", b"NIST")
 
 
 def _at(file: BinaryIO, place: int, count: int) -> bytes:
@@ -48,17 +68,39 @@ def _is_plain_wav(file: BinaryIO, order: str, size: int) -> bool:
             if present < length:
                 raise AudioError(f"cut short: {present:,} of {length:,} bytes of sound are there")
             # A recorder that stopped abruptly leaves sound, not a chunk, after the stated length.
-            after = _at(file, start + length + length % 2, 4)
-            whole = present - length < 1_024 or bool(re.match(rb"[\w ]{4}|ID3|TAG", after))
-            return whole and not mpeg
+            following = _at(file, start + length, SLACK_BYTES)
+            tagged = is_tag(following) or is_tag(following[length % 2 :])
+            ends = len(following) < SLACK_BYTES or tagged
+            return ends and not mpeg and not _wav_follows(file, start + length + length % 2)
         if name == bytes(4):
             break
         place = start + length + length % 2
     raise AudioError("cut short: the WAV ends before its sound starts")
 
 
+def _wav_follows(file: BinaryIO, place: int) -> bool:
+    """Whether the chunks from `place` on lead to another WAV, as in the output of `cat`."""
+    while is_tag(head := _at(file, place, 12)):
+        if starts_wav(head):
+            return True
+        length = int.from_bytes(head[4:8], "little")
+        place += 8 + length + length % 2
+    return False
+
+
 def _unless_placeholder(length: int, before: int) -> int:
     return 0 if is_placeholder(length) else before + length
+
+
+def _unless_last_frame(end: int, size: int) -> int:
+    """The stated end of compressed sound, or `size` if only part of a frame is missing."""
+    return size if 0 < end - size <= min(_LAST_FRAME_BYTES, _LAST_FRAME_SHARE * size) else end
+
+
+def _au(file: BinaryIO, _: int) -> int:
+    header = _at(file, 0, 12).ljust(12, b"\0")
+    start, length = struct.unpack(AU_BYTE_ORDER[header[:4]] + "II", header[4:])
+    return _unless_placeholder(length, start)
 
 
 def _aiff(file: BinaryIO, _: int) -> int:
@@ -73,8 +115,9 @@ def _mp4(file: BinaryIO, size: int) -> int:
         length = int.from_bytes(header[8:] if header[:4] == b"\0\0\0\1" else header[:4])
         if length < 8 or (place + length > size and header[4:8] not in (b"mdat", b"moov", b"moof")):
             break
-        if (place := place + length) > size:
-            break
+        place += length
+        if place > size and header[4:8] == b"mdat":
+            return _unless_last_frame(place, size)
     return place
 
 
@@ -88,7 +131,7 @@ def _matroska(file: BinaryIO, size: int) -> int:
         if (length := int.from_bytes(code[:width]) & unknown) == unknown:
             return 0
         place += 4 + width + length
-    return place
+    return _unless_last_frame(place, size)
 
 
 def _caf(file: BinaryIO, size: int) -> int:
@@ -112,7 +155,8 @@ def _sphere(file: BinaryIO, _: int) -> int:
 _STATED_SIZES = {
     b"FORM": _aiff,
     b"RIFF": lambda file, _: _unless_placeholder(int.from_bytes(_at(file, 4, 4), "little"), 0),
-    b".snd": lambda file, _: _unless_placeholder(int.from_bytes(_at(file, 8, 4)), 24),
+    b".snd": _au,
+    b"dns.": _au,
     b"\x1aE\xdf\xa3": _matroska,
     b"riff": lambda file, _: _unless_placeholder(int.from_bytes(_at(file, 16, 5), "little"), 0),
     b"caff": _caf,

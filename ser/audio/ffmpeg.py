@@ -7,13 +7,13 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ser.audio.sound import Sound, block_frames
+from ser.audio.sound import Sound, block_frames, in_blocks
+from ser.audio.timing import timed
+from ser.audio.track import Track
 from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError
 from ser.runtime.progress import log
 
-# In seconds, of a jump in the timestamps: less is their jitter, and more is another clock.
-_SHORTEST_GAP, _LONGEST_GAP = 0.1, 6 * 3_600
 _MOST_TRACKS = 16
 
 
@@ -21,7 +21,7 @@ _MOST_TRACKS = 16
 def open_with_ffmpeg(
     opened: Callable[[], BinaryIO], raw: tuple[str, int] | None = None, *, to_the_end: bool = False
 ) -> Iterator[Sound]:
-    """Several sound tracks become a channel each, and times are those that a player shows.
+    """Open a file. Several sound tracks become a channel each.
 
     `raw` is the format and rate of a file without a header. `to_the_end` disregards a WAV's length.
     """
@@ -40,17 +40,28 @@ def open_with_ffmpeg(
 
         with _explained():
             first = container()
-            numbers = _decodable(first.streams.audio)
-            tracks = [_frames(container() if n else first, n) for n in numbers]
-            heard = [(frame, own) for own in tracks if (frame := next(own, None))]
-        if not heard:
+            first_frames, tracks = [], []
+            for number in _decodable(first.streams.audio):
+                frames = Track(first if number == 0 else container(), number, opened).frames()
+                if frame := next(frames, None):
+                    first_frames.append(frame)
+                    tracks.append(itertools.chain([frame], frames))
+        if not tracks:
             raise AudioError("empty: the file has no samples")
-        rate, origin = max(frame.sample_rate for frame, _ in heard), (first.start_time or 0) / 1e6
-        layout = heard[0][0].layout if len(heard) == 1 else av.AudioLayout("mono")
-        channels = layout.nb_channels * len(heard)
-        pieces = (_timed(itertools.chain([one], own), rate, layout, origin) for one, own in heard)
-        blocks = [_in_blocks(own, block_frames(rate, channels)) for own in pieces]
-        yield Sound(rate, channels, _abreast(blocks) if blocks[1:] else blocks[0])
+        rate = max(frame.sample_rate for frame in first_frames)
+        layout = first_frames[0].layout if len(tracks) == 1 else av.AudioLayout("mono")
+        channels = layout.nb_channels * len(tracks)
+        start_seconds = (first.start_time or 0) / 1e6
+
+        def blocks(frames: Iterator[Any]) -> Iterator[Array]:
+            with _explained():
+                pieces = timed(frames, rate, layout, start_seconds)
+                yield from in_blocks(pieces, block_frames(rate, channels))
+
+        if len(tracks) == 1:
+            yield Sound(rate, channels, blocks(tracks[0]))
+        else:
+            yield Sound(rate, channels, _abreast([blocks(frames) for frames in tracks]))
 
 
 @contextmanager
@@ -74,71 +85,6 @@ def _decodable(tracks: Sequence[Any]) -> list[int]:
     if len(numbers := [n for n, track in enumerate(tracks) if track.codec_context]) < len(tracks):
         log.warning(f"Skipped a sound track of {tracks[0].container.name}: FFmpeg has no decoder.")
     return numbers
-
-
-def _frames(container: Any, number: int) -> Iterator[Any]:
-    """Of one track. Padding, a tag or a splice makes a bad packet, so a few may be."""
-    import av
-
-    track = container.streams.audio[number]
-    track.codec_context.thread_count = 1
-    good = bad = 0
-    seconds = 0.0
-    for packet in container.demux(track):
-        try:
-            decoded = packet.decode()
-        except av.InvalidDataError:
-            bad += 1
-            continue
-        for frame in decoded:
-            good, seconds = good + 1, seconds + frame.samples / frame.sample_rate
-            if container.format.name == "avi":  # it has no timestamps, and FFmpeg's guess skips
-                frame.pts = None
-            yield frame
-    if bad > (2 + good / 100 if good else 0):
-        raise AudioError(f"damaged: {bad:,} of its {good + bad:,} packets cannot be decoded")
-    # An MP3's optional header sets its start along with its length. Otherwise FFmpeg only guesses.
-    if container.format.name == "mp3" and container.start_time:
-        stated = ((container.duration or 0) - container.start_time) / 1e6
-        if seconds < 0.9 * stated - 0.1:
-            raise AudioError(f"cut short: {seconds:.1f} of {stated:.1f} s are there")
-
-
-def _timed(frames: Iterator[Any], rate: int, layout: Any, origin: float) -> Iterator[Array]:
-    """Samples x channels, at one rate throughout, with silence where the timestamps skip."""
-    import av
-
-    def form(frame: Any) -> tuple[int, str, str]:
-        return frame.sample_rate, frame.layout.name, frame.format.name
-
-    channels, clock = layout.nb_channels, origin
-    with _explained():
-        for (own_rate, *_), run in itertools.groupby(frames, form):
-            resampler = av.AudioResampler("flt", layout, rate)
-            for frame in itertools.chain(run, [None]):
-                if frame is not None:
-                    gap = 0 if frame.time is None else frame.time - clock
-                    missing = round(gap * rate) * (_SHORTEST_GAP < gap < _LONGEST_GAP)
-                    for done in range(0, missing, rate):
-                        yield np.zeros((min(rate, missing - done), channels), np.float32)
-                    clock += frame.samples / own_rate + gap * (abs(gap) > _SHORTEST_GAP)
-                    frame.pts = None
-                for piece in resampler.resample(frame):
-                    yield piece.to_ndarray().reshape(-1, channels)
-
-
-def _in_blocks(pieces: Iterator[Array], size: int) -> Iterator[Array]:
-    held: list[Array] = []
-    length = 0
-    for piece in pieces:
-        held.append(piece)
-        length += len(piece)
-        while length >= size:
-            joined = np.concatenate(held)
-            yield joined[:size]
-            held, length = [joined[size:]], length - size
-    if length:
-        yield np.concatenate(held)
 
 
 def _abreast(tracks: Sequence[Iterator[Array]]) -> Iterator[Array]:

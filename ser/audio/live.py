@@ -1,40 +1,19 @@
-"""Sound that arrives as bytes, a few at a time: raw samples, or a WAV file from a pipe."""
+"""Sound that arrives as bytes, a few at a time: raw samples, or WAV or AU from a pipe."""
 
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-import soundfile
-
-from ser.audio.containers import is_placeholder
+from ser.audio.pcm import PcmDecoder, PcmFormat
+from ser.audio.sequential import Source, read_header, read_samples
+from ser.audio.signatures import HEAD_BYTES, container_of
 from ser.audio.sound import Sound
 from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError, SerError, suggest
 
 ENCODINGS = {"s16le": "PCM_16", "f32le": "FLOAT", "mulaw": "ULAW", "alaw": "ALAW"}
 
-_WIDTHS = {
-    "PCM_U8": 1,
-    "ULAW": 1,
-    "ALAW": 1,
-    "PCM_16": 2,
-    "PCM_24": 3,
-    "PCM_32": 4,
-    "FLOAT": 4,
-    "DOUBLE": 8,
-}
-_LONGEST_HEADER = 2**20
-_CONTAINERS = (
-    b"RIFF",
-    b"RF64",
-    b"fLaC",
-    b"OggS",
-    b"ID3\x03",
-    b"ID3\x04",
-    b"\x1aE\xdf\xa3",
-    b".snd",
-)
+_CONVERT = "Name it as a file, or pipe it through `ffmpeg -i - -f wav -`"
 
 
 @dataclass(frozen=True)
@@ -53,78 +32,48 @@ class RawFormat:
         if not 1 <= self.channels <= 64:
             raise SerError(f"A stream has 1 to 64 channels, not {self.channels}.")
 
-    def decoder(self) -> "RawDecoder":
-        return RawDecoder(ENCODINGS[self.encoding], self.channels)
-
 
 class RawDecoder:
-    """`subtype` is libsndfile's name for the samples. A frame may be split between two pushes."""
+    """Decodes bytes that are said to be raw samples, and notices if they are a container."""
 
-    def __init__(self, subtype: str, channels: int) -> None:
-        self._subtype, self._channels, self._rest = subtype, channels, b""
+    def __init__(self, raw: RawFormat) -> None:
+        self.container: str | None = None  # its name, once enough bytes have come to tell
+        self._head = b""
+        self._decoder = PcmDecoder(PcmFormat(raw.rate, raw.channels, ENCODINGS[raw.encoding]))
 
     def push(self, content: bytes) -> Array:
-        """Frames x channels, float32."""
-        content = self._rest + content
-        whole = len(content) - len(content) % (_WIDTHS[self._subtype] * self._channels)
-        self._rest = content[whole:]
-        if not whole:
-            return np.zeros((0, self._channels), np.float32)
-        raw = {"format": "RAW", "endian": "LITTLE", "samplerate": 1, "channels": self._channels}
-        return soundfile.read(
-            io.BytesIO(content[:whole]),
-            dtype="float32",
-            always_2d=True,
-            subtype=self._subtype,
-            **raw,
-        )[0]
+        """The frames that these bytes complete: frames x channels, float32."""
+        if self.container is None and len(self._head) < HEAD_BYTES:
+            self._head += content[: HEAD_BYTES - len(self._head)]
+            self.container = container_of(self._head)
+        return self._decoder.push(content)
 
 
 def open_stream(pipe: io.BufferedIOBase, raw: RawFormat | None) -> Sound:
-    """Its blocks are whatever has arrived, so nothing waits for more than it needs."""
-    if not (head := pipe.read(12)):
+    """Open a pipe. Its blocks are whatever has arrived, so nothing waits for more than it needs."""
+    source = Source(pipe)
+    if not source.peek(1):
         raise AudioError("empty: nothing came")
     if raw:
-        if head.startswith(_CONTAINERS):
-            raise AudioError("not raw samples: it has a header. For WAV, leave out --rate")
-        return Sound(raw.rate, raw.channels, _blocks(pipe, raw.decoder(), head, None))
-    if head[:4] not in (b"RIFF", b"RF64") or head[8:] != b"WAVE":
-        raise AudioError("not WAV: for raw samples give --rate, and convert anything else")
-    about, length = _wav_header(pipe)
-    if about.subtype not in _WIDTHS:
-        raise AudioError(f"unreadable: a stream cannot hold {about.subtype_info}")
-    decoder = RawDecoder(about.subtype, about.channels)
-    return Sound(about.samplerate, about.channels, _blocks(pipe, decoder, b"", length))
+        return Sound(raw.rate, raw.channels, _raw_blocks(source, raw))
+    if header := read_header(source):
+        return Sound(header.form.rate, header.form.channels, read_samples(source, header))
+    if container := container_of(source.peek(HEAD_BYTES)):
+        raise AudioError(f"not WAV or AU: it is {container}. {_CONVERT}")
+    raise AudioError("not WAV or AU: for raw samples give --rate, and convert anything else")
 
 
-def _wav_header(pipe: io.BufferedIOBase) -> tuple[soundfile._SoundFileInfo, int | None]:
-    """What it says of the samples, and their length in bytes unless that is a placeholder."""
-    described = b""
-    while len(chunk := pipe.read(8)) == 8:
-        length = int.from_bytes(chunk[4:], "little")
-        if chunk[:4] == b"data":
-            header = b"RIFF\xff\xff\xff\x7fWAVE" + described + b"data\0\0\0\0"
-            unknown = is_placeholder(length)
-            try:
-                return soundfile.info(io.BytesIO(header)), None if unknown else length
-            except soundfile.LibsndfileError as error:
-                raise AudioError(f"unreadable: {error.error_string}") from error
-        if length > _LONGEST_HEADER:
-            break
-        content = pipe.read(length + length % 2)
-        described = chunk + content if chunk[:4] == b"fmt " else described
-    raise AudioError("cut short: the WAV ends before its sound starts")
-
-
-def _blocks(
-    pipe: io.BufferedIOBase, decoder: RawDecoder, head: bytes, length: int | None
-) -> Iterator[Array]:
-    content, left = head, np.inf if length is None else length
-    while True:
-        if len(block := decoder.push(content)):
+def _raw_blocks(source: Source, raw: RawFormat) -> Iterator[Array]:
+    decoder = RawDecoder(raw)
+    for content in source.arriving():
+        block = decoder.push(content)
+        if decoder.container in ("WAV", "AU"):
+            raise AudioError(
+                f"not raw samples: it has a header. For {decoder.container}, leave out --rate"
+            )
+        if decoder.container:
+            raise AudioError(
+                f"not raw samples: it is {decoder.container}. {_CONVERT}, and leave out --rate"
+            )
+        if len(block):
             yield block
-        if not left or not (content := pipe.read1(int(min(left, 2**20)))):
-            break
-        left -= len(content)
-    if length is not None and len(pipe.read(_LONGEST_HEADER)) == _LONGEST_HEADER:
-        raise AudioError(f"damaged: sound goes on past the {length:,} bytes that its header states")

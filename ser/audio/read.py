@@ -19,6 +19,8 @@ Span: TypeAlias = tuple[float | None, float | None]  # start and end in seconds;
 WHOLE: Span = (None, None)
 
 _LOUDEST_SAMPLE = 1e10  # floats on an integer scale are fine; beyond that it isn't sound
+# NaNs and the like are heard as silence, up to this share of the sound so far and a short time.
+_UNUSABLE_SHARE, _UNUSABLE_SECONDS = 0.01, 0.25
 _END_SLACK = RATE // 2  # annotations often overshoot the end a little
 _TOO_LONG = (
     f"too long: an utterance may last {limits.UTTERANCE_SECONDS} s; "
@@ -31,15 +33,20 @@ class Converter:
 
     def __init__(self, rate: int, channels: int, *, mix: bool) -> None:
         self.channels = 1 if mix else channels
+        self._rate = rate
         self._resampler = None if rate == RATE else soxr.ResampleStream(rate, RATE, self.channels)
         self._covariance = np.zeros((channels, channels))
         self._offset: Array | None = None
+        self._frames = self._unusable_frames = 0
+        self._damaged = False
 
     def push(self, block: Array) -> Array:
+        """The converted samples. Call `check` once they have been used."""
         if not len(block):
             return np.zeros((0, self.channels), np.float32)
         if not -_LOUDEST_SAMPLE < block.min() <= block.max() < _LOUDEST_SAMPLE:
-            raise AudioError("damaged: some samples are NaN, infinite or absurdly large")
+            block = self._silence_unusable(block)
+        self._frames += len(block)
         if self._offset is None:  # removed before resampling, where its edges would ring
             self._offset = np.array([channel.mean() for channel in block.T])
         block = block - self._offset
@@ -48,9 +55,24 @@ class Converter:
             block = block @ _mixing_weights(self._covariance)
         return self._resampler.resample_chunk(block) if self._resampler else block
 
+    def check(self) -> None:
+        """Raise an `AudioError` if too many of the samples so far were not sound."""
+        if self._damaged:
+            raise AudioError("damaged: too many samples are NaN, infinite or absurdly large")
+
     def flush(self) -> Array:
         nothing = np.zeros((0, self.channels), np.float32)
         return self._resampler.resample_chunk(nothing, last=True) if self._resampler else nothing
+
+    def _silence_unusable(self, block: Array) -> Array:
+        usable = np.abs(block) < _LOUDEST_SAMPLE
+        # Counted frame by frame, so that a stream gets the same verdict as a file.
+        places = self._frames + np.flatnonzero(~usable.all(axis=1))
+        counts = self._unusable_frames + 1 + np.arange(len(places))
+        if (counts > _UNUSABLE_SECONDS * self._rate + _UNUSABLE_SHARE * places).any():
+            self._damaged = True
+        self._unusable_frames += len(places)
+        return np.where(usable, block, np.float32(0))
 
 
 def stream(sound: Sound, *, mix: bool = True) -> Iterator[Array]:
@@ -59,6 +81,7 @@ def stream(sound: Sound, *, mix: bool = True) -> Iterator[Array]:
     for block in sound.blocks:
         empty = False
         yield converter.push(block)
+        converter.check()
     if empty:
         raise AudioError("empty: the file has no samples")
     if len(rest := converter.flush()):
@@ -116,8 +139,9 @@ def spans_of(
     sound: Sound, spans: Sequence[Span], channel: int | None
 ) -> Iterable[Array | AudioError]:
     """The same from an open file, whose own faults are raised."""
-    own = sound.channel(channel) if channel else sound
-    return [utterance(own)] if list(spans) == [WHOLE] else _cut(own, spans)
+    if channel:
+        sound = sound.channel(channel)
+    return [utterance(sound)] if list(spans) == [WHOLE] else _cut(sound, spans)
 
 
 def _cut(sound: Sound, spans: Iterable[Span]) -> Iterator[Array | AudioError]:

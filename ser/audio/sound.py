@@ -30,6 +30,23 @@ def block_frames(rate: int, channels: int) -> int:
     return max(1, min(30 * rate, 2**20 // channels))
 
 
+def in_blocks(pieces: Iterator[Array], size: int) -> Iterator[Array]:
+    """The same frames in blocks of `size`, and then the rest."""
+    held: list[Array] = []
+    length = 0
+    for piece in pieces:
+        held.append(piece)
+        length += len(piece)
+        if length >= size:
+            joined = np.concatenate(held)
+            while len(joined) >= size:
+                yield joined[:size]
+                joined = joined[size:]
+            held, length = [joined], len(joined)
+    if length:
+        yield np.concatenate(held)
+
+
 def sound_from_array(samples: Array, rate: int) -> Sound:
     """Samples in memory, shaped (n,), (n, channels) or (channels, n), as if from a file."""
     samples = np.asarray(samples)
@@ -46,7 +63,9 @@ def sound_from_array(samples: Array, rate: int) -> Sound:
             16 if samples.itemsize > 2 and samples.max() < 2**15 else min(8 * samples.itemsize, 32)
         )
         half = 2.0 ** (bits - 1)
-        frames = frames / half - (samples.dtype.kind == "u")
+        frames = frames / half
+        if samples.dtype.kind == "u":
+            frames -= 1
     frames = np.ascontiguousarray(frames, np.float32)
     size = block_frames(int(rate), frames.shape[1])
     return Sound(int(rate), frames.shape[1], (frames[rows] for rows in chunks(len(frames), size)))

@@ -141,11 +141,17 @@ def _segments(model: Recogniser, path: Path, how: Segmentation) -> Iterator[Segm
                 yield from as_one_utterance(signal, model.lengths)
                 samples = len(signal)
             else:
-                channels, samples = sound.channels if how.per_channel else 1, 0
+                channels = sound.channels if how.per_channel else 1
                 segmenter = make_segmenter(model.lengths, how.pause, channels, turns, str(path))
-                for block in stream(sound, mix=not how.per_channel):
-                    yield from segmenter.push(block)
-                    samples += len(block)
+                samples = 0
+                try:
+                    for block in stream(sound, mix=not how.per_channel):
+                        yield from segmenter.push(block)
+                        samples += len(block)
+                except AudioError:
+                    if path == STDIN:  # it cannot be read again, so keep the speech that was heard
+                        yield from (s for s in segmenter.flush() if s.speech is not None)
+                    raise
                 yield from segmenter.flush()
         yield FileEnd(samples / RATE)
     except AudioError as error:

@@ -108,9 +108,10 @@ def test_a_file_cut_short_is_reported(tmp_path, name):
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e30])
-def test_samples_that_are_no_sound_are_refused(tmp_path, bad):
+def test_many_samples_that_are_no_sound_are_refused(tmp_path, bad):
+    spoilt = np.r_[SIGNAL, np.full(RATE // 2, bad), SIGNAL]
     with pytest.raises(AudioError, match="damaged"):
-        read(write_wav(tmp_path / "a.wav", np.r_[SIGNAL, bad, SIGNAL], subtype="FLOAT"))
+        read(write_wav(tmp_path / "a.wav", spoilt, subtype="FLOAT"))
 
 
 def test_offset_and_opposite_phase_change_nothing(tmp_path):

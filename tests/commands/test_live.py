@@ -1,5 +1,6 @@
 """Standard input, the push-and-flush object, and an uploaded file's bytes."""
 
+import csv
 import io
 import json
 import signal
@@ -57,6 +58,8 @@ def test_a_piped_wav_that_does_not_know_its_length(predict, scratch, length):
     [
         (b"", (), "nothing came"),
         (bytes(9_000), (), "give --rate"),
+        (encoded(CALL, RATE, "PCM_16", "FLAC"), (), "it is FLAC"),
+        (b"#!AMR\n" + bytes(9_000), ("--rate", 8_000), "it is AMR"),
         (encoded(CALL, RATE, "PCM_16"), ("--rate", 8_000), "it has a header"),
         (encoded(CALL, RATE, "PCM_16")[:30], (), "cut short"),
         (encoded(CALL, RATE, "IMA_ADPCM"), (), "cannot hold"),
@@ -134,3 +137,35 @@ def test_an_uploaded_files_bytes(finished_run, scratch):
             )
     with pytest.raises(ser.SerError, match="content: unreadable"):
         model.predict(b"not audio at all")
+
+
+def test_a_nan_does_not_end_a_stream(predict, scratch):
+    spoilt, silenced = CALL.copy(), CALL.copy()
+    spoilt[20_000], silenced[20_000] = np.nan, 0
+    assert_same_predictions(
+        predict("-", stdin=encoded(spoilt, RATE, "FLOAT")).stdout,
+        from_file(predict, encoded(silenced, RATE, "FLOAT")),
+    )
+
+
+def test_a_stream_that_fails_keeps_the_rows_that_were_heard(predict):
+    broken = np.r_[CALL[:-8_000], np.full(RATE // 2, np.nan)]
+    result = predict("-", stdin=encoded(broken, RATE, "FLOAT"), status=1)
+    assert "damaged" in result.stderr
+    labels = [row["label"] for row in csv.DictReader(io.StringIO(result.stdout))]
+    assert labels[:6] == list(EMOTIONS * 2)
+
+
+def test_a_push_that_fails_keeps_its_rows_for_flush(finished_run):
+    stream = ser.load_model(finished_run / "model.ser").stream(RATE)
+    with pytest.raises(ser.SerError, match="damaged"):
+        stream.push(np.r_[CALL, np.full(RATE, np.nan)])
+    assert [row.label for row in stream.flush()] == list(EMOTIONS * 2)
+
+
+@pytest.mark.parametrize("portion", [1, 4_096])
+def test_pushing_a_container_is_refused(finished_run, scratch, portion):
+    content = encode("a.webm", CALL, "libopus").read_bytes()
+    stream = ser.load_model(finished_run / "model.ser").stream(RATE)
+    with pytest.raises(ser.SerError, match=r"WebM.*not raw samples.*Model\.timeline"):
+        [stream.push(content[at : at + portion]) for at in range(0, 8 * portion, portion)]
