@@ -1,32 +1,28 @@
-"""One channel's speech: where its utterances start and end, and the pieces that they make."""
+"""One channel's speech, as segments. Positions are the detector's frames of 20 ms."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
-from ser.audio import RATE
-from ser.audio.detector import HORIZON, STEP, STEPS_PER_SECOND, Detector
-from ser.audio.pieces import Lengths, cuts
+from ser.audio.detector import STEPS_PER_SECOND, Detector
+from ser.audio.endpointer import Endpointer
+from ser.audio.history import History
+from ser.audio.pieces import Lengths
+from ser.audio.spans import Span, is_surely_speech, piece_spans
 from ser.audio.speech import levels, prepare
 from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError
 
-# In the detector's frames of 20 ms:
-_GAP = 25  # no piece spans a longer stretch without speech, whatever the pause
-_CONTEXT = 15  # of quiet at each end, where weak consonants may lie
-_LEEWAY = 1  # of any sound at each end
-_MARGIN = 3  # at each end of the times that are given
-_FEWEST_SURE = 8
+# A piece takes some frames at each end: of quiet, where weak consonants may lie, and of any sound.
+_QUIET_CONTEXT_FRAMES = 15
+_LOUD_CONTEXT_FRAMES = 1
+_QUIET_BELOW_PEAK_DB = 25
+_TIME_MARGIN_FRAMES = 3
 
-_SURE = 1.5  # log odds
-_FAINTEST_DB = -70  # of full scale: a piece that peaks below it comes from another room
-_QUIET_DB = 25  # below a piece's peak
-_SILENCE_DB = 40  # below the recent peak
-_PEAK_DECAY_DB = 0.1  # for each frame of speech
-_NON_SPEECH_DB = 15  # by which a frame counts as quieter, for cutting, if it is surely no speech
-_CROSSTALK_RATIO = 30  # in power: 15 dB
+_FAINTEST_PEAK_DBFS = -70  # what is fainter comes from another room
+_CROSSTALK_POWER_RATIO = 30  # 15 dB
+_CROSSTALK_SIMILARITY = 0.9
 
 
 @dataclass(frozen=True)
@@ -42,165 +38,184 @@ class Segment:
     speaker: str | None = None
 
 
+class Found(NamedTuple):
+    """A segment, and the frame at which it became known."""
+
+    frame: int
+    segment: Segment
+
+
 class Channel:
-    """Positions are frames from the start of the recording. It yields each piece with its time."""
+    """Finds the segments of one channel as its samples arrive."""
 
-    def __init__(self, name: int | None, lengths: Lengths, pause: int) -> None:
-        self._name, self._lengths, self._pause = name, lengths, pause
+    def __init__(self, name: int | None, lengths: Lengths, pause_frames: int) -> None:
+        self._name = name
+        self._lengths = lengths
+        self._pause_frames = pause_frames
         self._detector = Detector()
-        self._samples = self._others = self._level = self._odds = np.zeros(0, np.float32)
-        self._origin = 0  # of those four; the odds are minus infinity outside speech
-        self._now = 0  # the next frame to be looked at
-        self._used = 0  # where the last piece's samples end
-        self._start: int | None = None  # of the speech that is held
-        self._end = 0  # of that speech, so far
-        self._peak = -np.inf  # its level
-        self._continuing = False  # whether its beginning has been given out
-        self._spoke = False
+        self._endpointer = Endpointer(pause_frames)
+        self._history = History()
+        self._maker = _SegmentMaker(name, self._history)
+        self._mid_utterance = False  # whether its first pieces have been given out, and not its end
+        self._has_spoken = False
 
-    def push(self, samples: Array, others: Array | None) -> list[tuple[int, Segment]]:
-        self._samples = np.concatenate([self._samples, samples])
-        if others is not None:
-            self._others = np.concatenate([self._others, others])
-        self._measure(self._samples[len(self._level) * STEP :])
-        found = list(self._advance(self._detector.push(samples)))
-        self._forget((self._now if self._start is None else self._start) - _CONTEXT)
+    def push(self, samples: Array, other_channels: Array | None) -> list[Found]:
+        """The segments that these samples complete. `other_channels` is the sum of the rest."""
+        self._history.add_samples(samples, other_channels)
+        found = self._follow(self._detector.push(samples))
+        first_needed = self._endpointer.speech_start
+        if first_needed is None:
+            first_needed = self._endpointer.next_frame
+        self._history.forget_before(first_needed - _QUIET_CONTEXT_FRAMES)
         return found
 
-    def flush(self) -> list[tuple[int, Segment]]:
-        self._measure(np.pad(self._samples[len(self._level) * STEP :], (0, (_CONTEXT + 1) * STEP)))
-        found = [*self._advance(self._detector.flush()), *self._close()]
-        return found if self._spoke else [(self._now + 1, Segment(self._name, 0.0, self._seconds))]
+    def flush(self) -> list[Found]:
+        """The remaining segments, or an empty one for the whole channel if it never spoke."""
+        self._history.measure_beyond_end(_QUIET_CONTEXT_FRAMES + 1)
+        found = self._follow(self._detector.flush())
+        found += self._end_utterance()
+        if self._has_spoken:
+            return found
+        silence = Segment(self._name, 0.0, self._history.end_seconds)
+        return [Found(self._endpointer.next_frame + 1, silence)]
 
-    @property
-    def _seconds(self) -> float:
-        return (self._origin * STEP + len(self._samples)) / RATE
+    def _follow(self, detected: Array) -> list[Found]:
+        """Go through the detector's answers for the next frames."""
+        first = self._endpointer.next_frame
+        self._history.add_log_odds(detected[:, 0])
+        levels_db = self._history.levels_db(first, first + len(detected)).tolist()
+        found = []
+        for (log_odds, log_odds_ahead), level_db in zip(detected.tolist(), levels_db, strict=True):
+            frame = self._endpointer.next_frame
+            if self._endpointer.hear(log_odds, level_db):
+                found += self._shorten_held_speech()
+                continue
+            self._history.mark_as_non_speech(frame)
+            if self._endpointer.is_over(log_odds_ahead):
+                found += self._end_utterance()
+        return found
 
-    def _measure(self, samples: Array) -> None:
-        level = levels(samples[: len(samples) // STEP * STEP])[0].reshape(-1, 2).max(axis=1)
-        self._level = np.concatenate([self._level, level])
+    def _shorten_held_speech(self) -> list[Found]:
+        """Give out all but the last piece of speech that has gone on for long without a pause."""
+        start, end = self._endpointer.speech_start, self._endpointer.speech_end
+        if start is None or end - start <= 2 * self._lengths.longest_frames:
+            return []
+        spans = self._piece_spans(Span(start, end))
+        next_start = spans[-1].start if spans else end - 1
+        self._endpointer.speech_start = next_start
+        return self._give_out(spans[:-1], next_start, ends_utterance=False)
 
-    def _advance(self, odds: Array) -> Iterator[tuple[int, Segment]]:
-        self._odds = np.concatenate([self._odds, odds[:, 0]])
-        heard = self._levels(self._now, self._now + len(odds)).tolist()
-        for (own, ahead), level in zip(odds.tolist(), heard, strict=True):
-            # Speech goes on until it has surely stopped. The level finds the shortest pauses,
-            # which the detector bridges.
-            speaking = self._start is not None and self._end == self._now
-            speech = own > -_SURE * speaking and level > self._peak - _SILENCE_DB
-            if not speech:
-                self._odds[self._now - self._origin] = -np.inf
-            self._now += 1
-            if speech:
-                self._start = self._now - 1 if self._start is None else self._start
-                self._peak = max(level, self._peak - _PEAK_DECAY_DB)
-                self._end = self._now
-                if self._end - self._start > 2 * self._lengths.steps[1]:
-                    *complete, (self._start, _) = self._spans(self._start) or [(self._now - 1, 0)]
-                    yield from self._segments(complete, self._start, last=False)
-            elif self._start is not None:
-                # Where the detector hears nothing ahead, the pause need not be waited out.
-                quiet = self._now - self._end
-                spare = quiet + HORIZON - self._pause  # frames that it has heard beyond the pause
-                foreseen = spare >= 0 and ahead < -_SURE * (spare < _FEWEST_SURE)
-                if quiet >= self._pause or (foreseen and quiet >= _MARGIN):
-                    yield from self._close()
+    def _end_utterance(self) -> list[Found]:
+        start, end = self._endpointer.speech_start, self._endpointer.speech_end
+        found = []
+        if start is not None:
+            spans = self._piece_spans(Span(start, end))
+            self._endpointer.end_utterance()
+            next_start = end + min(_QUIET_CONTEXT_FRAMES, self._pause_frames)
+            found = self._give_out(spans, next_start, ends_utterance=True)
+        if self._mid_utterance:  # its last pieces were refused, but its row must not wait for more
+            self._mid_utterance = False
+            seconds = end / STEPS_PER_SECOND
+            found.append(Found(self._endpointer.next_frame, Segment(self._name, seconds, seconds)))
+        return found
 
-    def _close(self) -> Iterator[tuple[int, Segment]]:
-        if self._start is not None:
-            spans = self._spans(self._start)
-            self._start, self._peak = None, -np.inf
-            yield from self._segments(spans, self._end + min(_CONTEXT, self._pause), last=True)
-        if self._continuing:  # its closing pieces were refused, but its row must not wait for more
-            self._continuing, end = False, self._end / STEPS_PER_SECOND
-            yield self._now, Segment(self._name, end, end)
+    def _piece_spans(self, speech: Span) -> list[Span]:
+        return piece_spans(self._history, speech, self._lengths, alone=not self._mid_utterance)
 
-    def _spans(self, start: int) -> list[tuple[int, int]]:
-        """The held speech in pieces, each from its first frame of speech to its last."""
-        odds = self._odds[start - self._origin : self._end - self._origin]
-        # A flicker of the detector must not drag in the sound that lies between it and the speech.
-        bursts = _runs(np.flatnonzero(np.isfinite(odds)), 1)
-        real = [one for one in bursts if len(one) >= _FEWEST_SURE or odds[one].max() > _SURE]
-        spans = []
-        for run in _runs(start + np.concatenate(real), _GAP) if real else ():
-            first, stop = int(run[0]), int(run[-1]) + 1
-            doubt = _NON_SPEECH_DB * expit(-odds[first - start : stop - start])
-            short = (stop - first) / STEPS_PER_SECOND <= self._lengths.longest_whole
-            whole = short and not self._continuing
-            found = [] if whole else cuts(self._levels(first, stop) - doubt, self._lengths)
-            at = first + np.array(found, int)
-            parts = np.split(run, np.searchsorted(run, at))
-            spans += [(int(part[0]), int(part[-1]) + 1) for part in parts if len(part)]
-        return spans
+    def _give_out(self, spans: list[Span], next_start: int, *, ends_utterance: bool) -> list[Found]:
+        """The segments of these spans. `next_start` is where whatever follows them may start."""
+        segments = self._maker.segments(spans, next_start)
+        if not segments:
+            return []
+        self._has_spoken = True
+        self._mid_utterance = not ends_utterance
+        if ends_utterance:
+            segments[-1] = replace(segments[-1], last=True)
+        return [Found(self._endpointer.next_frame, segment) for segment in segments]
 
-    def _segments(
-        self, spans: list[tuple[int, int]], limit: int, *, last: bool
-    ) -> Iterator[tuple[int, Segment]]:
-        """`limit` is where whatever follows them starts."""
-        followers = [*(start for start, _ in spans[1:]), limit]
-        made = [
-            self._segment(*span, following)
-            for span, following in zip(spans, followers, strict=False)
-        ]
-        kept = [segment for segment in made if segment]
-        self._spoke |= bool(kept)
-        for n, segment in enumerate(kept, 1):
-            self._continuing = not (last and n == len(kept))
-            yield self._now, replace(segment, last=not self._continuing)
 
-    def _segment(self, start: int, end: int, following: int) -> Segment | None:
-        peak = self._levels(start, end).max()
-        quiet = peak - _QUIET_DB
-        before = self._levels(max(start - _CONTEXT, self._used, self._origin), start)[::-1]
-        after = self._levels(end, min(end + _CONTEXT, following))
-        first, stop = start - _quiet_for(before, quiet), end + _quiet_for(after, quiet)
-        times = self._times(
-            start - min(_MARGIN, len(before) // 2), end + min(_MARGIN, len(after) // 2)
+class _SegmentMaker:
+    """Gives each span its samples and its times, or refuses it."""
+
+    def __init__(self, name: int | None, history: History) -> None:
+        self._name = name
+        self._history = history
+        self._previous_stop = 0
+
+    def segments(self, spans: list[Span], next_start: int) -> list[Segment]:
+        """A segment for each span that is this channel's speech. None is marked as `last`."""
+        segments = []
+        for number, span in enumerate(spans, 1):
+            following = spans[number].start if number < len(spans) else next_start
+            if segment := self._segment(span, self._room_around(span, following)):
+                segments.append(segment)
+            self._previous_stop = span.stop
+        return segments
+
+    def _room_around(self, span: Span, following: int) -> Span:
+        """The frames that a span may take as context without reaching into its neighbours."""
+        start = max(
+            span.start - _QUIET_CONTEXT_FRAMES, self._previous_stop, self._history.first_frame
         )
-        self._used = end
+        return Span(start, min(span.stop + _QUIET_CONTEXT_FRAMES, following))
 
-        samples = slice((first - self._origin) * STEP, (stop - self._origin) * STEP)
-        sure = (self._odds[start - self._origin : end - self._origin] > _SURE).sum()
-        if sure < _FEWEST_SURE or peak < _FAINTEST_DB or self._is_crosstalk(samples):
+    def _segment(self, span: Span, room: Span) -> Segment | None:
+        peak_db = self._history.levels_db(span.start, span.stop).max()
+        if peak_db < _FAINTEST_PEAK_DBFS or not is_surely_speech(self._history, span):
+            return None
+
+        before_db = self._history.levels_db(room.start, span.start)[::-1]
+        after_db = self._history.levels_db(span.stop, room.stop)
+        quiet_db = peak_db - _QUIET_BELOW_PEAK_DB
+        start = span.start - _frames_until_sound(before_db, quiet_db)
+        stop = span.stop + _frames_until_sound(after_db, quiet_db)
+        samples = self._history.samples(start, stop)
+        if _is_crosstalk(samples, self._history.other_channels(start, stop)):
             return None
         try:
-            speech = prepare(self._samples[samples])
+            speech = prepare(samples)
         except AudioError:
             return None
-        source = first / STEPS_PER_SECOND, min(stop / STEPS_PER_SECOND, self._seconds)
-        return Segment(self._name, *times, speech, source)
 
-    def _times(self, start: int, end: int) -> tuple[float, float]:
-        """Speech that all but reaches an end of the recording is said to reach it."""
-        seconds = end / STEPS_PER_SECOND
-        ends = self._seconds - seconds < _CONTEXT / STEPS_PER_SECOND
-        return start / STEPS_PER_SECOND * (start >= _CONTEXT), self._seconds if ends else seconds
+        margin_before = min(_TIME_MARGIN_FRAMES, len(before_db) // 2)
+        margin_after = min(_TIME_MARGIN_FRAMES, len(after_db) // 2)
+        source_end = min(stop / STEPS_PER_SECOND, self._history.end_seconds)
+        return Segment(
+            channel=self._name,
+            start=self._start_seconds(span.start - margin_before),
+            end=self._end_seconds(span.stop + margin_after),
+            speech=speech,
+            source=(start / STEPS_PER_SECOND, source_end),
+            last=False,
+        )
 
-    def _levels(self, start: int, stop: int) -> Array:
-        """In decibels."""
-        return self._level[start - self._origin : stop - self._origin]
+    def _start_seconds(self, frame: int) -> float:
+        """The frame's time, or 0 for speech that all but starts with the recording."""
+        return 0.0 if frame < _QUIET_CONTEXT_FRAMES else frame / STEPS_PER_SECOND
 
-    def _is_crosstalk(self, samples: slice) -> bool:
-        """Whether this is only a faint copy of the other channels, rising and falling with them."""
-        own, others = self._samples[samples], self._others[samples]
-        if others @ others <= _CROSSTALK_RATIO * (own @ own):
-            return False
-        ours, theirs = (10 ** (levels(signal)[0] / 20) for signal in (own, others))
-        return bool(ours @ theirs > 0.9 * np.linalg.norm(ours) * np.linalg.norm(theirs))
-
-    def _forget(self, before: int) -> None:
-        drop = max(0, before - self._origin)
-        self._samples, self._others = self._samples[drop * STEP :], self._others[drop * STEP :]
-        self._level, self._odds = self._level[drop:], self._odds[drop:]
-        self._origin += drop
+    def _end_seconds(self, frame: int) -> float:
+        """The frame's time, or the recording's end for speech that all but reaches it."""
+        seconds = frame / STEPS_PER_SECOND
+        if self._history.end_seconds - seconds < _QUIET_CONTEXT_FRAMES / STEPS_PER_SECOND:
+            return self._history.end_seconds
+        return seconds
 
 
-def _runs(frames: Array, step: int) -> list[Array]:
-    """Split wherever one frame is more than `step` after the last."""
-    return np.split(frames, np.flatnonzero(np.diff(frames) > step) + 1)
-
-
-def _quiet_for(level: Array, quiet: float) -> int:
+def _frames_until_sound(levels_db: Array, quiet_db: float) -> int:
     """How many frames pass before another sound starts."""
-    loud = _LEEWAY + np.flatnonzero(level[_LEEWAY:] > quiet)
-    return int(loud[0]) if len(loud) else len(level)
+    loud_frames = _LOUD_CONTEXT_FRAMES + np.flatnonzero(levels_db[_LOUD_CONTEXT_FRAMES:] > quiet_db)
+    return int(loud_frames[0]) if len(loud_frames) else len(levels_db)
+
+
+def _is_crosstalk(samples: Array, other_channels: Array) -> bool:
+    """Whether this is only a faint copy of the other channels, rising and falling with them."""
+    if other_channels @ other_channels <= _CROSSTALK_POWER_RATIO * (samples @ samples):
+        return False
+    envelope, other_envelope = _envelope(samples), _envelope(other_channels)
+    threshold = _CROSSTALK_SIMILARITY * np.linalg.norm(envelope) * np.linalg.norm(other_envelope)
+    return bool(envelope @ other_envelope > threshold)
+
+
+def _envelope(samples: Array) -> Array:
+    full_band_db, _ = levels(samples)
+    return 10 ** (full_band_db / 20)

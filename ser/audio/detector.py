@@ -23,21 +23,21 @@ HORIZON = 20  # frames after a given one, in which the second output looks for s
 DILATIONS = (1, 2, 4, 8, 16, 32)
 WEIGHTS = Path(__file__).with_name("detector.npz")
 
-_WINDOW = 512
-_HANN = np.hanning(_WINDOW).astype(np.float32)
+_WINDOW_SAMPLES = 512
+_HANN = np.hanning(_WINDOW_SAMPLES).astype(np.float32)
 _REFERENCE_FRAMES = 50
-_RANGE = 1e-6  # in power: what lies further below the reference all looks alike
-_QUIETEST_REFERENCE = 1e-5  # about that of a frame at -90 dB of full scale
+_FLOOR_POWER_RATIO = 1e-6  # what lies further below the reference all looks alike
+_QUIETEST_REFERENCE_POWER = 1e-5  # about that of a frame at -90 dB of full scale
 
 
 class Detector:
-    """For one channel at 16 kHz. The answers do not depend on how the samples are divided up."""
+    """Detects speech in a channel at 16 kHz, however its samples are divided into pushes."""
 
     def __init__(self) -> None:
-        self._samples = np.zeros(_WINDOW - STEP, np.float32)
+        self._samples = np.zeros(_WINDOW_SAMPLES - STEP, np.float32)
         self._totals = np.zeros(_REFERENCE_FRAMES - 1, np.float32)
         self._pasts: dict[str, Array] = {}
-        self._early = DELAY  # outputs still to come that are for frames before the first
+        self._outputs_to_skip = DELAY  # they are for frames before the first
 
     def push(self, samples: Array) -> Array:
         """Log odds, frames x 2: that the frame is speech, and that the next `HORIZON` hold some."""
@@ -47,13 +47,13 @@ class Detector:
         totals = np.concatenate([self._totals, power.sum(axis=1)])
         self._totals = totals[len(power) :]
         odds = self._network(relative_levels(power, totals))
-        skipped = min(self._early, len(odds))
-        self._early -= skipped
+        skipped = min(self._outputs_to_skip, len(odds))
+        self._outputs_to_skip -= skipped
         return odds[skipped:]
 
     def flush(self) -> Array:
-        """The rest, as if silence followed."""
-        unfinished = -(len(self._samples) - _WINDOW + STEP) % STEP
+        """The log odds of the remaining frames, as if silence followed."""
+        unfinished = -(len(self._samples) - _WINDOW_SAMPLES + STEP) % STEP
         return self.push(np.zeros(unfinished + DELAY * STEP, np.float32))
 
     def _network(self, levels: Array) -> Array:
@@ -66,7 +66,8 @@ class Detector:
         past = self._pasts.get(layer, np.zeros((2 * dilation, x.shape[1]), np.float32))
         joined = np.concatenate([past, x])
         self._pasts[layer] = joined[len(x) :].copy()
-        return _linear(np.hstack([joined[n * dilation :][: len(x)] for n in range(3)]), layer)
+        taps = [joined[delay : delay + len(x)] for delay in (0, dilation, 2 * dilation)]
+        return _linear(np.hstack(taps), layer)
 
 
 def band_powers(samples: Array) -> Array:
@@ -81,13 +82,13 @@ def relative_levels(power: Array, totals: Array) -> Array:
     `totals` has the summed power of the frames before these, and then of these.
     """
     shares = power / _references(totals, len(power))[:, None]
-    shares += _RANGE
+    shares += _FLOOR_POWER_RATIO
     return np.log(shares, out=shares) / 4 + 2
 
 
 @kernel
 def _references(totals: Array, count: int) -> Array:
-    references = np.full(count, _QUIETEST_REFERENCE, np.float32)
+    references = np.full(count, _QUIETEST_REFERENCE_POWER, np.float32)
     earlier = len(totals) - count
     for back in range(_REFERENCE_FRAMES):
         for frame in range(max(0, back - earlier), count):
@@ -97,21 +98,24 @@ def _references(totals: Array, count: int) -> Array:
 
 @kernel
 def _windowed(samples: Array, window: Array) -> Array:
-    frames = np.empty((max(0, (len(samples) - _WINDOW) // STEP + 1), _WINDOW), np.float32)
+    frames = np.empty(
+        (max(0, (len(samples) - _WINDOW_SAMPLES) // STEP + 1), _WINDOW_SAMPLES), np.float32
+    )
     for frame in range(len(frames)):
-        own, total = samples[frame * STEP :], np.float32(0)
-        for i in range(_WINDOW):
-            total += own[i]
-        mean = total / np.float32(_WINDOW)
-        for i in range(_WINDOW):
-            frames[frame, i] = (own[i] - mean) * window[i]
+        frame_samples = samples[frame * STEP :]
+        total = np.float32(0)
+        for i in range(_WINDOW_SAMPLES):
+            total += frame_samples[i]
+        mean = total / np.float32(_WINDOW_SAMPLES)
+        for i in range(_WINDOW_SAMPLES):
+            frames[frame, i] = (frame_samples[i] - mean) * window[i]
     return frames
 
 
 @functools.cache
 def _paired_filters() -> Array:
-    """With each row twice, for the squares of a bin's real and imaginary parts."""
-    return np.repeat(mel_filters(_WINDOW, BANDS, fmin=60, fmax=7_400, norm=None), 2, axis=0)
+    """Mel filters with each row twice, for the squares of a bin's real and imaginary parts."""
+    return np.repeat(mel_filters(_WINDOW_SAMPLES, BANDS, fmin=60, fmax=7_400, norm=None), 2, axis=0)
 
 
 def _linear(x: Array, layer: str) -> Array:

@@ -11,8 +11,8 @@ import numpy as np
 from ser.audio.detector import STEPS_PER_SECOND
 from ser.runtime.arrays import Array
 
-_QUIET_STEPS = 6  # a moment lasts 120 ms
-_CLEAR_PAUSE_DB = 40  # below the loudest moment
+_MOMENT_FRAMES = 6  # 120 ms
+_CLEAR_PAUSE_BELOW_PEAK_DB = 40
 
 
 @dataclass(frozen=True)
@@ -24,31 +24,39 @@ class Lengths:
 
     @classmethod
     def like(cls, seconds: Sequence[float]) -> "Lengths":
-        """Those of all but the most unusual of these utterances."""
+        """The lengths of all but the most unusual of these utterances."""
         low, high = np.quantile(seconds, [0.05, 0.95])
         shortest = min(max(low, 0.4), 2)
         return cls(round(float(shortest), 2), round(float(max(high, 2.5 * shortest)), 2))
 
     @property
     def longest_whole(self) -> float:
-        """Of an utterance that stands alone: a little too long is better than cut in half."""
+        """The limit for a lone utterance: a little too long is better than cut in half."""
         return 1.25 * self.longest
 
     @property
-    def steps(self) -> tuple[int, int]:
-        return round(self.shortest * STEPS_PER_SECOND), round(self.longest * STEPS_PER_SECOND)
+    def shortest_frames(self) -> int:
+        return round(self.shortest * STEPS_PER_SECOND)
+
+    @property
+    def longest_frames(self) -> int:
+        return round(self.longest * STEPS_PER_SECOND)
 
 
-def cuts(level: Array, lengths: Lengths) -> list[int]:
-    """The frames at which to cut, given the level of each in decibels.
+def cuts(levels_db: Array, lengths: Lengths) -> list[int]:
+    """The frames at which to cut, given the level of each.
 
     What is short enough already is still cut at a clear pause, where a new turn may start.
     """
-    shortest, longest = lengths.steps
-    if len(level) <= 2 * shortest:
+    shortest = lengths.shortest_frames
+    if len(levels_db) <= 2 * shortest:
         return []
-    moments = np.convolve(level, np.full(_QUIET_STEPS, 1 / _QUIET_STEPS), "same")
-    cut = shortest + int(moments[shortest:-shortest].argmin())
-    if len(level) <= longest and moments[cut] > moments[shortest:-shortest].max() - _CLEAR_PAUSE_DB:
+    moments_db = np.convolve(levels_db, np.full(_MOMENT_FRAMES, 1 / _MOMENT_FRAMES), "same")
+    candidates_db = moments_db[shortest:-shortest]
+    has_clear_pause = candidates_db.min() <= candidates_db.max() - _CLEAR_PAUSE_BELOW_PEAK_DB
+    if len(levels_db) <= lengths.longest_frames and not has_clear_pause:
         return []
-    return [*cuts(level[:cut], lengths), cut, *(cut + n for n in cuts(level[cut:], lengths))]
+    cut = shortest + int(candidates_db.argmin())
+    earlier = cuts(levels_db[:cut], lengths)
+    later = [cut + frame for frame in cuts(levels_db[cut:], lengths)]
+    return [*earlier, cut, *later]

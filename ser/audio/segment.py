@@ -5,9 +5,10 @@ are divided up.
 """
 
 from dataclasses import replace
+from operator import attrgetter
 
 from ser.audio import RATE
-from ser.audio.channel import Channel, Segment
+from ser.audio.channel import Channel, Found, Segment
 from ser.audio.detector import STEPS_PER_SECOND
 from ser.audio.pieces import Lengths
 from ser.audio.speech import prepare
@@ -26,21 +27,24 @@ class Segmenter:
     ) -> None:
         check_pause(pause)
         names = range(1, channels + 1) if channels else [None]
-        self._channels = [Channel(name, lengths, round(pause * STEPS_PER_SECOND)) for name in names]
+        pause_frames = round(pause * STEPS_PER_SECOND)
+        self._channels = [Channel(name, lengths, pause_frames) for name in names]
 
     def push(self, block: Array) -> list[Segment]:
         """The pieces that these samples complete, in the order in which they became known."""
         total = block.sum(axis=1) if block.shape[1] > 1 else None
-        found = [
-            pair
-            for own, channel in zip(block.T, self._channels, strict=True)
-            for pair in channel.push(own, None if total is None else total - own)
-        ]
+        found = []
+        for samples, channel in zip(block.T, self._channels, strict=True):
+            other_channels = None if total is None else total - samples
+            found += channel.push(samples, other_channels)
         return _in_order(found)
 
     def flush(self) -> list[Segment]:
-        """The rest, at the end of the recording."""
-        return _in_order([pair for channel in self._channels for pair in channel.flush()])
+        """The remaining pieces, at the end of the recording."""
+        found = []
+        for channel in self._channels:
+            found += channel.flush()
+        return _in_order(found)
 
 
 def check_pause(seconds: float) -> None:
@@ -48,18 +52,22 @@ def check_pause(seconds: float) -> None:
         raise SerError(f"The pause must be from 0.1 to 10 seconds, not {seconds}.")
 
 
-def _in_order(found: list[tuple[int, Segment]]) -> list[Segment]:
-    return [segment for _, segment in sorted(found, key=lambda pair: pair[0])]
+def _in_order(found: list[Found]) -> list[Segment]:
+    return [segment for _, segment in sorted(found, key=attrgetter("frame"))]
 
 
 def as_one_utterance(signal: Array, lengths: Lengths) -> list[Segment]:
     """A mono signal's speech: in one piece, pauses and all, if that is not too long for it."""
     segmenter = Segmenter(lengths)
-    pieces = segmenter.push(signal[:, None]) + segmenter.flush()
-    pieces = [one for one in pieces if one.speech is not None] or pieces
-    (start, _), (_, end) = pieces[0].source, pieces[-1].source
-    if len(pieces) > 1:
-        speech = prepare(signal[round(start * RATE) : round(end * RATE)])
-        if len(speech) <= lengths.longest_whole * RATE:
-            return [replace(pieces[0], end=pieces[-1].end, speech=speech, source=(start, end))]
-    return pieces
+    segments = segmenter.push(signal[:, None]) + segmenter.flush()
+    pieces = [segment for segment in segments if segment.speech is not None]
+    if not pieces:
+        return segments
+    if len(pieces) == 1:
+        return pieces
+    first, last = pieces[0], pieces[-1]
+    start, end = first.source[0], last.source[1]
+    speech = prepare(signal[round(start * RATE) : round(end * RATE)])
+    if len(speech) > lengths.longest_whole * RATE:
+        return pieces
+    return [replace(first, end=last.end, speech=speech, source=(start, end))]

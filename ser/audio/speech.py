@@ -14,10 +14,12 @@ _SHORTEST_FRAMES = 10
 _VOWEL_RANGE_DB = 25.0  # below the loudest frame, in the low band
 _CONSONANT_RANGE_DB = 35.0  # below the loudest frame, in the full band
 _ABOVE_NOISE_DB = 6.0
+_LEAST_RANGE_DB = 12
+_PEAK_FRAMES = 5  # so that a knock on the microphone doesn't set the peak
 _STEADY_FRAMES = 30
 _STEADY_RANGE_DB = 7.0
-_LONGEST_CONSONANTS = 30  # frames before the first vowel and after the last
-_LONGEST_CLOSURE = 8  # quiet frames inside them, as before the burst of a stop
+_LONGEST_CONSONANTS_FRAMES = 30  # before the first vowel and after the last
+_LONGEST_CLOSURE_FRAMES = 8  # of quiet inside them, as before the burst of a stop
 
 
 def prepare(signal: Array) -> Array:
@@ -64,19 +66,19 @@ def _background(level: Array) -> Array:
     return background
 
 
-def _threshold(level: Array, speech_range: float) -> float:
-    """Within `speech_range` of the peak and clear of the noise, but never above the speech."""
-    ranked = np.sort(level)
-    # The peak is held for 50 ms, so that a knock on the microphone doesn't set it.
-    noise, peak = ranked[len(ranked) // 20], ranked[-5:][0]
-    return min(max(peak - speech_range, noise + _ABOVE_NOISE_DB), peak - 12)
+def _threshold(levels_db: Array, range_db: float) -> float:
+    """A level within `range_db` of the peak and clear of the noise, but never above the speech."""
+    ranked = np.sort(levels_db)
+    noise_db = ranked[len(ranked) // 20]
+    peak_db = ranked[-min(_PEAK_FRAMES, len(ranked))]
+    return min(max(peak_db - range_db, noise_db + _ABOVE_NOISE_DB), peak_db - _LEAST_RANGE_DB)
 
 
 def _reach(audible: Array) -> int:
     """How many frames the sound carries on for, across short gaps."""
     reach = 0
-    for frame in np.flatnonzero(audible[:_LONGEST_CONSONANTS]).tolist():
-        if frame - reach > _LONGEST_CLOSURE:
+    for frame in np.flatnonzero(audible[:_LONGEST_CONSONANTS_FRAMES]).tolist():
+        if frame - reach > _LONGEST_CLOSURE_FRAMES:
             break
         reach = frame + 1
     return reach

@@ -121,7 +121,7 @@ def test_an_utterance_is_answered_within_a_second_and_nothing_is_held_for_long()
     assert len(segmenter.push(np.zeros((9 * RATE // 10, 1), np.float32))) == 1
     for block in [np.zeros_like(clip)] * 20 + [clip[1_600:]] * 40:
         segmenter.push(block)
-        assert len(segmenter._channels[0]._samples) < 10 * RATE
+        assert len(segmenter._channels[0]._history._samples) < 10 * RATE
 
 
 def test_crosstalk_is_dropped_but_a_quiet_interruption_is_not():
