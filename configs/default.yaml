@@ -24,6 +24,13 @@ corpus:
   # votes: []
   # What is learnt from several raters: the majority, or soft labels; of ratings, the mean.
   # consensus: null
+  # What a table writes for no answer, such as [-1, 999].
+  # missing: []
+  # The lowest and highest rating, such as [1, 5]; or those of each target or corpus, such as {lab:
+  # [1, 5], crowd: [1, 9]}. Corpora on different scales are converted to one.
+  # scale: {}
+  # Whether a table counts channels from 0 or from 1, where its rows do not show that.
+  # first_channel: null
   # A table with a row for each speaker, whose columns evaluation.by can name.
   # speakers: null
   # A table's text encoding, such as shift_jis, where the guess is wrong.

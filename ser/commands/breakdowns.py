@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from ser.corpora import Manifest, Utterance
+from ser.corpora.doubts import column_doubt
 from ser.corpora.headers import plain
+from ser.corpora.labels import is_placeholder
 from ser.evaluation.breakdown import NOT_GIVEN, gap, groups_from
 from ser.evaluation.results import Breakdown, CorpusRates
 from ser.evaluation.scorecard import Scorecard
@@ -28,6 +30,8 @@ def groups_by(utterances: Sequence[Utterance], name: str) -> tuple[Array, list[s
             f"evaluation.by: no column '{name}' of the label table or of corpus.speakers has one "
             f"value for each recording. {suggest(name, known)}"
         )
+    if plain(name) not in _OWN:
+        cells = [None if is_placeholder(cell or "") else cell for cell in cells]
     groups, order = groups_from(cells, ranges=plain(name) not in _NAMES)
     if len(order) > _MOST_GROUPS + 1:
         raise SerError(
@@ -38,6 +42,9 @@ def groups_by(utterances: Sequence[Utterance], name: str) -> tuple[Array, list[s
 
 def check_groups(manifest: Manifest, names: Sequence[str]) -> None:
     """Before the work starts, when the audio's durations are not known yet."""
+    for name in names:
+        if doubt := column_doubt(manifest, name):
+            raise SerError(f"evaluation.by: {doubt}")
     for name in (name for name in names if plain(name) != "duration" or not manifest.has_audio):
         groups_by(manifest.usable, name)
 

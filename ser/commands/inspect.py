@@ -24,6 +24,7 @@ from ser.corpora import Manifest, Utterance, emodb_problems
 from ser.corpora.feature_rows import with_rows
 from ser.corpora.hints import speaker_patterns
 from ser.corpora.manifest import by_source
+from ser.corpora.unpack import PARQUET
 from ser.features.tracks import tracks
 from ser.pipeline.task import FEWEST_PER_LABEL
 from ser.report.survey import Survey
@@ -82,10 +83,11 @@ def inspect(request: Request) -> Survey:
         notes=[
             *manifest.notes,
             *manifest.caveats,
-            *filter(None, [manifest.why_unlabelled]),
+            *(why for why in [manifest.why_unlabelled] if why and why not in manifest.doubts),
             *itertools.islice(speaker_patterns([] if speakers else usable), 4),
         ],
         problems=[
+            *manifest.doubts,
             *_file_problems(manifest, looks),
             *_duplicates(decoded),
             *_corpus_problems(manifest, labels if not _ratings(usable) else Counter(), speakers),
@@ -106,6 +108,8 @@ def _manifest(request: Request) -> Manifest:
             raise SerError(NO_RECORDINGS)
         manifest, table = read_corpus(config.corpus), with_table(config, config.extractors)[1]
         return with_rows(manifest, table) if table else manifest
+    if path.suffix.lower() == f".{PARQUET}":
+        raise SerError(f"{path} is a Parquet file. Give the folder of its dataset.")
     if request.config or request.labels or request.overrides:
         raise SerError("-c, --labels and --set apply to a folder, not to one recording.")
     return Manifest(path.parent, "one file", (Utterance(path.name, root=path.parent),))

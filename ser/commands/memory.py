@@ -25,6 +25,8 @@ _ABOUT_A_TABLE = {  # and so about these recordings
         f"corpus.{key}"
         for key in ("labels", "encoding", "target", "votes", "consensus", "speakers")
     ),
+    "corpus.missing",
+    "corpus.first_channel",
     *MAPPINGS,
 }
 _SETS = "features.sets"

@@ -22,6 +22,7 @@ from ser.corpora.files import list_audio
 from ser.corpora.labels import DROPPED
 from ser.corpora.manifest import TIE
 from ser.corpora.sheets import Sheet
+from ser.corpora.unpack import paths_of
 from ser.learning.classifiers import CLASSIFIERS
 from ser.runtime.arrays import chunks
 from ser.runtime.digests import digest, file_digest
@@ -80,11 +81,12 @@ def find_recordings(
         for name, place in places.items()
     }
 
-    known = {place / file: d for place, listing in listings.items() for file, d in listing.items()}
+    paths = {place: paths_of(place, listing) for place, listing in listings.items()}
+    known = {paths[place][f]: d for place, listing in listings.items() for f, d in listing.items()}
     wanted = (one.path for manifest in (corpus, *backgrounds.values()) for one in manifest.usable)
     digests = _digest(list(dict.fromkeys(wanted)), known, bool(absent), workers)
     for place, listing in listings.items():
-        listing |= {f: d for f in listing if isinstance(d := digests.get(place / f), str)}
+        listing |= {f: d for f in listing if isinstance(d := digests.get(paths[place][f]), str)}
     identified = {name: _identified(one, digests) for name, one in backgrounds.items()}
     corpus = _identified(corpus, digests)
     return Recordings(_without_contested(corpus, as_read), corpus, identified, listings, sheets)

@@ -8,13 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias, get_type_hints
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, create_model
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    create_model,
+)
 
 from ser.audio.degrade import DEGRADATIONS
-from ser.config.types import List, Paths, Some, checked, encoding, one_of, prior
+from ser.config.types import List, Paths, Some, checked, encoding, one_of, prior, scale
 from ser.corpora import LAYOUTS
 from ser.corpora.answers import CONSENSUS
 from ser.corpora.headers import ROLES
+from ser.corpora.scales import ALL
 from ser.features.extractor import Extractor
 from ser.features.table import EXTRACTORS
 from ser.learning.classifiers import CLASSIFIERS
@@ -29,7 +38,7 @@ PROTOCOLS = ("auto", "loso", "speakers", "corpora", "split", "table", "stratifie
 RBF = "svm-rbf"  # to compare with: that classifier on the unreduced features
 PAPERS = ("lddp", "gmm-svm")
 COLUMNS, RATERS = "corpus.columns", "corpus.raters"
-MAPPINGS = (COLUMNS, RATERS)  # each of their entries is a key by itself, too
+MAPPINGS = (COLUMNS, RATERS, "corpus.scale")  # each of their entries is a key by itself, too
 FEATURE_TABLE = "features.file"
 START, ORDINARY = "training.start_from", "training.ordinary"
 
@@ -39,6 +48,10 @@ Count = Annotated[int, Field(ge=1, le=1_000)]
 Dimension = Annotated[Any, PlainValidator(parse_dimension)]
 ReducerName = Annotated[str, one_of(REDUCERS)]
 Prior = Annotated[Any, PlainValidator(prior)]
+Scales = Annotated[
+    dict[str, Annotated[tuple[float, float], BeforeValidator(scale)]],
+    BeforeValidator(lambda value: value if isinstance(value, dict) else {ALL: value}),
+]
 
 
 def _setting(default: Any, meaning: str) -> Any:
@@ -86,6 +99,15 @@ class CorpusSettings(Section):
     consensus: Annotated[str, one_of(CONSENSUS)] | None = _setting(
         None,
         "What is learnt from several raters: the majority, or soft labels; of ratings, the mean.",
+    )
+    missing: List[str] = _setting((), "What a table writes for no answer, such as [-1, 999].")
+    scale: Scales = _setting(
+        {},
+        "The lowest and highest rating, such as [1, 5]; or those of each target or corpus, such as "
+        "{lab: [1, 5], crowd: [1, 9]}. Corpora on different scales are converted to one.",
+    )
+    first_channel: Annotated[int, Field(ge=0, le=1)] | None = _setting(
+        None, "Whether a table counts channels from 0 or from 1, where its rows do not show that."
     )
     speakers: Path | None = _setting(
         None, "A table with a row for each speaker, whose columns evaluation.by can name."

@@ -1,5 +1,7 @@
 """The kinds of value that a setting may hold."""
 
+import math
+import re
 from collections.abc import Collection
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
@@ -34,6 +36,18 @@ def prior(value: Any) -> str | dict[str, float]:
     if (word := str(value).strip().lower()) not in ("shares", "equal"):
         raise ValueError("write shares, equal, or shares by label, such as {neutral: 0.8}.")
     return word
+
+
+def scale(value: Any) -> tuple[float, float]:
+    """From [1, 5], or from such text as `1,5`, `1..5` or `1 to 5`."""
+    ends = re.split(r",|\.\.| to ", value.strip("[] ")) if isinstance(value, str) else value
+    try:
+        low, high = map(float, ends)
+    except (TypeError, ValueError):
+        raise ValueError("write its lowest and highest value, such as 1,5.") from None
+    if not -math.inf < low < high < math.inf:
+        raise ValueError("its lowest value comes first, as in 1,5.")
+    return low, high
 
 
 def _as_list(value: Any) -> Any:

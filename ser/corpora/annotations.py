@@ -1,8 +1,9 @@
-"""A recording's Praat TextGrid, or its Audacity labels, as a sheet."""
+"""A recording's tiers, as in a Praat TextGrid, or its Audacity labels, as a sheet."""
 
 import bisect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from ser.corpora.columns import Columns, advice
@@ -21,6 +22,16 @@ _OUR_LABEL = re.compile(r"(.*?) \((?:speaker (.+?))?(?:(?:, )?channel (\d+))?\)"
 Interval = tuple[int, str, str, str]  # its line, start, end and text
 
 
+@dataclass(frozen=True)
+class Tier:
+    name: str
+    intervals: list[Interval]  # in order of time
+    channel: str = ""
+    speaker: str = ""
+    aliases: tuple[str, ...] = ()
+    untimed: int = 0  # annotations that have no times, and so are not among the intervals
+
+
 def is_textgrid(text: str) -> bool:
     return "ooTextFile" in text[:100] or text.startswith("ooBinaryFile")
 
@@ -30,34 +41,58 @@ def is_audacity(text: str) -> bool:
 
 
 def textgrid_sheet(path: Path, text: str, columns: Columns) -> Sheet:
-    """A row for each interval of the label tier. Other tiers give what they say at its middle."""
+    tiers = []
     try:
-        tiers = list(_tiers(text))
+        for name, intervals in _tiers(text):
+            if ours := _OUR_TIER.fullmatch(name):
+                channel, speaker = ours.groups("")
+                tiers.append(Tier("emotion", intervals, channel, speaker, aliases=(name,)))
+            else:
+                tiers.append(Tier(name, intervals))
     except (StopIteration, RuntimeError, ValueError):
         raise SerError(
             f"{path} is not a whole TextGrid. Save it in Praat as a text file."
         ) from None
-    check_rows(path, sum(len(own) for _, own in tiers))
-    names = [name for name, _ in tiers]
-    if wanted := columns.named.get("label"):
-        chosen = [name for name in names if plain(name) == plain(wanted)]
-    else:
-        chosen = [name for name in names if _OUR_TIER.fullmatch(name)]
-        chosen = chosen or [name for name in names if name == best_for("label", names)]
-        chosen = chosen or names * (len(names) == 1)
-    if not chosen:
+    return tier_sheet(path, path.name, tiers, columns)
+
+
+def tier_sheet(path: Path, file: str, tiers: Sequence[Tier], columns: Columns) -> Sheet:
+    """A row for each interval of the label tiers. Other tiers give what they say at its middle."""
+    check_rows(path, sum(len(tier.intervals) for tier in tiers))
+    wanted = columns.named.get("label")
+    if not (chosen := _label_tiers(tiers, wanted, columns.questions.targets)):
+        names = list(dict.fromkeys(tier.name for tier in tiers))
         raise SerError(f"{path} has no tier of labels. {advice(names, 'label')}")
 
-    others = {name: own for name, own in tiers if name not in chosen}
+    others = [tier for tier in tiers if tier not in chosen]
+    names = list(dict.fromkeys(tier.name for tier in others))
     rows: list[Row] = []
-    for name, intervals in (tier for tier in tiers if tier[0] in chosen):
-        ours = _OUR_TIER.fullmatch(name)
-        channel, speaker = ours.groups("") if ours else ("", "")
-        for line, start, end, label in intervals:
+    for tier in chosen:
+        beside = {o.name: o.intervals for o in others if o.speaker in ("", tier.speaker)}
+        for line, start, end, label in tier.intervals:
             if label not in ("", _NO_SPEECH):
-                beside = (_at(own, (float(start) + float(end)) / 2) for own in others.values())
-                rows.append((line, [path.name, start, end, label, channel, speaker, *beside]))
-    return _sheet(path, [wanted or "label", "channel", "speaker", *others], rows)
+                middle = (float(start) + float(end)) / 2
+                cells = [_at(beside.get(name, []), middle) for name in names]
+                rows.append((line, [file, start, end, label, tier.channel, tier.speaker, *cells]))
+    header = wanted or chosen[0].name or "label"
+    sheet = _sheet(path, [header, "channel", "speaker", *names], rows)
+    if untimed := sum(tier.untimed for tier in chosen):
+        return sheet.noting([f"{path.name}: skipped {counted(untimed, 'label')} without times."])
+    return sheet
+
+
+def _label_tiers(tiers: Sequence[Tier], wanted: str | None, targets: Sequence[str]) -> list[Tier]:
+    """Those that the user names, or that are named like a label column, or the only ones."""
+    names = list(dict.fromkeys(tier.name for tier in tiers))
+    if not wanted and "emotion" in names:
+        wanted = "emotion"
+    aliases = [alias for tier in tiers for alias in tier.aliases]
+    wanted = wanted or best_for("label", names) or best_for("label", aliases)
+    if not wanted and len(names) == 1:
+        return list(tiers)
+    wanted = wanted or next(iter(targets), "")
+    fitting = (t for t in tiers if plain(wanted) in map(plain, (t.name, *t.aliases)))
+    return list(fitting) if wanted else []
 
 
 def audacity_sheet(path: Path, text: str) -> Sheet:
@@ -71,10 +106,12 @@ def audacity_sheet(path: Path, text: str) -> Sheet:
             raise SerError(f"{path}, line {line} is not a start, an end and a label, between tabs.")
         ours = _OUR_LABEL.fullmatch(label)
         label, speaker, channel = ours.groups("") if ours else (label, "", "")
-        points += start == end
-        if label != _NO_SPEECH and start != end:
+        if start == end:
+            points += 1
+        elif label != _NO_SPEECH:
             rows.append((line, [path.name, start, end, label, channel, speaker]))
-    notes = [f"{path.name}: skipped {counted(points, 'label')} at a point in time."] * bool(points)
+    skipped = f"{path.name}: skipped {counted(points, 'label')} at a point in time."
+    notes = [skipped] if points else []
     return _sheet(path, ["label", "channel", "speaker"], rows).noting(notes)
 
 
@@ -83,7 +120,11 @@ def _sheet(path: Path, names: list[str], rows: list[Row]) -> Sheet:
     header = ["file", "start", "end", *names]
     used = [n for n in range(len(header)) if n not in (4, 5) or any(row[n] for _, row in rows)]
     return Sheet(
-        path, [header[n] for n in used], [(at, [row[n] for n in used]) for at, row in rows]
+        path,
+        header=[header[n] for n in used],
+        rows=[(line, [row[n] for n in used]) for line, row in rows],
+        roles={"label": names[0]},
+        first_channel=1,
     )
 
 

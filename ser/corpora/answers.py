@@ -1,18 +1,20 @@
 """Ratings, and several raters' votes: which columns hold them, and what a row says."""
 
 import fnmatch
-import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ser.corpora.headers import HEADERS, index_of, plain
+from ser.corpora.labels import identity, is_placeholder
+from ser.corpora.manifest import Cell
 from ser.corpora.text import BLANKS
 from ser.runtime.errors import SerError, some_of, suggest
 
-LABEL = "label"
+LABEL, VOTES = "label", "votes"
 CONSENSUS = ("majority", "soft", "mean")
 
 _RATER = f"(?:{HEADERS['rater'][0].replace(' ', '|')}) (?:\\d+|[a-z])"  # rater 1, annotator b
@@ -32,6 +34,7 @@ class Answers:
     counts: Sequence[int]  # each holds the votes for the label in its header
     ratings: Mapping[str, Sequence[int]]  # by target
     notes: Sequence[str]
+    is_missing: Callable[[str], bool]
 
     @property
     def indices(self) -> set[int]:
@@ -48,33 +51,57 @@ class Answers:
         return bool(self.voters or self.counts) or not self.indices.isdisjoint(label_columns)
 
     def read(
-        self, where: str, row: Sequence[str]
-    ) -> tuple[dict[str, float], dict[str, tuple[float, ...]]]:
-        """The row's votes and ratings."""
+        self, where: str, row: Sequence[str], rater: str
+    ) -> tuple[dict[str, float], dict[str, tuple[float, ...]], tuple[Cell, ...]]:
+        """The row's votes and ratings, and the cells of its numbers."""
+        said = (row[index] for index in self.voters if index < len(row))
+        votes: dict[str, float] = dict(Counter(text for text in said if text not in BLANKS))
+        cells = self._numbers(where, row, VOTES, self.counts, rater)
+        for cell in cells:
+            if cell.value < 0:
+                raise _no_number(where, f"{cell.value:g}", cell.column, "count of votes")
+            if cell.value:
+                votes[cell.column] = cell.value
+        ratings = {}
+        for target, indices in self.ratings.items():
+            if answers := self._numbers(where, row, target, indices, rater):
+                ratings[target] = tuple(cell.value for cell in answers)
+                cells += answers
+        return votes, ratings, tuple(cells)
 
-        def filled(indices: Sequence[int]) -> list[int]:
-            return [n for n in indices if n < len(row) and row[n] not in BLANKS]
+    def _numbers(
+        self, where: str, row: Sequence[str], name: str, indices: Sequence[int], rater: str
+    ) -> list[Cell]:
+        cells = []
+        for index in indices:
+            text, column = row[index] if index < len(row) else "", self.header[index]
+            if text in BLANKS or self.is_missing(text):
+                continue
+            if (value := number(text)) is not None:
+                whose = column if len(indices) > 1 else rater
+                cells.append(Cell(where, column, name, value, whose))
+            elif not is_placeholder(text) and text != "None":
+                raise _no_number(where, text, column, "count of votes" if self.counts else "number")
+        return cells
 
-        def value(n: int, least: float = -math.inf) -> float:
-            if (found := number(row[n])) is None or found < least:
-                kind = "count of votes" if least == 0 else "number"
-                raise SerError(f"{where}: '{row[n][:40]}' under {self.header[n]} is not a {kind}.")
-            return found
 
-        votes: dict[str, float] = dict(Counter(row[n] for n in filled(self.voters)))
-        votes |= {self.header[n]: count for n in filled(self.counts) if (count := value(n, 0))}
-        ratings = {name: tuple(map(value, filled(own))) for name, own in self.ratings.items()}
-        return votes, {name: own for name, own in ratings.items() if own}
+def _no_number(where: str, text: str, column: str, kind: str) -> SerError:
+    return SerError(
+        f"{where}: '{text[:40]}' under {column} is not a {kind}. If it stands for no answer, add "
+        f"--set 'corpus.missing={text[:40]}'."
+    )
 
 
 @dataclass(frozen=True)
 class Questions:
-    """The settings `corpus.target`, `corpus.raters`, `corpus.votes` and `corpus.consensus`."""
+    """What the `corpus` settings say about the answers in a table."""
 
     targets: tuple[str, ...] = ()
     raters: Mapping[str, Sequence[str]] = field(default_factory=dict)
     counts: tuple[str, ...] = ()
     consensus: str | None = None
+    missing: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()  # the labels that corpus.keep, drop and merge name
 
     def __post_init__(self) -> None:
         if stray := self.raters.keys() - {*(self.targets or [LABEL])}:
@@ -91,6 +118,25 @@ class Questions:
     @property
     def given(self) -> bool:
         return bool(self.targets or self.raters or self.counts)
+
+    def is_missing(self, text: str) -> bool:
+        """Whether `corpus.missing` lists it, in any spelling."""
+        return bool(self.missing) and _value(text) in self._missing_values
+
+    @cached_property
+    def _missing_values(self) -> set[str | float]:
+        return set(map(_value, self.missing))
+
+    def is_class(self, text: str) -> bool:
+        """Whether the user has called it a label."""
+        return identity(text) in map(identity, self.classes)
+
+    @property
+    def columns_named(self) -> list[str]:
+        """The headers, numbers or patterns that the settings give."""
+        of_raters = [name for names in self.raters.values() for name in names]
+        targets = [target for target in self.targets if target not in self.raters]
+        return _split([*targets, *self.counts, *of_raters])
 
     def answered_in(self, header: Sequence[str]) -> bool:
         """Whether these are the headers of such a table."""
@@ -133,7 +179,8 @@ class Questions:
                 raise SerError(f"corpus.target: {where} has no column '{name}'. {hint}")
         voted = not self.targets and not self.counts and (self.raters or not labelled)
         counts = _matching(self.counts, header, f"corpus.votes: {where}")
-        return Answers(header, columns(LABEL, _VOTER) if voted else [], counts, ratings, notes)
+        voters = columns(LABEL, _VOTER) if voted else []
+        return Answers(header, voters, counts, ratings, notes, self.is_missing)
 
 
 def number(text: str) -> float | None:
@@ -143,6 +190,11 @@ def number(text: str) -> float | None:
         return float(typed) if abs(float(typed)) < 1e30 and "_" not in typed else None
     except ValueError:
         return None
+
+
+def _value(text: str) -> str | float:
+    value = number(text)
+    return identity(text) if value is None else value
 
 
 def _words(header: str) -> str:

@@ -6,10 +6,16 @@ from dataclasses import dataclass, field
 
 from ser.corpora.answers import Questions
 from ser.corpora.files import EXTENSIONS, extension
-from ser.corpora.headers import HEADERS, index_of, plain, ranks_of
+from ser.corpora.headers import HEADERS, best_for, index_of, plain, ranks_of
 from ser.runtime.errors import SerError, some_of, suggest
 
 _TIMES = ("start", "end", "offset", "duration")
+_NESTED = (
+    *_TIMES,
+    "label",
+    "speaker",
+)  # which may be the last part of a name, as in custom.emotion
+_ROWS_SAMPLED = 100
 _FIELD = re.compile(r"\{([^{}]*)\}")
 
 
@@ -40,6 +46,7 @@ class Columns:
     named: Mapping[str, str | None] = field(default_factory=dict)
     questions: Questions = field(default_factory=Questions)
     needed: tuple[str, ...] = ("file", "label")
+    first_channel: int | None = None
 
     @property
     def given(self) -> bool:
@@ -64,7 +71,8 @@ class Columns:
         """Whether they are counted from 1, as in a table without a header."""
         names = [name for text in self.named.values() for name in _fields(text)]
         labelled = "label" in self.named or self.questions.given
-        return "file" in self.named and labelled and all(map(str.isdigit, names))
+        names = names or self.questions.columns_named
+        return "file" in self.named and labelled and bool(names) and all(map(str.isdigit, names))
 
     def find(self, header: Sequence[str], where: str) -> dict[str, Column]:
         """By role, for those that have one."""
@@ -72,15 +80,10 @@ class Columns:
             role: _named(role, text, header, where) for role, text in self.named.items() if text
         }
         taken = {column.indices[0] for column in found.values() if column.template is None}
-        names = [plain(name) * (index not in taken) for index, name in enumerate(header)]
-        for role in (role for role in HEADERS if role not in self.named):
-            ranks = ranks_of(role)
-            own = {name: ranks[name] for name in names if name in ranks}
-            if not own and role in _TIMES:  # nested in JSON, such as segment.start
-                ends = zip(names, (plain(name.rpartition(".")[2]) for name in header), strict=True)
-                own = {name: ranks[end] for name, end in ends if name and end in ranks}
-            if own:
-                index = index_of(min(own, key=own.__getitem__), header, where)
+        free = [name for index, name in enumerate(header) if index not in taken]
+        for role in HEADERS:
+            if role not in self.named and (name := best_for(role, free) or _nested(role, free)):
+                index = index_of(name, header, where)
                 found[role] = Column(header[index], (index,))
         offset = found.pop("offset", None)
         if offset and "start" in found and "end" not in self.named:
@@ -100,6 +103,27 @@ class Columns:
         if frames and "start" not in {*found, *self.named}:
             raise SerError(f"{where}: '{frames[0]}' is no unit of time. Export seconds or msec.")
         return found
+
+
+def file_column(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Column | None:
+    """The one column that is filled with the names of recordings, whatever it is called."""
+    found = []
+    for index, name in enumerate(header):
+        column = Column(name, (index,))
+        cells = [cell for cell in map(column.read, rows[:_ROWS_SAMPLED]) if cell and cell != name]
+        endings = {extension(cell.partition("?")[0]) for cell in cells}  # without a URL's query
+        if endings and endings <= EXTENSIONS and extension(name) not in EXTENSIONS:
+            found.append(column)
+    return found[0] if len(found) == 1 else None
+
+
+def _nested(role: str, names: Sequence[str]) -> str | None:
+    """The name whose last part has that role. Of several labels or speakers, none is chosen."""
+    by_ending = [(name.rpartition(".")[2], name) for name in names if role in _NESTED]
+    fitting = {name: ending for ending, name in by_ending if best_for(role, [ending])}
+    if not fitting or (len(fitting) > 1 and role not in _TIMES):
+        return None
+    return min(fitting, key=lambda name: ranks_of(role)[plain(fitting[name])])
 
 
 def advice(header: Sequence[str], role: str) -> str:

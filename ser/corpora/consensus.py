@@ -7,6 +7,7 @@ from dataclasses import replace
 from ser.corpora.answers import Questions
 from ser.corpora.labels import identity, leaders
 from ser.corpora.manifest import NO_FILE, TIE, Utterance
+from ser.corpora.rejections import REJECTED
 from ser.corpora.table import Table
 from ser.runtime.errors import SerError
 
@@ -17,12 +18,14 @@ _FACTS = ("speaker", "fold", "split", "corpus")
 
 def as_one(rows: Mapping[str, Utterance], table: Table) -> Utterance:
     """One utterance's rows, by line. Each rater counts once, and must agree with themselves."""
+    rows = {line: row for line, row in rows.items() if row.left_out != REJECTED} or rows
     (line, first), *others = rows.items()
-    if not others or first.left_out == NO_FILE:
+    if not others or first.left_out in (NO_FILE, REJECTED):
         return first
     by_rater: dict[str, str] = {}
     for again in rows:
-        rater = identity(table.raters.get(again, again * bool(table.questions.consensus)))
+        anonymous = again if table.questions.consensus else ""
+        rater = identity(table.raters.get(again, anonymous))
         _check_agreement(table, rows, (line, again), _FACTS)
         earlier = by_rater.setdefault(rater, again)
         _check_agreement(table, rows, (earlier, again), ("votes", "label", "ratings"))
@@ -47,6 +50,7 @@ def as_one(rows: Mapping[str, Utterance], table: Table) -> Utterance:
         },
         votes=dict(votes),
         ratings={name: own for name, own in ratings.items() if own},
+        cells=tuple(cell for row in answered for cell in row.cells),
     )
 
 

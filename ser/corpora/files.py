@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from ser.corpora.unpack import PARQUET, packed_audio, paths_of
 from ser.runtime.errors import SerError
 from ser.runtime.progress import log
 
@@ -21,13 +22,16 @@ _CLUTTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Infor
 
 
 def find_audio(folder: Path) -> list[Path]:
-    """Every audio or video file under `folder`, sorted."""
-    return [folder / file for file in list_audio(folder)]
+    """Every audio or video file under `folder`, sorted. Those inside Parquet are in the cache."""
+    return list(paths_of(folder, list_audio(folder)).values())
 
 
 def list_audio(root: Path) -> list[str]:
-    """The same as text relative to `root`, which is several times faster than making paths."""
-    return list_files(root, EXTENSIONS)
+    """Their names from `root`, as text, which is several times faster than making paths."""
+    found = list_files(root, EXTENSIONS | {PARQUET})
+    loose = [file for file in found if extension(file) != PARQUET]
+    shards = [file for file in found if extension(file) == PARQUET]
+    return sorted(loose + packed_audio(root, shards, len(loose)))
 
 
 def list_files(root: Path, extensions: Collection[str]) -> list[str]:
@@ -42,7 +46,7 @@ def list_files(root: Path, extensions: Collection[str]) -> list[str]:
         seen.add(real)
         entries = _entries(root / prefix)
         if prefix and any(e.name == ".ser" and Path(e, "state.json").exists() for e in entries):
-            if extensions is EXTENSIONS and list_audio(root / prefix):
+            if "wav" in extensions and list_files(root / prefix, EXTENSIONS):
                 log.warning(f"Skipped the recordings in {root / prefix}, which is a run folder.")
             continue
         for entry in entries:

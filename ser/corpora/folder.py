@@ -1,25 +1,59 @@
 """One folder's labels and groups, from a table, a pattern or its layout."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ser.corpora import iemocap
+from ser.corpora.files import extension, loose_path
 from ser.corpora.known import read_known, why_not_known
 from ser.corpora.labels import respell, without_unknowns
 from ser.corpora.layouts import LAYOUTS, guess_layout
-from ser.corpora.manifest import Manifest
+from ser.corpora.manifest import Manifest, Utterance
 from ser.corpora.matching import match_table
 from ser.corpora.pattern import gives_labels, read_pattern
 from ser.corpora.sources import Sources
 from ser.corpora.table import Table, read_table
 from ser.corpora.trees import GUESS, Tree, as_guess
+from ser.corpora.unpack import PARQUET, is_packed
 from ser.corpora.vocabulary import emotion_share
 from ser.runtime.errors import SerError, some_of
 
 NO_SPEAKER = "speaker unknown"
+NOT_SPEECH = "a laryngogram, not speech"
+
+_LARYNGOGRAMS = re.compile(r"(?i)(?:\A|[/\\_ -])(?:laryn[gx]\w*|egg|\w*glottogra\w*)[/\\]")
 
 
 def read_folder(
+    root: Path,
+    files: Sequence[str],
+    table: Table | None,
+    layout: str,
+    pattern: str | None,
+    sources: Sources,
+) -> Manifest:
+    """Label the folder's recordings. Laryngograms that were recorded with them are left out."""
+    asked_for = table and any(_LARYNGOGRAMS.search(row.file) for row in table.rows.values())
+    others = set() if asked_for else _laryngograms(files)
+    speech = [file for file in files if file not in others]
+    manifest = _read_speech(root, speech, table, layout, pattern, sources)
+    left_out = tuple(Utterance(file, left_out=NOT_SPEECH) for file in sorted(others))
+    return replace(manifest, utterances=manifest.utterances + left_out)
+
+
+def _laryngograms(files: Sequence[str]) -> set[str]:
+    """Those in a folder that is named so, if the same names are in another folder too."""
+    found = set(filter(_LARYNGOGRAMS.search, files))
+    if not found:
+        return found
+    names = {file: loose_path(file).rpartition("/")[2] for file in files}
+    others = {name for file, name in names.items() if file not in found}
+    return found if any(names[file] in others for file in found) else set()
+
+
+def _read_speech(
     root: Path,
     files: Sequence[str],
     table: Table | None,
@@ -37,8 +71,13 @@ def read_folder(
         manifest = guess_layout(root, files, known)
     else:
         manifest = _read_layout(root, files, layout)
-    if not table and layout != "unlabelled" and (manifest.why_unlabelled or sources.columns.given):
-        manifest = _from_beside(manifest, files, sources)
+    if not table and layout != "unlabelled":
+        in_rows = layout == "auto" and manifest.layout != "pattern" and any(map(is_packed, files))
+        if manifest.why_unlabelled or sources.columns.given or in_rows:
+            manifest = _from_beside(manifest, files, sources)
+    targets = sources.columns.questions.targets
+    if targets and "iemocap" in manifest.layout and not manifest.why_unlabelled:
+        manifest = iemocap.with_ratings(manifest, targets)
     if pattern is not None and not gives_labels(pattern):
         manifest = _with_pattern(manifest, read_pattern(root, files, pattern))
     manifest = without_unknowns(manifest)
@@ -70,9 +109,12 @@ def _from_beside(guess: Manifest, files: Sequence[str], sources: Sources) -> Man
     except SerError as error:
         if sources.columns.given:
             raise
-        return replace(guess, why_unlabelled=str(error))
+        if guess.why_unlabelled:
+            return replace(guess, why_unlabelled=str(error))
+        return replace(guess, notes=(*guess.notes, f"The names give the labels. {error}"))
     labels = sorted({one.label for one in found.usable if one.label})
-    tabled = sources.columns.given or sheets[0].path.stem == "metadata"
+    first = sheets[0].path
+    tabled = sources.columns.given or first.stem == "metadata" or extension(first.name) == PARQUET
     if labels and not tabled and not emotion_share(labels):  # they may well be transcripts
         why = (
             f"The annotations beside the recordings ({some_of(labels, 3)}) were not taken for "

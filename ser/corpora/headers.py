@@ -17,7 +17,7 @@ HEADERS = {
     "label": (
         """label emotion emo class category target sentiment mood gefühl émotion emoción emoção
         emozione etiqueta 情感 情绪 标签""",
-        "label s class",
+        "label s class target",
     ),
     "speaker": (
         """speaker spk spkr actor subject participant talker person sprecher locuteur hablante

@@ -1,5 +1,6 @@
 """A Kaldi data folder as a sheet: `wav.scp`, any `segments`, and a column for each `utt2NAME`."""
 
+import re
 from pathlib import Path
 
 from ser.corpora.files import extension
@@ -33,10 +34,15 @@ def kaldi_sheet(folder: Path, encoding: str | None, labels: str = "") -> Sheet:
     wholes = {key: (line, f"{key} - -1") for key, (line, _) in recordings.items()}
     rows = {}
     for key, (line, text) in (segments or wholes).items():
-        if len(parts := text.split()) != 3 or parts[0] not in recordings:
+        parts = text.split()
+        if len(parts) not in (3, 4) or parts[0] not in recordings:
             raise SerError(f"{listing}, line {line} needs a recording of {SCRIPT} and two times.")
-        times = ("" if time in ("-", "-1") else time for time in parts[1:])
+        times = ("" if time in ("-", "-1") else time for time in parts[1:3])
         channel = _SIDES.get(sides.get(parts[0], (0, ""))[1][-1:], "")
+        if len(parts) == 4:
+            if not re.fullmatch("[0-9]{1,2}", parts[3]):
+                raise SerError(f"{listing}, line {line}: '{parts[3]}' is no channel, such as 0.")
+            channel = str(int(parts[3]) + 1)  # here Kaldi counts from 0
         rows[key] = line, [recordings[parts[0]][1], *times, channel]
 
     header = ["file", "start", "end", "channel"]  # with these, an `utt2dur` cuts nothing
@@ -49,7 +55,7 @@ def kaldi_sheet(folder: Path, encoding: str | None, labels: str = "") -> Sheet:
         header.append(renamed.get(name, name.removeprefix("utt2")))
         for key, (_, cells) in rows.items():
             cells.append(column.get(key, (0, ""))[1])
-    return Sheet(listing, header, list(rows.values()), notes)
+    return Sheet(listing, header, list(rows.values()), notes, first_channel=1)
 
 
 def _entries(path: Path, text: str) -> Entries:

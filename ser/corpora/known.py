@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
+from ser.corpora import iemocap
 from ser.corpora.files import LOSSLESS, extension, without_extension
 from ser.corpora.manifest import STRAY, Manifest, Utterance
 
@@ -14,6 +15,7 @@ SECOND_COPY = "second copy"
 EMODB_FILES = 535
 _NAMES = "the public corpus's file names"
 _EMODB_SECONDS = 1487.1
+_SPEECH_FOLDER = re.compile(r"(?i)(?:\A|/)(?:wavs?|audio|speech|mic|clean|originals?)/")
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,7 @@ class KnownCorpus:
     def read(self, root: Path, files: Sequence[str]) -> Manifest:
         base = root.resolve().as_posix()
         recordings, seen = [], set()
-        # Of several copies, the one used is lossless and nearest to the root.
-        for file in sorted(files, key=lambda f: (extension(f) not in LOSSLESS, f.count("/"))):
+        for file in sorted(files, key=_preference):
             if match := self.match(f"{base}/{file}"):
                 label, speaker = self.emotions.get(match["emotion"].lower()), self.speaker(match)
                 take = (label, speaker, match["take"].lower())
@@ -61,6 +62,11 @@ class KnownCorpus:
         return self.amend(
             Manifest(root, self.name, tuple(recordings), known_as=self.name, speakers_from=_NAMES)
         )
+
+
+def _preference(file: str) -> tuple[bool, int, bool]:
+    """Of several copies, the one used is lossless, nearest to the root, and filed as speech."""
+    return extension(file) not in LOSSLESS, file.count("/"), not _SPEECH_FOLDER.search(file)
 
 
 def _codes(text: str) -> dict[str, str]:
@@ -75,38 +81,6 @@ def _leave_out(corpus: Manifest, name: str, reason: str) -> Manifest:
         for r in corpus.utterances
     )
     return corpus if all(r.left_out for r in recordings) else replace(corpus, utterances=recordings)
-
-
-_IEMOCAP_EMOTIONS = _codes(
-    "ang=anger dis=disgust exc=excitement fea=fear fru=frustration hap=happiness neu=neutral "
-    "oth=other sad=sadness sur=surprise"
-)
-
-
-def _label_iemocap(corpus: Manifest) -> Manifest:
-    """Take each turn's label from its session's `dialog/EmoEvaluation/<dialog>.txt`."""
-    base = corpus.root.resolve()
-
-    @cache
-    def verdicts(folder: str, dialog: str) -> dict[str, str]:
-        for session in (base / folder, *(base / folder).parents):
-            if (path := session / "dialog" / "EmoEvaluation" / f"{dialog}.txt").is_file():
-                return dict(re.findall(r"(?m)^\[.*?\]\s+(\w+)\s+(\w+)", path.read_text("latin-1")))
-        return {}
-
-    def label(r: Utterance) -> Utterance:
-        folder, _, name = r.file.rpartition("/")
-        turn = name.rpartition(".")[0]
-        code = verdicts(folder, turn.rpartition("_")[0]).get(turn, "")
-        if code in _IEMOCAP_EMOTIONS:
-            return replace(r, label=_IEMOCAP_EMOTIONS[code])
-        return replace(r, left_out="annotators disagree" if code else "no annotation")
-
-    recordings = tuple(r if r.left_out else label(r) for r in corpus.utterances)
-    if any(r.label for r in recordings):
-        return replace(corpus, utterances=recordings)
-    why = "IEMOCAP's SessionN/dialog/EmoEvaluation folders are missing. Add them, or use --labels."
-    return replace(corpus, why_unlabelled=why)
 
 
 KNOWN = (
@@ -191,7 +165,7 @@ KNOWN = (
         r"Ses(?P<session>\d\d)(?P<take>[FM]_\w+_(?P<speaker>[FM])\d{3})(?P<emotion>)",
         {},
         speaker=lambda match: f"Ses{match['session']}{match['speaker'].upper()}",
-        amend=_label_iemocap,
+        amend=iemocap.with_labels,
     ),
 )
 

@@ -17,6 +17,17 @@ _UNKNOWN = re.compile(
     r"(?i)\W*(?:(?:speaker|spk)[ _-]?)?(?:unknown|unk|unidentified|none|anon(?:ymous)?|n/a)"
     r"(?:[ _-]?speaker)?\W*|[?-]+|-1"
 )
+_PLACEHOLDER = re.compile(
+    r"[-?._*/\\\u2010-\u2015\u2212\u2026]*|\W*(?:(?:emo|emotion|label)[ _-])?"
+    r"(?:unknown|unk|unlabell?ed|unannotated|unrated|undefined|missing|tbd|todo|xxx|null|nan"
+    r"|n[/.]a|no[ _-]?(?:label|agreement)|not[ _-](?:labell?ed|rated|available|applicable))\W*"
+    r"|<na>|\\n"
+)
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether it is what people and programs write where they have no answer."""
+    return bool(_PLACEHOLDER.fullmatch(identity(text)))
 
 
 def identity(name: str) -> str:

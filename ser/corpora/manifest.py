@@ -5,12 +5,22 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 # Reasons for leaving an utterance out that several readers share.
 STRAY = "does not follow the naming"
 NO_FILE = "row without a file"
 TIE = "a tie between labels"
+
+
+class Cell(NamedTuple):
+    """A number in a table, with its place, for a message about it."""
+
+    where: str  # the table and the line
+    column: str
+    name: str  # of what it gives: a target, or else label or votes
+    value: float
+    rater: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +43,8 @@ class Utterance:
         default_factory=dict
     )  # each rater's, by target
     root: Path = field(default=Path(), compare=False)
+    unpacked: Path | None = field(default=None, compare=False)  # if it is inside a Parquet file
+    cells: tuple[Cell, ...] = field(default=(), compare=False, repr=False)  # until they are checked
 
     # Known once the file has been read.
     file_digest: str | None = None  # of its bytes
@@ -51,7 +63,7 @@ class Utterance:
 
     @property
     def path(self) -> Path:
-        return self.root / self.file
+        return self.unpacked or self.root / self.file
 
     @property
     def span(self) -> tuple[float | None, float | None]:
@@ -104,6 +116,8 @@ class Manifest:
     speakers_from: str | None = None  # such as "the label table"
     speakers_guessed: bool = False
     has_audio: bool = True  # or a feature table names the recordings
+    doubts: tuple[str, ...] = ()  # about its numbers; the first is also `why_unlabelled`
+    scales: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # corpus.scale
 
     @property
     def usable(self) -> list[Utterance]:

@@ -5,15 +5,17 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
+from ser.corpora.channels import are_mono
 from ser.corpora.columns import advice
 from ser.corpora.consensus import as_one
 from ser.corpora.files import extension, loose_path, tails, tidy_path
 from ser.corpora.manifest import NO_FILE, Manifest, Utterance
 from ser.corpora.table import Table
+from ser.corpora.unpack import paths_of
 from ser.corpora.vocabulary import FILING
 from ser.runtime.errors import SerError, some_of
 
@@ -98,6 +100,8 @@ def match_table(root: Path, files: Sequence[str], table: Table) -> Manifest:
             rows[line] = replace(row, left_out=NO_LABEL)
 
     usable = {line: row for line, row in rows.items() if not row.left_out}
+    if table.channels_unclear:
+        _check_mono(root, table.path, usable)
     _check_filled(table.path, usable, "corpus")
     for corpus in {row.corpus for row in usable.values()}:
         own = {line: row for line, row in usable.items() if row.corpus == corpus}
@@ -146,6 +150,17 @@ def _names_folder(typed: str, file: str, folder: Path) -> bool:
     return loose_path(f"{folder.name}/{file}") in tails(loose_path(typed))
 
 
+def _check_mono(root: Path, path: Path, rows: Mapping[str, Utterance]) -> None:
+    """Channel 1 means the same however channels are counted only if there is no other."""
+    files = {row.file: line for line, row in rows.items() if row.channel}
+    if not are_mono(paths_of(root, files).values()):
+        raise SerError(
+            f"{path}, line {next(iter(files.values()))}: channel 1 may be the first or the second, "
+            "and no row has 0 or 2. If the table counts from 1, add --set corpus.first_channel=1; "
+            "if from 0, corpus.first_channel=0."
+        )
+
+
 def _check_filled(path: Path, rows: Mapping[str, Utterance], column: str) -> None:
     blank = [line for line, row in rows.items() if not getattr(row, column)]
     if 0 < len(blank) < len(rows):
@@ -159,18 +174,24 @@ def locate(
     root: Path, files: Sequence[str], table: Path, rows: Mapping[str, Utterance]
 ) -> dict[str, str]:
     """The file that each typed path means, where there is one."""
-    index, rows = _Index(root, files), _about(root, rows)
+    index = _Index(root, files)
+    rows = _about(root, rows, index.exact)
     claims = _claims(index, table, rows)
-    # Upload tools put a random prefix before a name: in the table or on the files, not both.
+    # Upload tools change a name, and put a random prefix before it: in the table or on the files.
     taken = {path for paths in claims.values() for path in paths}
-    rest = {line: row for line, row in rows.items() if row.file not in taken}
-    for plain in ("rows", "files") if rest else ():
-        names = [row.file for row in rest.values()] if plain == "rows" else files
-        prefixes = (found[0] for name in names if (found := _UPLOAD_PREFIX.search(name)))
-        random = any(re.search("[a-f]", prefix) for prefix in prefixes)  # unlike a date
-        strip = partial(_as_uploaded, prefixed=random)
-        ways = (_as_uploaded, strip) if plain == "rows" else (strip, _as_uploaded)
-        claims = _claims(_Index(root, files, *ways), table, rest) | claims
+    if rest := {line: row for line, row in rows.items() if row.file not in taken}:
+        typed_paths = [row.file for row in rest.values()]
+        spellings: list[tuple[Spelling, Spelling]] = [  # of a file, and of a row
+            (_underscored, _without_prefix(typed_paths, _from_address)),
+            (_as_uploaded, _without_prefix(typed_paths, _from_address)),
+            (_without_prefix(files, _underscored), _from_address),
+            (_without_prefix(files, _underscored), _as_uploaded),
+        ]
+        for of_file, of_row in spellings:
+            more = _claims(_Index(root, files, of_file, of_row), table, rest)
+            claims = more | claims
+            taken = {path for paths in claims.values() for path in paths}
+            rest = {line: row for line, row in rest.items() if row.file not in taken}
     located = {}
     for file, typed in claims.items():
         # `bob/1.wav` must not take Alice's `1.wav` when a row of its own fits better.
@@ -181,7 +202,7 @@ def locate(
     return located
 
 
-def _about(root: Path, rows: Mapping[str, Utterance]) -> dict[str, Utterance]:
+def _about(root: Path, rows: Mapping[str, Utterance], files: set[str]) -> dict[str, Utterance]:
     """Without those that are about another folder, such as `bob/2.wav` when `root` is `ann`."""
     root, folders = (
         root.resolve(),
@@ -198,7 +219,11 @@ def _about(root: Path, rows: Mapping[str, Utterance]) -> dict[str, Utterance]:
             return False
         return named or (plain[-1] not in own and os.path.isdir(root.parent / names[-1]))  # noqa: PTH112
 
-    return {line: row for line, row in rows.items() if not elsewhere(*folders[line])}
+    return {
+        line: row
+        for line, row in rows.items()
+        if row.file in files or not elsewhere(*folders[line])
+    }
 
 
 def _claims(index: _Index, path: Path, rows: Mapping[str, Utterance]) -> dict[str, set[str]]:
@@ -216,7 +241,23 @@ def _claims(index: _Index, path: Path, rows: Mapping[str, Utterance]) -> dict[st
     return claims
 
 
-def _as_uploaded(path: str, *, prefixed: bool = False) -> str:
-    """Without what an address adds to a path, or an upload changes in it."""
-    loose = loose_path(re.sub(r"\A.*\?d=|\?.*", "", unquote(path))).replace(" ", "_")
-    return _UPLOAD_PREFIX.sub("", loose) if prefixed else loose
+def _underscored(path: str) -> str:
+    return loose_path(unquote(path)).replace(" ", "_")
+
+
+def _from_address(path: str) -> str:
+    """Without what an address adds to a path."""
+    return _underscored(re.sub(r"\A.*\?d=|\?.*", "", unquote(path)))
+
+
+def _as_uploaded(path: str) -> str:
+    """As Label Studio names an upload: `call (1)` becomes `call_1`."""
+    return re.sub(r"[^-\w./]", "", loose_path(path).replace(" ", "_"))
+
+
+def _without_prefix(paths: Sequence[str], spelling: Spelling) -> Spelling:
+    """The spelling, also without an upload's prefix if these paths have random ones."""
+    prefixes = (found[0] for path in paths if (found := _UPLOAD_PREFIX.search(path)))
+    if not any(re.search("[a-f]", prefix) for prefix in prefixes):  # digits alone may be a date
+        return spelling
+    return lambda path: _UPLOAD_PREFIX.sub("", spelling(path))

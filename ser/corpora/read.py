@@ -1,5 +1,6 @@
 """From folders and the user's settings to a manifest."""
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,15 +13,18 @@ from ser.corpora.files import list_audio, loose_path, tails
 from ser.corpora.folder import read_folder
 from ser.corpora.labels import choose_labels, labels_in, merge_labels
 from ser.corpora.layouts import LAYOUTS
-from ser.corpora.manifest import Manifest
+from ser.corpora.manifest import Manifest, Utterance
 from ser.corpora.matching import share_table
 from ser.corpora.pattern import gives_labels
+from ser.corpora.scales import Scale, Scales
 from ser.corpora.several import common_root, join_folders, tell_corpora_apart, unmatched_labels
+from ser.corpora.shapes import refuse_wide
 from ser.corpora.sheets import Sheet
 from ser.corpora.sources import Sources
 from ser.corpora.speakers import with_speaker_columns
 from ser.corpora.splits import with_split
 from ser.corpora.table import Table, read_table
+from ser.corpora.unpack import is_packed, paths_of
 from ser.runtime.errors import SerError, counted, suggest
 
 EXCLUDED = "in corpus.exclude"
@@ -40,6 +44,9 @@ def read_manifest(
     raters: Mapping[str, Sequence[str]] = {},
     votes: Sequence[str] = (),
     consensus: str | None = None,
+    missing: Sequence[str] = (),
+    scale: Mapping[str, Scale] = {},
+    first_channel: int | None = None,
     speakers: Path | None = None,
     encoding: str | None = None,
     sheets: dict[Path, list[Sheet]] | None = None,
@@ -59,19 +66,31 @@ def read_manifest(
             f"There is no audio in {empty[0]} or its sub-folders (WAV, FLAC, MP3, M4A, ...). "
             "A table or a Kaldi folder goes after --labels."
         )
-    questions = Questions(tuple(target), raters, tuple(votes), consensus)
-    sources = Sources(Columns(columns, questions), encoding, {} if sheets is None else sheets)
-    table_of = _table_of_each(
-        files, [read_table(t, sources.named(t), sources.columns) for t in tables]
-    )
+    classes = (*keep, *drop, *(label for labels in merge.values() for label in labels))
+    questions = Questions(tuple(target), raters, tuple(votes), consensus, tuple(missing), classes)
+    named = Columns(columns, questions, first_channel=first_channel)
+    sources = Sources(named, encoding, {} if sheets is None else sheets)
+    for table in tables:
+        refuse_wide(sources.named(table)[0], named, itertools.chain(*files.values()))
+    table_of = _table_of_each(files, [read_table(t, sources.named(t), named) for t in tables])
     parts = [read_folder(f, files[f], table_of.get(f), layout, pattern, sources) for f in folders]
-    about_table: dict[str, object] = {f"columns.{role}": role for role in columns} | {
-        "encoding": encoding
-    }
-    about_table |= {"target": target, "raters": raters, "votes": votes, "consensus": consensus}
-    key = next((key for key, value in about_table.items() if value), None)
-    if key and not any(part.layout == "table" for part in parts):
-        raise SerError(f"corpus.{key} is about a label table. Name one with --labels.")
+    if not any(part.layout == "table" for part in parts):
+        rated = any(utterance.ratings for part in parts for utterance in part.utterances)
+        about_table = {
+            **{f"columns.{role}": True for role in columns},
+            "encoding": encoding,
+            "target": target and not rated,
+            "raters": raters,
+            "votes": votes,
+            "consensus": consensus and not rated,
+            "missing": missing and not speakers,
+            "first_channel": first_channel is not None,
+        }
+        if given := [key for key, value in about_table.items() if value]:
+            why = next((f" {part.why_unlabelled}" for part in parts if part.why_unlabelled), "")
+            raise SerError(
+                f"corpus.{given[0]} is about a label table. Name one with --labels.{why}"
+            )
     manifest, matched = tell_corpora_apart(join_folders(root, parts))
 
     utterances = list(manifest.utterances)
@@ -93,10 +112,20 @@ def read_manifest(
             else replace(one, left_out=EXCLUDED)
             for one in utterances
         ]
+    utterances = _with_unpacked(root, utterances)
     utterances.sort(key=lambda one: (one.file, one.start or 0, one.end or 0, one.channel or 0))
     manifest = with_split(replace(manifest, utterances=tuple(utterances)))
-    manifest = with_doubts(manifest)
+    manifest = with_doubts(manifest, questions, Scales(scale, target))
     return replace(manifest, caveats=(*manifest.caveats, *unmatched_labels(manifest)))
+
+
+def _with_unpacked(root: Path, utterances: Sequence[Utterance]) -> list[Utterance]:
+    """Those inside Parquet files learn where in the cache they are."""
+    paths = paths_of(root, filter(is_packed, (utterance.file for utterance in utterances)))
+    return [
+        replace(utterance, unpacked=paths[utterance.file]) if utterance.file in paths else utterance
+        for utterance in utterances
+    ]
 
 
 def _table_of_each(files: Mapping[Path, list[str]], tables: Sequence[Table]) -> dict[Path, Table]:

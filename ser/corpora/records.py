@@ -10,6 +10,7 @@ from typing import Any
 from ser.corpora.columns import Columns
 from ser.corpora.files import EXTENSIONS, extension
 from ser.corpora.sheets import MOST_COLUMNS, Sheet
+from ser.corpora.studio import is_task, task_rows
 from ser.corpora.text import check_rows
 from ser.runtime.errors import SerError
 
@@ -25,6 +26,10 @@ def json_sheet(path: Path, text: str, columns: Columns) -> Sheet:
         numbered = values if listed is None else list(enumerate(listed, 1))
         if odd := [number for number, record in numbered if not isinstance(record, dict)]:
             raise SerError(f"{path}: entry {odd[0]} is not an object with a file and a label.")
+        roles: dict[str, str] = {}
+        if numbered and all(is_task(record) for _, record in numbered):
+            numbered, roles = task_rows(path, numbered)
+            check_rows(path, len(numbered))
         rows = [(number, dict(_cells(record))) for number, record in numbered]
     except json.JSONDecodeError as error:
         raise SerError(f"{path}, line {error.lineno} is not valid JSON: {error.msg}.") from None
@@ -33,7 +38,8 @@ def json_sheet(path: Path, text: str, columns: Columns) -> Sheet:
     header = list(dict.fromkeys(key for _, row in rows for key in row))
     if len(header) > MOST_COLUMNS:
         raise SerError(f"{path} has more than {MOST_COLUMNS:,} keys, the limit for a table.")
-    return Sheet(path, header, [(n, [row.get(key, "") for key in header]) for n, row in rows])
+    filled = [(number, [row.get(key, "") for key in header]) for number, row in rows]
+    return Sheet(path, header, filled, roles=roles)
 
 
 def _values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
@@ -57,6 +63,8 @@ def _records(value: Any, columns: Columns) -> list[Any] | None:
     """The rows that one value holds, or None if it is a row itself."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else None
+    if is_task(value):
+        return None
     inner = list(value.values())
     if columns.is_header(list(value)):
         if not all(isinstance(one, dict | list) for one in inner):

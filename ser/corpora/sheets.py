@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from ser.corpora.columns import Columns
 from ser.corpora.files import EXTENSIONS, extension
 from ser.corpora.headers import best_for
 from ser.corpora.text import check_rows, check_size
+from ser.runtime import limits
 from ser.runtime.errors import SerError, some_of
 from ser.runtime.text import unguard_cell
 
@@ -33,6 +35,8 @@ class Sheet:
     rows: list[Row]
     notes: list[str] = field(default_factory=list)
     folder: str = ""  # where its files' paths start, within the folder that it was found in
+    roles: dict[str, str] = field(default_factory=dict)  # headers that its format gives a role
+    first_channel: int | None = None  # if its format says how they are counted
 
     def noting(self, notes: Sequence[str]) -> "Sheet":
         return replace(self, notes=[*notes, *self.notes])
@@ -55,15 +59,14 @@ def workbook_sheet(path: Path, content: bytes, columns: Columns) -> Sheet:
         for title, rows in sheets.items()
         if any(columns.is_header(cells) for _, cells in rows[:_TITLE_ROWS])
     ]
-    notes = [
-        f"{path.name}: the sheet {first} was read, and not {some_of(headed[1:])}."
-        for first in headed[:-1][:1]
-    ]
+    notes = []
+    if len(headed) > 1:
+        notes.append(f"{path.name}: the sheet {headed[0]} was read, and not {some_of(headed[1:])}.")
     return _with_header(path, list(map(iter, sheets.values())), columns).noting(notes)
 
 
 def _with_header(path: Path, readings: Sequence[Iterator[Row]], columns: Columns) -> Sheet:
-    """Where none has the columns that are needed, the likeliest header, for a refusal to list."""
+    """Where none has the columns that are needed, the likeliest header, and what follows."""
     tops: list[tuple[list[Row], Iterator[Row]]] = []
     failures = []
     for rows in readings:
@@ -80,22 +83,31 @@ def _with_header(path: Path, readings: Sequence[Iterator[Row]], columns: Columns
             continue
         if found:
             return Sheet(path, row[1], list(rows))
-        tops += [(top, rows)] * bool(top)
+        if top:
+            tops.append((top, rows))
     if not tops:
         raise failures[0] if failures else SerError(f"{path} is empty.")
 
     for top, rows in tops:  # two columns, the first of them files, need no header
         if all(len(row) == 2 and extension(row[0]) in EXTENSIONS for _, row in top):
             return Sheet(path, ["file", "label"], [*top, *rows])
-    top, rest = next((one for one in tops if any(len(row) > 1 for _, row in one[0])), tops[0])
+    divided = [(top, rest) for top, rest in tops if any(len(row) > 1 for _, row in top)] or tops
+    top, rest = max(divided, key=lambda reading: any(_names_a_role(row) for _, row in reading[0]))
     if columns.by_number:
         top += rest
         return Sheet(path, [str(n + 1) for n in range(max(len(row) for _, row in top))], top)
 
-    def likelihood(row: Row) -> tuple[bool, int]:
-        return any(best_for(role, row[1]) for role in ("file", "label")), len(row[1])
+    header = max(top, key=lambda row: (_names_a_role(row[1]), len(row[1])))
+    try:
+        return Sheet(path, header[1], [*top[top.index(header) + 1 :], *rest])
+    except _UnreadableRow:  # the missing columns are the first thing to mend
+        return Sheet(path, header[1], [])
 
-    return Sheet(path, max(top, key=likelihood)[1], [])
+
+def _names_a_role(cells: Sequence[str]) -> bool:
+    endings = [cell.rpartition(".")[2] for cell in cells]  # of nested names
+    named = best_for("file", cells) or best_for("label", [*cells, *endings])
+    return len(cells) > 1 and bool(named)
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
@@ -106,6 +118,7 @@ def _filled(rows: Iterable[Row]) -> Iterator[Row]:
 
 def _delimited(path: Path, text: str, delimiter: str) -> Iterator[Row]:
     lines = (_check_width(path, line, delimiter) for line in io.StringIO(text, newline=None))
+    csv.field_size_limit(max(csv.field_size_limit(), limits.TABLE_BYTES))  # regions fill one cell
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:
@@ -162,7 +175,7 @@ def _texts(values: Iterable[object]) -> list[str]:
 
 
 def _check_width(path: Path, line: str, delimiter: str) -> str:
-    if line.count(delimiter) > MOST_COLUMNS:
+    if len(line) > MOST_COLUMNS and re.sub(r'"[^"]*"', "", line).count(delimiter) > MOST_COLUMNS:
         raise _UnreadableRow(
             f"{path} has more than {MOST_COLUMNS:,} columns, the limit for a table."
         )

@@ -1,20 +1,27 @@
 """Whatever holds labels, as sheets: a table of any kind, a Kaldi folder, or annotations."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from ser.corpora.annotations import audacity_sheet, is_audacity, is_textgrid, textgrid_sheet
 from ser.corpora.columns import Columns
-from ser.corpora.files import list_files, without_extension
+from ser.corpora.elan import elan_sheet, is_elan
+from ser.corpora.files import extension, list_files, without_extension
 from ser.corpora.kaldi import SCRIPT, kaldi_sheet
+from ser.corpora.parquet import dataset_sheets, parquet_sheet
 from ser.corpora.records import json_sheet
+from ser.corpora.shapes import refuse_traces
 from ser.corpora.sheets import Sheet, delimited_sheet, workbook_sheet
 from ser.corpora.text import check_rows, decoded, read_bytes
+from ser.corpora.unpack import PARQUET, audio_rows, is_packed
 from ser.runtime.errors import SerError
 
-_METADATA = ("metadata.csv", "metadata.jsonl")
-_ANNOTATIONS = frozenset({"textgrid", "txt"})
+_METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet")
+_EXTENSIONS = frozenset({"textgrid", "eaf", "txt", "csv", "jsonl", PARQUET})
+_JSON = re.compile(r"(?i)\.(?:jsonl?|ndjson)(?:\.(?:gz|bz2|xz|zip))?\Z")
 
 
 @dataclass(frozen=True)
@@ -28,60 +35,87 @@ class Sources:
     def named(self, path: Path) -> list[Sheet]:
         """A file, or a folder that is Kaldi's or that holds annotations."""
         if path not in self.read:
-            folder = path if path.is_dir() else path.parent
-            kaldi = path.is_dir() or path.name == SCRIPT or path.name.startswith("utt2")
-            if kaldi and (folder / SCRIPT).is_file():
-                given = path.name * (path.name != "utt2spk" and "label" not in self.columns.named)
-                labels = given * given.startswith("utt2")
-                self.read[path] = [kaldi_sheet(folder, self.encoding, labels)]
-            elif not path.is_dir():
-                self.read[path] = [self._sheet(path)]
-            elif sheets := self._in_folder(path, None):
-                self.read[path] = sheets
-            else:
-                raise SerError(
-                    f"{path} is a folder, but has no {SCRIPT}, {_METADATA[0]}, TextGrids or "
-                    "Audacity labels. Name the table itself."
-                )
+            self.read[path] = self._named(path)
         return self.read[path]
 
     def beside(self, root: Path, files: Sequence[str]) -> list[Sheet]:
-        """The metadata tables that lie with these recordings, or else their own annotations."""
+        """The tables that hold these recordings or lie with them, or else their annotations."""
         if root not in self.read and root.is_dir():
-            self.read[root] = self._in_folder(root, set(map(without_extension, files)))
+            self.read[root] = self._in_folder(root, files)
         return self.read.get(root, [])
 
-    def _in_folder(self, root: Path, stems: set[str] | None) -> list[Sheet]:
-        found = list_files(root, _ANNOTATIONS | {"csv", "jsonl"})
-        if not (names := [name for name in found if PurePosixPath(name).name in _METADATA]):
-            own = {name: name.rpartition(".") for name in found}
-            own = {n: parts for n, parts in own.items() if stems is None or parts[0] in stems}
-            grids = [name for name, parts in own.items() if parts[2].lower() == "textgrid"]
-            texts = (name for name, parts in own.items() if parts[2].lower() == "txt")
-            names = grids or [name for name in texts if is_audacity(self._text(root / name)[0])]
+    def _named(self, path: Path) -> list[Sheet]:
+        folder = path if path.is_dir() else path.parent
+        is_column = path.name.startswith("utt2")
+        if (path.is_dir() or path.name == SCRIPT or is_column) and (folder / SCRIPT).is_file():
+            has_labels = is_column and path.name != "utt2spk" and "label" not in self.columns.named
+            return [kaldi_sheet(folder, self.encoding, path.name if has_labels else "")]
+        if not path.is_dir():
+            return [self._sheet(path)]
+        if sheets := self._in_folder(path, None):
+            return sheets
+        if sheet := self._first_table(path):
+            refuse_traces(sheet)
+        raise SerError(
+            f"{path} is a folder, but has no {SCRIPT}, {_METADATA[0]}, TextGrids, ELAN files or "
+            "Audacity labels. Name the table itself."
+        )
+
+    def _first_table(self, folder: Path) -> Sheet | None:
+        with suppress(SerError):
+            if tables := list_files(folder, {"csv", "tsv"}):
+                return self._sheet(folder / tables[0])
+        return None
+
+    def _in_folder(self, root: Path, files: Sequence[str] | None) -> list[Sheet]:
+        """`files` are the recordings, unless the user has named this folder for the labels."""
+        found = list_files(root, _EXTENSIONS)
+        packed = any(map(is_packed, files or ()))
+        names = [] if packed else self._label_files(root, found, files)
         sheets = [replace(self._sheet(root / n), folder=n.rpartition("/")[0]) for n in names]
+        if not sheets:
+            shards = [name for name in found if extension(name) == PARQUET]
+            if files is not None:
+                shards = [name for name in shards if audio_rows(root / name)]
+            sheets = dataset_sheets(root, shards)
         check_rows(root, sum(len(sheet.rows) for sheet in sheets))
         return sheets
+
+    def _label_files(self, root: Path, found: list[str], files: Sequence[str] | None) -> list[str]:
+        """The metadata tables among those found, or else the annotations of one kind."""
+        if tables := [name for name in found if PurePosixPath(name).name in _METADATA]:
+            return tables
+        stems = set(map(without_extension, files or ()))
+        paired = [name for name in found if files is None or name.rpartition(".")[0] in stems]
+        texts = (name for name in paired if extension(name) == "txt")
+        return (
+            [name for name in paired if extension(name) == "textgrid"]
+            or [name for name in found if extension(name) == "eaf"]  # each names its recording
+            or [name for name in texts if is_audacity(self._text(root / name)[0])]
+        )
 
     def _text(self, path: Path) -> tuple[str, list[str]]:
         return decoded(path, read_bytes(path), self.encoding)
 
+    def _no_encoding(self, kind: str) -> list[str]:
+        return [f"corpus.encoding has no effect on {kind}."] if self.encoding else []
+
     def _sheet(self, path: Path) -> Sheet:
+        if extension(path.name) in (PARQUET, "pq", "parq"):
+            return parquet_sheet(path, path.name).noting(self._no_encoding("Parquet"))
         content = read_bytes(path)
         if content.startswith(b"\xd0\xcf\x11\xe0"):
             raise SerError(
                 f"{path} is an XLS file or has a password. Save it as CSV or plain XLSX."
             )
         if content.startswith(b"PK\x03\x04"):
-            ignored = ["corpus.encoding has no effect on XLSX."] * bool(self.encoding)
-            return workbook_sheet(path, content, self.columns).noting(ignored)
+            return workbook_sheet(path, content, self.columns).noting(self._no_encoding("XLSX"))
         text, notes = decoded(path, content, self.encoding)
         if is_textgrid(text):
             return textgrid_sheet(path, text, self.columns).noting(notes)
-        if path.suffix.lower() in (".json", ".jsonl", ".ndjson") or text.lstrip()[:2] in (
-            '{"',
-            "[{",
-        ):
+        if is_elan(text):
+            return elan_sheet(path, text, self.columns).noting(notes)
+        if _JSON.search(path.name) or text.lstrip()[:2] in ('{"', "[{"):
             check_rows(path, text.count("\n{"))
             return json_sheet(path, text, self.columns).noting(notes)
         check_rows(path, max(text.count("\n"), text.count("\r")))

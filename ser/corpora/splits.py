@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ser.corpora.labels import identity
 from ser.corpora.manifest import Manifest, Utterance
+from ser.corpora.unpack import is_packed
 from ser.runtime.errors import SerError, some_of
 
 TRAIN, DEV = "train", "dev"  # any other name is a test set's
@@ -34,11 +35,16 @@ def with_split(manifest: Manifest) -> Manifest:
             whole = tuple(replace(one, split=None) for one in manifest.utterances)
             note = f"No split is used, since {some_of(sorted(map(str, lacking)))} has none."
             return replace(manifest, utterances=whole, caveats=(*manifest.caveats, note))
-        return _placed(manifest, {one.id: one.split for one in usable})
+        placed = _placed(manifest, {one.id: one.split for one in usable})
+        if {utterance.split for utterance in placed.usable} != {TRAIN}:
+            return placed
+        whole = tuple(replace(utterance, split=None) for utterance in placed.utterances)
+        note = "No split is used, since only its training set has usable recordings."
+        return replace(placed, utterances=whole, caveats=(*manifest.caveats, note))
     if is_split({one.fold for one in usable if one.fold}):
         unfolded = tuple(replace(one, fold=None) for one in manifest.utterances)
         return _placed(replace(manifest, utterances=unfolded), {u.id: u.fold for u in usable})
-    folders = {one.id: next(filter(part_of, one.file.split("/")[:-1]), None) for one in usable}
+    folders = {utterance.id: _split_folder(utterance.file) for utterance in usable}
     names = sorted({name for name in folders.values() if name})
     if any(one.fold for one in usable) or not is_split(names):
         if usable and (
@@ -55,6 +61,11 @@ def with_split(manifest: Manifest) -> Manifest:
         return _placed(manifest, folders)
     pooled = f"The folders {some_of(names)} are pooled, since {why}."
     return replace(manifest, caveats=(*manifest.caveats, pooled))
+
+
+def _split_folder(file: str) -> str | None:
+    """The folder that names its part. A Parquet shard gives that as a column instead."""
+    return None if is_packed(file) else next(filter(part_of, file.split("/")[:-1]), None)
 
 
 @functools.cache

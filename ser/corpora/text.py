@@ -1,5 +1,11 @@
 """A label file's bytes and text, within the stated limits."""
 
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
 from pathlib import Path
 
 from ser.runtime import limits
@@ -12,6 +18,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030", "cp1251"]
 
 
 def read_bytes(path: Path) -> bytes:
+    """The file's content, unpacked if it is compressed."""
     try:
         check_size(path, path.stat().st_size)
         with path.open("rb") as file:
@@ -19,6 +26,32 @@ def read_bytes(path: Path) -> bytes:
     except OSError as error:
         raise SerError(f"Cannot read the table {path}: {error.strerror}.") from None
     check_size(path, len(content))
+    try:
+        content = _unpacked(path, content)
+    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
+        raise SerError(f"{path} is compressed, but is damaged or has a password.") from None
+    check_size(path, len(content))
+    return content
+
+
+def _unpacked(path: Path, content: bytes) -> bytes:
+    """No more than a byte past the limit."""
+    packed, most = io.BytesIO(content), limits.TABLE_BYTES + 1
+    if content.startswith(b"\x1f\x8b"):
+        return gzip.GzipFile(fileobj=packed).read(most)
+    if content.startswith(b"BZh") and content[4:10] == b"1AY&SY":
+        return bz2.BZ2File(packed).read(most)
+    if content.startswith(b"\xfd7zXZ"):
+        return lzma.LZMAFile(packed).read(most)
+    if content.startswith(b"\x28\xb5\x2f\xfd"):
+        raise SerError(f"{path} is compressed with Zstandard. Unpack it with `zstd -d`.")
+    if content.startswith(b"PK\x03\x04") and zipfile.is_zipfile(packed):
+        archive = zipfile.ZipFile(packed)
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if len(names) == 1:
+            return archive.open(names[0]).read(most)
+        if path.suffix.lower() == ".zip":
+            raise SerError(f"{path} holds {len(names)} files. Unpack it, and name the table.")
     return content
 
 
@@ -37,7 +70,7 @@ def decoded(path: Path, content: bytes, encoding: str | None) -> tuple[str, list
             "XLSX, or name its encoding, as in --set corpus.encoding=shift_jis."
         ) from None
     note = f"{path.name} was read as {guess}. If it looks garbled, set corpus.encoding."
-    return text, [note] * (not guess.startswith(("utf", "ascii")))
+    return text, [] if guess.startswith(("utf", "ascii")) else [note]
 
 
 def check_size(path: Path, size: int) -> None:

@@ -81,7 +81,7 @@ PERSON = re.compile(r"(speaker|spk|actor|subject|participant)[ _-]?\d+", re.IGNO
 FILING = re.compile(
     rf"({_SPLIT.pattern}|audios?|wavs?|flac|mp3|clips|data|files|recordings|batch|day|fold|part"
     r"|sentence|session|split|take)[ _-]?\d*|(fe)?males?|(wo)?men|batch[ _-]?[a-z]"
-    r"|(19|20)\d\d[_.-]\d\d?([_.-]\d\d?)?|strong|mild|weak|intense",
+    r"|(19|20)\d\d[_.-]\d\d?([_.-]\d\d?)?|strong|mild|weak|intense|.*\.parquet",
     re.IGNORECASE,
 )
 

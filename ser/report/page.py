@@ -8,6 +8,7 @@ import jinja2
 
 from ser.config.render import inline
 from ser.config.schema import FEATURE_TABLE, Values
+from ser.corpora.unpack import paths_of
 from ser.evaluation.results import AnyResults, Clip, Results
 from ser.report import players, wording
 from ser.report.table import Table
@@ -54,7 +55,7 @@ def page(
 
 
 def _sources(results: AnyResults, mistake: Clip, place: Path, embed_audio: bool) -> list[str]:
-    recording = Path(results.corpus.path, mistake.file)
+    recording = paths_of(Path(results.corpus.path), [mistake.file])[mistake.file]
     span = mistake.start, mistake.end
     if embed_audio:
         return list(filter(None, [players.embedded(recording, span, mistake.channel)]))

@@ -1,11 +1,13 @@
 """The ordinary files of ../shared/data/cases, with the results that its README gives."""
 
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from support import refusal, rows_of, run_ser, spawn_ser
 
 from ser.audio.read import read
+from ser.corpora import read_manifest
 
 
 @pytest.fixture
@@ -59,6 +61,45 @@ def test_tables(cases, name, labels, columns, recordings, speakers):
 )
 def test_refusals_show_the_setting(cases, name, advice):
     assert advice in refusal(*arguments(cases / "tables" / name, "labels.csv", ()))
+
+
+@pytest.mark.parametrize(
+    ("table", "counts", "left_out"),
+    [
+        ("hidden-labels/labels.csv", [6, 6, 6, 6], {"no label in the table": 8}),
+        ("lhotse-gz/supervisions.jsonl.gz", [8, 8, 8, 8], {}),
+        ("mturk-rejected/batch.csv", [8, 8, 8, 8], {}),
+        ("multi-label/hash.csv", [6, 6, 10, 10], {"a tie between labels": 8}),
+        ("multi-label/comma.csv", [6, 6, 10, 10], {"a tie between labels": 8}),
+        ("sensevoice-jsonl/train.jsonl", [6, 6, 7, 8], {"no label in the table": 5}),
+    ],
+)
+def test_labels(cases, shared_data, table, counts, left_out):
+    manifest = read_manifest(shared_data / "emodb/wav", tables=[cases / "labels" / table])
+    assert sorted(Counter(row.label for row in manifest.usable).values()) == counts
+    reasons = {why: len(files) for why, files in manifest.left_out.items() if "no row" not in why}
+    assert reasons == left_out
+
+
+def test_a_dataset_in_parquet(cases):
+    run_ser("extract", cases / "labels/hf-parquet/corpus")
+    rows = rows_of(Path("ser-run/manifest.csv"))
+    assert Counter(row["label"] for row in rows) == {"anger": 4, "neutral": 4}
+    assert len({row["speaker"] for row in rows if row["status"] == "ok"}) == 4
+
+
+def test_iemocaps_own_ratings(cases):
+    manifest = read_manifest(cases / "labels/iemocap-ratings/corpus", target=["valence", "arousal"])
+    assert Counter(row.truth for row in manifest.usable) == {(1.5, 4.5): 4, (3.0, 2.0): 4}
+
+
+def test_other_shapes_are_named(cases, shared_data):
+    survey, traces = cases / "labels/qualtrics-wide/survey.csv", cases / "labels/continuous-ratings"
+    assert "Turn it round" in refusal("inspect", shared_data / "emodb/wav", "--labels", survey)
+    for labels in ("arousal", "arousal/dev_1.csv"):
+        assert "time-continuous" in refusal(
+            "inspect", traces / "audio", "--labels", traces / labels
+        )
 
 
 def predicted(model, *arguments, status=0):

@@ -157,8 +157,8 @@ def uncomputed():
     [
         ("t.xlsx", uncomputed(), "line 3: a formula has no stored value"),
         ("t.csv", "file,offset,label\na.wav,1,sad", "could be the start or the end"),
-        ("t.csv", "file,label\na.wav,\"['sad', 'joy']\"", "is a list or JSON"),
-        ("t.jsonl", '{"file": "a.wav", "label": ["sad", "joy"]}', "is a list or JSON"),
+        ("t.csv", 'file,label\na.wav,"[0, 1, 0]"', "is a list or JSON"),
+        ("t.jsonl", '{"file": "a.wav", "label": [{"sad": 1}]}', "is a list or JSON"),
         ("t.jsonl", '{"file": "a.wav", "label": "x"}\n{"file": ', "line 2 is not valid JSON"),
         ("t.json", '{"a.wav": "sad", "a.wav": "joy"}', "'a.wav' twice"),
         ("t.json", "[" * 100_000, "nested too deeply"),

@@ -117,10 +117,10 @@ def test_refusals(read, text, settings, message):
 
 def test_doubtful_answers_are_pointed_out(read):
     rated = {"target": ["arousal"]}
-    assert "c.wav is -99" in read("file,arousal\na,-3\nb,3\nc,-99\n", **rated).why_unlabelled
+    assert "line 4: -99" in read("file,arousal\na,-3\nb,3\nc,-99\n", **rated).why_unlabelled
     assert read("file,arousal\na,3\nb,80\nc,99\n", **rated).why_unlabelled is None
     scales = read("file,corpus,arousal\na,x,1\nb,x,5\nc,y,70\n", **rated)
-    assert "different scales" in scales.caveats[-1]
+    assert "different scales" in scales.why_unlabelled
     assert "Angry and anger" in read("file,rater1,rater2\na,Angry,anger\n").caveats[0]
 
 

@@ -1,0 +1,93 @@
+"""Numbers that do not belong with the others in their column: codes for no answer, and slips."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+_CODE = re.compile(r"-1|-?(?:9*[89]|9+[67]|77+|88+)")  # as in SPSS: 9, 98, -99, 997, 888
+_SPIKE_CELLS = 5  # so many at the end of a scale, and none next to them, are no chance
+_MANY_CELLS = 10
+_END_VALUES = 20  # the most different ones that are tried at either end
+_SLIP_SHARE = 0.05
+_TAIL_SHARE = 0.07
+_SHORT_SCALE = 10  # the top of the longest scale that is counted in points
+
+
+def is_code(value: float) -> bool:
+    """Whether it is one of the usual codes for a missing value."""
+    return value.is_integer() and bool(_CODE.fullmatch(str(int(value))))
+
+
+def odd_codes(counts: Counter[float], *, classes: bool = False) -> list[float]:
+    """The usual codes that lie apart from the other values. `counts` has the cells of each."""
+    for outer, inner in _cuts(counts, is_end=is_code):
+        # Codes at the other end, such as 99 beside -99, say nothing of the scale.
+        others = [value for value in inner if abs(value) < 90 or not is_code(value)]
+        if len(others) < 2 or (others != inner and outer[0] > 0 and inner[-1] > others[-1]):
+            continue
+        if _lie_apart(outer, others, counts, classes):
+            rest = Counter({value: counts[value] for value in inner})
+            return sorted(outer + odd_codes(rest, classes=classes))
+    return []
+
+
+def _lie_apart(
+    codes: list[float], others: list[float], counts: Counter[float], classes: bool
+) -> bool:
+    gap, width = _gap(codes, others), others[-1] - others[0]
+    step = max(high - low for low, high in itertools.pairwise(others))
+    if codes[-1] < 0 <= others[0]:
+        if gap > step or others[-1] <= 1:
+            return gap > step
+        return classes or not _is_tail(counts, top=others[-1])
+    if -1 in codes:
+        return False
+    if min(map(abs, codes)) > _SHORT_SCALE:
+        return gap >= width and gap > 2 * step
+    hole = len(others) > 3 and gap >= 2 and gap > step  # as before 9, on a scale to 5 or 7
+    cells = sum(counts[code] for code in codes)
+    return hole and (cells >= _SPIKE_CELLS or (gap >= width and 9 in map(abs, codes)))
+
+
+def _is_tail(counts: Counter[float], top: float) -> bool:
+    """Whether -1, the only negative value, may be where the use of a scale around 0 thins out."""
+    if top <= 3 and counts[-1] < _MANY_CELLS:
+        return True
+    thinning = counts[-1] <= counts[0] + 1 and counts[0] <= 0.6 * max(counts.values())
+    return top <= 5 and thinning and counts[-1] < _TAIL_SHARE * counts.total()
+
+
+def slips(counts: Counter[float]) -> list[float]:
+    """The few values that lie far beyond all the others, as 45 does for 4.5."""
+    most = max(2, _SLIP_SHARE * counts.total())
+    for outer, inner in _cuts(counts):
+        cells = sum(counts[value] for value in outer)
+        if cells > most or len(inner) < 3 or counts.total() - cells < _MANY_CELLS:
+            continue
+        gap, width = _gap(outer, inner), inner[-1] - inner[0]
+        in_points = all((2 * value).is_integer() and abs(value) <= _SHORT_SCALE for value in inner)
+        if not in_points:
+            far = gap > 3 * width
+        elif counts[inner[-1]] >= max(3, _SLIP_SHARE * counts.total()):  # the scale ends there
+            far = gap > max(4, width / 2)
+        else:
+            far = gap > max(4, 1.5 * width)
+        if far and (not in_points or min(map(abs, outer)) > _SHORT_SCALE):
+            return outer
+    return []
+
+
+def _cuts(
+    counts: Counter[float], is_end: Callable[[float], bool] = lambda _: True
+) -> Iterator[tuple[list[float], list[float]]]:
+    """The values at one end and all the others, both in order, for each of the outermost cuts."""
+    values = sorted(counts)
+    for size in range(1, min(len(values), _END_VALUES + 1)):
+        for outer, inner in ((values[-size:], values[:-size]), (values[:size], values[size:])):
+            if all(map(is_end, outer)):
+                yield outer, inner
+
+
+def _gap(outer: list[float], inner: list[float]) -> float:
+    return max(outer[0] - inner[-1], inner[0] - outer[-1])
