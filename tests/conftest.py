@@ -2,6 +2,7 @@ import os
 
 # As the command does; it also keeps parallel test workers from competing for the cores.
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import ONNX Runtime themselves
 os.environ["SCIPY_ARRAY_API"] = "1"  # or one of the estimator checks is skipped
 
 from pathlib import Path

@@ -11,6 +11,7 @@ from ser.config.schema import FEATURE_TABLE, Config
 from ser.corpora import Manifest
 from ser.features.extractor import Extractor
 from ser.runtime.digests import digest
+from ser.runtime.libraries import versions
 
 FOLDS = "folds"  # no stage, but what an evaluation keeps of each fold
 
@@ -58,7 +59,8 @@ def stage_keys(config: Config, recordings: Recordings, base: str | None = None) 
         "reduce": model,
         "train": model,
         "evaluate": digest(folds, scoring, ratings, config.evaluation.by and cells),
-        FOLDS: folds,
+        # Finished results outlast a library's upgrade, but no evaluation mixes two releases' folds.
+        FOLDS: digest(folds, versions()),
     }
 
 

@@ -4,7 +4,6 @@ import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +36,7 @@ from ser.evaluation.summary import label_group, summarise
 from ser.features.extractor import Extractor
 from ser.learning.classifiers import CLASSIFIERS
 from ser.runtime.arrays import Array
+from ser.runtime.libraries import versions
 from ser.runtime.text import csv_text
 from ser.store.folder import Content
 
@@ -46,7 +46,6 @@ EVALUATION_FILES = tuple(
     for name in (RESULTS, PREDICTIONS, "table.md", "table.csv", "table.tex", "report.html")
 )
 
-_LIBRARIES = ("numpy", "scipy", "scikit-learn", "librosa", "numba", "soundfile", "soxr", "av")
 _MISTAKES_SHOWN, _POINTS_SHOWN = 12, 2_000
 
 
@@ -155,8 +154,7 @@ def _circumstances(
         "features": evaluation.features,
         "classifier": classifier.for_numbers if soft or evaluation.targets else classifier.summary,
         "seed": seed,
-        "versions": {"ser": __version__, "python": platform.python_version()}
-        | {name: metadata.version(name) for name in _LIBRARIES},
+        "versions": {"ser": __version__, "python": platform.python_version()} | versions(),
         "config": values,
         "audio_embedded": False,
     }

@@ -46,6 +46,7 @@ class Extractor(ABC):
     share: ClassVar[float] = 1  # of the variance, beside other sets
     from_audio: ClassVar[bool] = True  # or each utterance brings its values
     standardised: ClassVar[bool] = True  # or the columns' own scales mean something
+    libraries: ClassVar[tuple[str, ...]] = ()  # that decide its values, besides the usual ones
 
     version: int = field(default=0, kw_only=True)  # by default, the latest
 

@@ -10,11 +10,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ser import __version__
 from ser.runtime.errors import SerError
+from ser.runtime.libraries import ANALYSIS, LEARNING, require_versions, versions
 from ser.runtime.progress import log
 
 Task = TypeVar("Task")
@@ -36,6 +38,8 @@ class Workers:
         if not tasks or (jobs == 1 and not self.scheduler):
             yield from ((task, work(task)) for task in tasks)
             return
+        if self.scheduler:  # checked with each task, since a worker may join at any time
+            work = _with_these_versions(work)
         with _cluster(self.scheduler) if self.scheduler else _pool(jobs) as executor:
             with _interrupts_deferred():  # workers start here, and inherit that
                 running = {executor.submit(work, task): task for task in tasks}
@@ -100,6 +104,18 @@ def _start_worker() -> None:
             os._exit(1)
 
     threading.Thread(target=exit_with_parent, daemon=True).start()
+
+
+def _with_these_versions(work: Callable[[Task], Result]) -> Callable[[Task], Result]:
+    """`work`, for a machine that must have the same libraries as this one."""
+    expected = versions((*ANALYSIS, *LEARNING))
+
+    @wraps(work)
+    def checked(task: Task) -> Result:
+        require_versions(expected)
+        return work(task)
+
+    return checked
 
 
 @contextmanager

@@ -3,11 +3,9 @@
 import functools
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
-from importlib import metadata
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
-import soundfile
 
 from ser import audio
 from ser.audio.decode import BARE, HEADERLESS
@@ -19,6 +17,7 @@ from ser.features.extractor import Extractor
 from ser.runtime.arrays import Array
 from ser.runtime.digests import digest, file_digest
 from ser.runtime.errors import AudioError, SerError
+from ser.runtime.libraries import ANALYSIS, require_versions, versions
 from ser.runtime.threads import one_thread
 
 _BATCH_SECONDS = 30  # of audio that an extractor gets at a time
@@ -50,11 +49,15 @@ class Product:
     degradation: str | None
     identity: str  # the extractor's, where the keys were made
     digest: str  # of all that decides the values, but for the utterance
+    libraries: dict[str, str] = field(compare=False)  # the versions of the extractor's own
 
     @classmethod
     def of(cls, extractor: Extractor, degradation: str | None = None) -> "Product":
-        how = _decoding(), degradation and recipe(degradation), extractor.identity
-        return cls(extractor, degradation, extractor.identity, digest(*how))
+        # Not part of the identity, by which a run folder knows that its results still stand.
+        libraries = versions(extractor.libraries)
+        degrading = recipe(degradation) if degradation else None
+        making = digest(_decoding(), degrading, extractor.identity, libraries)
+        return cls(extractor, degradation, extractor.identity, making, libraries)
 
     def key(self, utterance: Utterance) -> str:
         return f"{_content(utterance)} {self.digest}"
@@ -81,9 +84,8 @@ def _content(utterance: Utterance) -> str:
 
 @functools.cache
 def _decoding() -> str:
-    """Another release of a decoder or of the resampler may give other samples."""
-    libraries = metadata.version("av"), metadata.version("soxr"), soundfile.__libsndfile_version__
-    return digest(audio.VERSION, *libraries)[:8]
+    """A digest of what decodes and analyses audio: another release may give other values."""
+    return digest(audio.VERSION, versions(ANALYSIS))[:8]
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,7 @@ class _Decoded:
 def compute(task: Task) -> dict[str, bytes]:
     """The entries, but for values that are not finite and files that are no longer as digested."""
     for product in task.products:
+        require_versions(product.libraries)
         if product.extractor.identity != product.identity:
             raise SerError(
                 f"A worker has other {product.extractor.name} weights than this machine, or "

@@ -9,6 +9,7 @@ from ser.features.extractor import Extractor, setting
 from ser.features.whisper.encoder import pooled_layers
 from ser.features.whisper.prepared import Weights, device, find_weights
 from ser.runtime.arrays import Array
+from ser.runtime.libraries import ENCODER
 
 _STATISTICS = ("mean", "std")
 
@@ -20,6 +21,7 @@ class Whisper(Extractor):
     name = "whisper"
     section = "features"
     versions = (1, 2)  # the first had no `precision`, and was always float32
+    libraries = ENCODER
 
     encoder: str = setting(
         "openai/whisper-base",

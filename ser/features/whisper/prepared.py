@@ -14,6 +14,7 @@ from ser.runtime.atomic import write_atomically
 from ser.runtime.cache import ENCODERS, private_folder
 from ser.runtime.digests import digest, file_digest
 from ser.runtime.errors import SerError, suggest
+from ser.runtime.libraries import import_onnxruntime
 from ser.runtime.progress import log
 
 if TYPE_CHECKING:
@@ -63,9 +64,7 @@ def session(weights: Weights, *, quantised: bool) -> Any:
 
 @functools.lru_cache(maxsize=2)
 def _session(weights: Weights, quantised: bool, device: str) -> Any:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
+    onnxruntime = import_onnxruntime()
     provider, options = _PROVIDERS[device], onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     options.enable_mem_pattern = False  # it would keep a plan for every length of recording
