@@ -20,7 +20,8 @@ import ser
 from ser.audio import RATE
 from ser.audio.read import read
 from ser.corpora import find_audio, read_manifest
-from ser.runtime.workers import Workers, usable_cores
+from ser.runtime.cores import usable_cores
+from ser.runtime.workers import Workers
 
 FOLDS, TALKERS = 5, 6
 

@@ -28,7 +28,8 @@ from ser.evaluation.metrics import calibration_error
 from ser.evaluation.nested import FoldTask
 from ser.evaluation.protocol import Fold
 from ser.pipeline.baseline import offset
-from ser.runtime.workers import Workers, usable_cores
+from ser.runtime.cores import usable_cores
+from ser.runtime.workers import Workers
 from ser.store.database import feature_store
 from ser.store.extraction import Extraction
 from ser.store.folder import RunFolder

@@ -23,8 +23,9 @@ from torch import nn
 
 from ser.audio.detector import BANDS, DILATIONS, WEIGHTS
 from ser.corpora import find_audio
+from ser.runtime.cores import usable_cores
 from ser.runtime.errors import AudioError
-from ser.runtime.workers import Workers, usable_cores
+from ser.runtime.workers import Workers
 
 WIDTH, FILTERS, BATCH = 64, 8, 24
 CLIPS_PER_GROUP = {"speech": 3_000, "sounds": 1_500, "noise": 400}

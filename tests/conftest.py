@@ -1,11 +1,16 @@
 import os
+from pathlib import Path
 
 # As the command does; it also keeps parallel test workers from competing for the cores.
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import ONNX Runtime themselves
 os.environ["SCIPY_ARRAY_API"] = "1"  # or one of the estimator checks is skipped
 
-from pathlib import Path
+# What is slow to make and is no test's subject is kept here, for all tests and later sessions.
+KEPT = Path(__file__).parents[1] / ".pytest_cache" / "ser"
+os.environ["NUMBA_CACHE_DIR"] = str(KEPT / "kernels")
+os.environ["MPLCONFIGDIR"] = str(KEPT / "fonts")
+os.environ["HF_ASSETS_CACHE"] = str(KEPT / "assets")  # `ser cache --clear` would empty the user's
 
 import numpy as np
 import pytest
@@ -19,9 +24,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def new_cache(folder):
+    """A cache with no features or encoders. A clear does not follow its links."""
+    for kind in ("layers", "filters"):
+        (KEPT / kind).mkdir(parents=True, exist_ok=True)
+        (folder / kind).symlink_to(KEPT / kind)
+    return folder
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _not_the_users_cache(tmp_path_factory):
-    os.environ["SER_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["SER_CACHE"] = str(new_cache(tmp_path_factory.mktemp("cache")))
     os.environ.pop("SER_CACHE_LIMIT", None)
 
 
@@ -29,7 +42,8 @@ def _not_the_users_cache(tmp_path_factory):
 def empty_cache(tmp_path_factory, monkeypatch):
     """A feature store of the test's own. Otherwise it shares the session's."""
     folder = tmp_path_factory.mktemp("own") / "cache"
-    monkeypatch.setenv("SER_CACHE", str(folder))
+    folder.mkdir()
+    monkeypatch.setenv("SER_CACHE", str(new_cache(folder)))
     return folder
 
 

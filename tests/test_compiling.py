@@ -17,38 +17,42 @@ print(double(21))
 """
 
 
-def test_compiling_happens_once_even_with_nowhere_usual_to_write(tmp_path):
-    (tmp_path / "program.py").write_text(PROGRAM)
-    # Files in the folders' places stop even root from writing there.
-    for blocked in ("__pycache__", "home"):
-        (tmp_path / blocked).touch()
-    places = {"HOME": tmp_path / "home", "XDG_CACHE_HOME": tmp_path / "home", "TMPDIR": tmp_path}
-    environment = os.environ | {"NUMBA_CACHE_DIR": ""} | {k: str(v) for k, v in places.items()}
-    first, second = (
-        subprocess.run(
-            [sys.executable, tmp_path / "program.py"],
-            env=environment,
-            capture_output=True,
-            text=True,
-        )
-        for _ in range(2)
+def compiles(folder, prelude=""):
+    """Whether a new process has to compile. Its home, cache and temporary files are in `folder`."""
+    places = {"HOME": folder, "TMPDIR": folder, "SER_CACHE": folder / "cache"}
+    environment = os.environ | {name: str(path) for name, path in places.items()}
+    command = [sys.executable, "-B", "-c", f"{prelude}\nimport program"]
+    done = subprocess.run(
+        command, cwd=folder, env=environment | {"NUMBA_CACHE_DIR": ""}, capture_output=True
     )
-    assert (first.stdout, second.stdout) == ("42\n", "42\n"), first.stderr
-    assert ("Compiling" in first.stderr, "Compiling" in second.stderr) == (True, False)
+    assert done.stdout.strip() == b"42", done.stderr
+    return b"Compiling" in done.stderr
+
+
+@pytest.fixture(autouse=True)
+def _program(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+
+
+def test_compiling_happens_once_and_is_kept_in_the_cache(tmp_path):
+    assert (compiles(tmp_path), compiles(tmp_path)) == (True, False)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["cache", "program.py"]
+
+
+def test_an_unwritable_cache_costs_only_time(tmp_path):
+    (tmp_path / "cache").touch()  # a file in the folder's place stops even root
+    assert compiles(tmp_path)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["cache", "program.py"]
+
+
+def test_a_full_disk_costs_only_time(tmp_path):
+    assert compiles(tmp_path, "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (100, 100))")
 
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])
 @pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:400] + bytes(len(b))])
 def test_a_damaged_cache_is_compiled_again(tmp_path, suffix, damage):
-    (tmp_path / "program.py").write_text(PROGRAM)
-
-    def compiles():
-        command, environment = [sys.executable, "program.py"], os.environ | {"NUMBA_CACHE_DIR": ""}
-        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True)
-        assert done.stdout.strip() == b"42", done.stderr
-        return b"Compiling" in done.stderr
-
-    assert compiles()
+    assert compiles(tmp_path)
     (path,) = tmp_path.rglob(f"*.{suffix}")
     path.write_bytes(damage(path.read_bytes()))
-    assert (compiles(), compiles()) == (True, False)
+    assert (compiles(tmp_path), compiles(tmp_path)) == (True, False)

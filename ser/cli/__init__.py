@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+from contextlib import suppress
 
 import click
 
@@ -11,6 +12,7 @@ from ser import __version__
 from ser.cli import cache, compare, predict, setup, stages
 from ser.cli.console import ExplainingGroup
 from ser.cli.interrupts import never_lose_interrupts
+from ser.runtime.cache import keep_fonts_in_cache
 
 # ser spreads whole tasks over the cores. Threads inside them would only compete, and would make
 # sums depend on -j.
@@ -47,6 +49,8 @@ for command in (
 def main() -> None:
     never_lose_interrupts()
     os.environ.update(dict.fromkeys(_THREAD_LIMITS, "1"))
+    with suppress(RuntimeError):  # a user with no home folder can still ask for help
+        keep_fonts_in_cache()
     # Imports make many objects and little garbage; sweeping them slows the start and the exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

@@ -64,7 +64,8 @@ def out(default: Path = DEFAULT_OUT) -> Callable[[Command], Command]:
 
 
 def workers(jobs: int | None, scheduler: str | None = None) -> "Workers":
-    from ser.runtime.workers import Workers, usable_cores
+    from ser.runtime.cores import usable_cores
+    from ser.runtime.workers import Workers
 
     return Workers(jobs or usable_cores(), scheduler)
 

@@ -6,9 +6,9 @@ import re
 import tempfile
 import wave
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 
-from ser import __version__
 from ser.corpora.known import EMODB_FILES
 from ser.runtime.atomic import write_atomically
 from ser.runtime.errors import SerError
@@ -23,7 +23,6 @@ _DIGEST = "079b1534722080c5ef78d9cd981850978fc609c7d3bc5651518ffd9cd8491321"
 _NAME = re.compile(r"\d\d[ab]\d\d[A-Z][a-z]\.wav")
 _USUAL_BYTES = 40 * MEGABYTE
 _MOST_BYTES = 200 * MEGABYTE  # packed or unpacked; the recordings take 48 MB
-_TIMEOUT_SECONDS = 30
 
 
 def download_emodb(target: Path, url: str | None = None) -> Path:
@@ -63,25 +62,15 @@ def _first_good_copy(urls: tuple[str, ...]) -> dict[str, bytes]:
 
 
 def _fetch(url: str) -> io.BytesIO:
-    from http.client import HTTPException
-    from urllib.request import Request, urlopen
+    from ser.runtime.http import Session, blocks
 
-    if not url.lower().startswith(("http://", "https://")):
-        raise SerError("not an http or https address")
     archive = io.BytesIO()
-    try:
-        # Zenodo is said to refuse Python's own User-Agent.
-        request = Request(url, headers={"User-Agent": f"ser/{__version__}"})
-        with urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
-            stated = response.length or 0
-            with progress("Downloading EMO-DB", stated or _USUAL_BYTES) as advance:
-                while block := response.read(1 << 16):
-                    advance(archive.write(block))
-                    _check_size(max(stated, archive.tell()))
-    except (OSError, HTTPException, ValueError) as error:
-        raise SerError(str(error)) from None
-    if archive.tell() < stated:
-        raise SerError(f"the download stopped after {archive.tell():,} of {stated:,} bytes")
+    with closing(Session()) as session, session.get(url) as response:
+        stated_bytes = int(response.headers.get("Content-Length", 0))
+        with progress("Downloading EMO-DB", stated_bytes or _USUAL_BYTES) as advance:
+            for block in blocks(response):
+                advance(archive.write(block))
+                _check_size(max(stated_bytes, archive.tell()))
     return archive
 
 

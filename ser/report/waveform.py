@@ -16,6 +16,7 @@ from ser.report import canvas
 from ser.report.annotations import by_voice, voice_name
 from ser.report.canvas import colour, legible, marker
 from ser.runtime.arrays import Array
+from ser.runtime.jit import kernels_in_cache
 
 if TYPE_CHECKING:  # importing it loads the pitch and formant trackers
     from ser.features.tracks import Tracks
@@ -100,6 +101,7 @@ def _boxes(
 
 
 @canvas.look()
+@kernels_in_cache()
 def tracks_plot(title: str, tracks: "Tracks") -> bytes:
     """Formants share the spectrogram's axis. Pitch and energy stand over it, each on its own."""
     import librosa.display  # slow to import, and a timeline does not need it

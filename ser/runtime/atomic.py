@@ -1,18 +1,30 @@
 """Writes that happen whole or not at all."""
 
 import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from ser.runtime.errors import SerError
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace `path` with `content`; a crash or a full disk leaves the old file as it was."""
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a new file, which takes the place of `path` once it has been written whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{os.getpid()}.partial")
+    # Threads share a process id, and so can containers and machines that share the folder.
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("wb") as file:
-            file.write(content)
+        with partial.open("xb") as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
         move(partial, path)

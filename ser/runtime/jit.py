@@ -1,13 +1,13 @@
 """Compile a numeric loop on first use, and keep the machine code for later processes."""
 
 import functools
-import os
-import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from ser.runtime.cache import KERNELS, private_folder
 from ser.runtime.digests import file_digest
 from ser.runtime.progress import log
 
@@ -15,6 +15,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, which lets them use SIMD; NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_ONE_AT_A_TIME = threading.RLock()
 
 
 def kernel(function: Function) -> Function:
@@ -28,28 +29,44 @@ def kernel(function: Function) -> Function:
     return cast(Function, call)
 
 
+@contextmanager
+def kernels_in_cache() -> Iterator[None]:
+    """Keep what numba compiles of the functions defined in here in ser's cache.
+
+    librosa defines some as it loads. A folder that NUMBA_CACHE_DIR names comes first.
+    """
+    config = _numba().config
+    with _ONE_AT_A_TIME:
+        before = config.CACHE_DIR
+        config.CACHE_DIR = before or str(private_folder(KERNELS))
+        try:
+            yield
+        finally:
+            config.CACHE_DIR = before
+
+
 class _Compiled:
-    """numba would run whatever it finds in its cache, so the files get a checksum."""
+    """A kernel with its stored machine code. numba would run a damaged file, so we check them."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        numba = _numba()
-        options = {"cache": True, "nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
-        try:
-            self._dispatcher = numba.njit(**options)(function)
-        except RuntimeError:  # neither the install nor the home folder can be written to
-            numba.config.CACHE_DIR = _private_temporary_folder()
-            self._dispatcher = numba.njit(**options)(function)
+        compiler = _numba().njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+        with kernels_in_cache():
+            self._dispatcher = compiler(function)
         name = f"{Path(function.__code__.co_filename).stem}.{function.__qualname__}"
-        self._seal, self._versions = Path(self._dispatcher.stats.cache_path, f"{name}.sum"), 0
+        self._seal = Path(self._dispatcher.stats.cache_path, f"{name}.sum")
+        self._signature_count = 0
         with suppress(OSError):
             if not self._seal.exists() or self._seal.read_bytes() != self._checksum():
                 for path in self._files():
                     path.unlink(missing_ok=True)
 
     def __call__(self, *arguments: Any) -> Any:
-        result = self._dispatcher(*arguments)
-        if self._versions != len(self._dispatcher.overloads):
-            self._versions = len(self._dispatcher.overloads)
+        try:
+            result = self._dispatcher(*arguments)
+        except OSError:  # it is compiled and has not run, but could not be saved: a full disk, say
+            result = self._dispatcher(*arguments)
+        if self._signature_count != len(self._dispatcher.overloads):
+            self._signature_count = len(self._dispatcher.overloads)
             if self._dispatcher.stats.cache_misses:
                 with suppress(OSError):
                     self._seal.write_bytes(self._checksum())
@@ -80,12 +97,3 @@ def _numba() -> Any:
 
     event.register("numba:compile", Announce())
     return numba
-
-
-def _private_temporary_folder() -> str:
-    with tempfile.NamedTemporaryFile() as own:
-        user = os.fstat(own.fileno()).st_uid  # 0 on Windows, where each has a temporary folder
-    folder = Path(tempfile.gettempdir(), f"ser-kernels-{user}")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    # Cached code gets run, so a folder that someone else made is no place for it.
-    return str(folder) if folder.lstat().st_uid == user else tempfile.mkdtemp()

@@ -60,10 +60,6 @@ class Workers:
             yield from (future.result() for future in running)
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 @contextmanager
 def _pool(jobs: int) -> Iterator[futures.Executor]:
     # A fork saves the imports, but is only safe on Linux with no other thread, even a native one.
@@ -75,7 +71,8 @@ def _pool(jobs: int) -> Iterator[futures.Executor]:
         try:
             yield executor
         except BaseException as error:
-            for worker in multiprocessing.active_children():
+            # The calling program may have children too. `kill_workers` needs Python 3.14.
+            for worker in list(executor._processes.values()):
                 worker.kill()
             if isinstance(error, futures.BrokenExecutor):
                 raise SerError(

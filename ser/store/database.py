@@ -16,7 +16,7 @@ from pathlib import Path
 from pydantic import ByteSize, TypeAdapter
 
 from ser.runtime import limits
-from ser.runtime.cache import cache_folder, make_private
+from ser.runtime.cache import FEATURES, cache_folder, make_private
 from ser.runtime.errors import SerError
 from ser.runtime.progress import log
 
@@ -29,6 +29,7 @@ CREATE INDEX IF NOT EXISTS by_use ON entries (used);
 """
 # These say that the file is at fault. Any other error says that its place or the moment is.
 _DAMAGED = tuple(f"SQLITE_{n}" for n in ("CORRUPT", "NOTADB", "ERROR", "CONSTRAINT", "MISMATCH"))
+_WAIT_SECONDS = 5  # for another command's transaction, which takes milliseconds
 
 
 class Database:
@@ -36,7 +37,10 @@ class Database:
 
     def __init__(self, stem: Path, limit: int = limits.CACHE_BYTES, *, private: bool) -> None:
         self.path = stem.with_name(f"{stem.name}-{FORMAT}.sqlite")
-        self.limit, self._private, self._warned = limit, private, False
+        self.limit = limit
+        self._private = private
+        self._warned = False
+        self._blocked = False  # by another command, since the last write that went through
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
         """Those of `keys` that are stored, and intact."""
@@ -80,14 +84,18 @@ class Database:
             make_private(self.path.parent)
         if not self.path.exists():
             self.path.touch(0o600 if self._private else 0o666)
+        timeout = 0 if self._blocked else _WAIT_SECONDS
         with closing(
-            sqlite3.connect(self.path, timeout=60, isolation_level="IMMEDIATE")
+            sqlite3.connect(self.path, timeout=timeout, isolation_level="IMMEDIATE")
         ) as database:
+            database.execute("PRAGMA cache_spill = OFF")  # or each row of a large write would wait
             database.execute("PRAGMA synchronous = OFF")  # the checksums catch a power cut's harm
             if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'by_use'").fetchone():
                 database.executescript(_SCHEMA)
             with database:
                 yield database
+            if database.total_changes:
+                self._blocked = False
 
     @contextmanager
     def _tolerating_failure(self) -> Iterator[None]:
@@ -99,9 +107,21 @@ class Database:
                 log.warning(f"{self.path} was damaged, and starts again empty.")
                 with suppress(OSError):
                     self.clear()
-            elif not self._warned:
-                log.warning(f"Cannot keep work in {self.path} ({error}), so it will be done again.")
-                self._warned = True
+            elif code.startswith("SQLITE_BUSY"):
+                self._blocked = True
+                self._warn_once(
+                    f"Another command holds {self.path}, and may be suspended (Ctrl-Z). This one "
+                    "goes on, but cannot keep its work there until that one resumes or ends."
+                )
+            else:
+                self._warn_once(
+                    f"Cannot keep work in {self.path} ({error}), so it will be done again."
+                )
+
+    def _warn_once(self, message: str) -> None:
+        if not self._warned:
+            log.warning(message)
+            self._warned = True
 
 
 def feature_store() -> Database:
@@ -112,7 +132,7 @@ def feature_store() -> Database:
         if not re.fullmatch(r"\d+(\.\d+)? ?[kmgt]i?b", typed.lower()):
             raise SerError(f"SER_CACHE_LIMIT is '{typed}'. Give a size, such as 500MB or 20GB.")
         limit = TypeAdapter(ByteSize).validate_python(typed)
-    return Database(cache_folder() / "features" / "store", limit, private=True)
+    return Database(cache_folder() / FEATURES / "store", limit, private=True)
 
 
 def _checksum(key: str, value: bytes) -> bytes:

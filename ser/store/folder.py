@@ -13,12 +13,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
-import filelock
-
 from ser import __version__
 from ser.runtime.atomic import move, write_atomically
 from ser.runtime.digests import file_digest
 from ser.runtime.errors import SerError, some_of
+from ser.runtime.locks import locked
 from ser.runtime.progress import log
 from ser.store.database import Database
 from ser.store.state import StageRecord, read_state, state_file, write_state
@@ -191,14 +190,7 @@ def open_folder(path: Path) -> Iterator[RunFolder]:
     if path.exists() and not path.is_dir():
         raise SerError(f"{path} is a file. -o takes a folder.")
     (path / ".ser").mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path / ".ser" / "lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        log.warning(f"Waiting for another ser command to finish with {path}.")
-        lock.acquire()
-    with ExitStack() as cleanup:
-        cleanup.callback(lock.release)
+    with locked(path / ".ser" / "lock", path), ExitStack() as cleanup:
         folder = RunFolder(path)
         cleanup.callback(shutil.rmtree, folder.scratch, ignore_errors=True)
         shutil.rmtree(folder.scratch, ignore_errors=True)

@@ -165,7 +165,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(
         os.kill(client.run(os.getpid, workers=[victim])[victim], signal.SIGKILL)
         messages = command.communicate(timeout=180)[1]
     assert command.returncode == 0, messages
-    assert not empty_cache.exists()
+    assert not (empty_cache / "features").exists()
     assert_same(tmp_path, finished_run)
 
 

@@ -47,6 +47,10 @@ def server(monkeypatch):
             server.asked.append(self.path)
             if not self.headers["User-Agent"].startswith("ser/"):
                 return self.send_error(403)
+            if server.busy:
+                self.send_response(server.busy.pop())
+                self.send_header("Retry-After", "0")
+                return self.end_headers()
             if (page := server.pages.get(self.path)) is None:
                 return self.send_error(404)
             self.send_response(200)
@@ -55,7 +59,7 @@ def server(monkeypatch):
             self.wfile.write(page)
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.pages, server.asked = {}, []
+        server.pages, server.asked, server.busy = {}, [], []
         server.url = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr(download, "URLS", (f"{server.url}/first", f"{server.url}/second"))
@@ -78,6 +82,12 @@ def test_mirrors_extra_members_and_a_second_run(tiny_release, server, tmp_path):
     written = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*")}
     assert written == {"db", "db/wav", *(f"db/{name}" for name in TINY)}
     assert server.asked == ["/first", "/second"]
+
+
+def test_a_busy_host_is_asked_again(tiny_release, server, tmp_path):
+    server.pages["/first"], server.busy = archive(TINY), [429, 503]
+    assert len(list(download_emodb(tmp_path).iterdir())) == 2
+    assert server.asked == ["/first"] * 3
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,9 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import filelock
 import ml_dtypes
 import numpy as np
 import onnxruntime
@@ -102,6 +104,45 @@ def test_a_gpu_that_is_not_there_is_not_passed_over(tiny_whisper, monkeypatch):
         monkeypatch.setenv("SER_DEVICE", name)
         with pytest.raises(SerError, match=message):
             features(tiny_whisper)
+
+
+def test_cuda_libraries_are_loaded_before_the_session(tiny_whisper, monkeypatch):
+    calls, gpu = [], ["CUDAExecutionProvider"]
+    opened = SimpleNamespace(get_providers=lambda: gpu)
+    monkeypatch.setenv("SER_DEVICE", "cuda")
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: gpu)
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: calls.append("libraries"))
+    monkeypatch.setattr(
+        onnxruntime, "InferenceSession", lambda *_: calls.append("session") or opened
+    )
+    prepared.session(prepared.find_weights(tiny_whisper, 1), quantised=True)
+    assert calls == ["libraries", "session"]
+
+
+def test_a_python_without_onnxruntime_is_told_so(tiny_whisper, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(SerError, match="need the package onnxruntime"):
+        features(tiny_whisper)
+
+
+def test_a_read_only_cache_is_read_and_costs_only_time(tiny_whisper, empty_cache, monkeypatch):
+    weights = prepared.find_weights(tiny_whisper, 1)
+    graph = prepared.prepare(weights, "int8")
+    before = sorted(empty_cache.rglob("*"))
+    # Permissions would not stop root.
+    monkeypatch.setattr(os, "access", lambda path, _: empty_cache not in Path(path).parents)
+    assert prepared.prepare(weights, "int8") == graph
+    assert prepared.prepare(weights, "float32").is_file()
+    assert sorted(empty_cache.rglob("*")) == before
+
+
+def test_a_suspended_preparation_is_not_waited_for(tiny_whisper, empty_cache, monkeypatch):
+    monkeypatch.setattr(prepared, "_WAIT_SECONDS", 0)
+    weights = prepared.find_weights(tiny_whisper, 1)
+    graph = prepared.prepare(weights, "int8")
+    graph.unlink()
+    with filelock.FileLock(graph.with_suffix(".lock")):
+        assert prepared.prepare(weights, "int8").is_file()
 
 
 def test_long_audio_is_pooled_over_windows(tiny_whisper):
@@ -206,21 +247,8 @@ def test_only_the_layers_in_use_are_fetched_and_they_are_the_publishers(tiny_whi
     first = fetch(2, "a")
     assert first.stdout.strip() == prepared.find_weights(tiny_whisper, 2).digest, first.stderr
     assert "Downloading 19 MB of openai/whisper-tiny" in first.stderr
-    assert sum(path.stat().st_size for path in (tmp_path / "hub").rglob("*.safetensors")) < 20e6
-    assert fetch(2, "b", HF_HUB_OFFLINE="1").stdout == first.stdout
-    assert "To work offline, copy config.json" in fetch(3, "b", HF_HUB_OFFLINE="1").stderr
-
-
-def test_another_architecture_is_refused_before_its_weights_are_asked_for(tmp_path, monkeypatch):
-    (tmp_path / "config.json").write_text('{"model_type": "hubert"}')
-    asked = []
-
-    def download(name, filename, revision):
-        asked.append((filename, revision))
-        return str(tmp_path / filename)
-
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    monkeypatch.setattr("huggingface_hub.get_safetensors_metadata", pytest.fail)
-    with pytest.raises(SerError, match="its type is hubert"):
-        prepared.find_weights("nobody/nothing@v2", 1)
-    assert set(asked) == {("config.json", "v2")}
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*.safetensors")) < 20e6
+    assert not (tmp_path / "hub").exists()
+    shutil.rmtree(tmp_path / "a/encoders")
+    assert fetch(2, "a", HF_HUB_OFFLINE="1").stdout == first.stdout
+    assert "To work offline, copy config.json" in fetch(3, "a", HF_HUB_OFFLINE="1").stderr

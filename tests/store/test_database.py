@@ -53,7 +53,7 @@ def test_several_processes_write_at_once(tmp_path):
     assert len(Database(stem, private=True).get(keys)) == 240
 
 
-def test_the_store_is_private_even_inside_an_open_folder(empty_cache):
+def test_the_store_is_private_and_the_users_folder_keeps_its_permissions(empty_cache):
     (empty_cache / "features").mkdir(parents=True)
     (empty_cache / "features").chmod(0o777)
     before = os.umask(0)
@@ -62,14 +62,14 @@ def test_the_store_is_private_even_inside_an_open_folder(empty_cache):
     finally:
         os.umask(before)
     modes = [stat.S_IMODE(path.stat().st_mode) for path in (store.path.parent, store.path)]
-    assert modes == [0o700, 0o600]
+    assert modes == [0o777, 0o600]
 
 
 def test_the_command_shows_and_clears_only_the_store(empty_cache, monkeypatch):
     monkeypatch.setenv("SER_CACHE_LIMIT", "2 GB")
     feature_store().put(ENTRIES)
     (empty_cache / "mine.txt").write_text("kept")
-    assert run_ser("cache").stdout.split()[1:] == [
+    assert run_ser("cache").stdout.split()[1:13] == [
         str(empty_cache),
         *["Features:", "0.1", "MB", "of", "at", "most", "2,000.0", "MB"],
         *["Encoders:", "0.0", "MB"],

@@ -76,7 +76,7 @@ def test_a_run_does_not_depend_on_the_store(
     if trouble == "tiny":
         monkeypatch.setenv("SER_CACHE_LIMIT", "50kB")
     else:
-        empty_cache.touch()  # a file in the folder's place stops even root
+        (empty_cache / "features").touch()  # a file in the folder's place stops even root
     messages = run_ser("train", corpus).stderr
     assert messages.count("Cannot keep work in") == (trouble == "unwritable")
     assert trouble == "unwritable" or 0 < feature_store().size <= 50_000

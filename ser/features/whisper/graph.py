@@ -13,6 +13,7 @@ from onnx import helper
 
 from ser.features.whisper.checkpoint import Checkpoint
 from ser.runtime.arrays import Array
+from ser.runtime.atomic import replacing, write_atomically
 
 # "rounded" has the weights of "int8" but multiplies in floating point, for a GPU.
 Arithmetic: TypeAlias = Literal["float32", "int8", "rounded"]
@@ -25,19 +26,20 @@ _LARGEST_INLINE = 1_024  # bytes
 
 def write_graph(checkpoint: Checkpoint, arithmetic: Arithmetic, path: Path) -> None:
     """From "mel", 1 x frames x bands, to each layer's standardised output, named "1", "2"..."""
-    with path.with_suffix(".tensors").open("wb") as tensors:
-        graph = _Graph(tensors)
+    tensor_path = path.with_suffix(".tensors")
+    with replacing(tensor_path) as tensors:
+        graph = _Graph(tensors, tensor_path.name)
         _Encoder(graph, checkpoint, arithmetic).build()
     shape = checkpoint.architecture
     layers = [str(n + 1) for n in range(shape.depth)]
-    path.write_bytes(graph.model({"mel": shape.bands}, dict.fromkeys(layers, shape.width)))
+    write_atomically(path, graph.model({"mel": shape.bands}, dict.fromkeys(layers, shape.width)))
 
 
 class _Graph:
     """Large constants go straight to a file, so neither memory nor protobuf limits the size."""
 
-    def __init__(self, tensors: BinaryIO) -> None:
-        self._file = tensors
+    def __init__(self, tensors: BinaryIO, file_name: str) -> None:
+        self._file, self._file_name = tensors, file_name
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
 
@@ -66,7 +68,7 @@ class _Graph:
         tensor = onnx.numpy_helper.from_array(np.asarray(value), f"c{len(self._constants)}")
         if len(content := tensor.raw_data) > _LARGEST_INLINE:
             start = self._file.seek(-self._file.tell() % 64, 1)  # aligned for SIMD
-            place = Path(self._file.name).name, start, self._file.write(content)
+            place = self._file_name, start, self._file.write(content)
             onnx.external_data_helper.set_external_data(tensor, *place)
             tensor.ClearField("raw_data")
             tensor = onnx.TensorProto.FromString(tensor.SerializeToString())  # frees the bytes

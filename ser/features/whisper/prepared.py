@@ -1,20 +1,23 @@
 """A checkpoint made ready to run. That is done once, and kept in the cache folder."""
 
 import functools
-import json
 import os
+import sys
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, redirect_stdout, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ser.features.whisper.checkpoint import Architecture, explained, open_checkpoint, stamp
+from ser.features.whisper.notes import read_note, write_note
 from ser.runtime.atomic import write_atomically
-from ser.runtime.cache import ENCODERS, private_folder
+from ser.runtime.cache import ENCODERS, places, private_folder
+from ser.runtime.claims import claim
 from ser.runtime.digests import digest, file_digest
 from ser.runtime.errors import SerError, suggest
 from ser.runtime.libraries import import_onnxruntime
+from ser.runtime.locks import LockedError, locked
 from ser.runtime.progress import log
 
 if TYPE_CHECKING:
@@ -24,6 +27,7 @@ FORMAT = 1  # in every name, so that releases with different graphs leave each o
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _ONE_AT_A_TIME = threading.Lock()
+_WAIT_SECONDS = 30  # for another command that prepares the same encoder, and may be suspended
 
 
 @dataclass(frozen=True)
@@ -37,16 +41,16 @@ class Weights:
 
 @functools.lru_cache(maxsize=8)
 def find_weights(source: str, depth: int) -> Weights:
-    """Digesting them means reading them all, so the answer is kept until they change."""
-    note = private_folder(ENCODERS) / f"{digest(FORMAT, stamp(source), depth)}.json"
-    with suppress(OSError, ValueError, TypeError):
-        sizes, own, check = json.loads(note.read_bytes())
-        if check == digest(sizes, own):
-            return Weights(source, Architecture(**sizes), own)
+    """Identify the layers. That means reading them all, so the answer is kept until they change."""
+    claim(ENCODERS)
+    key = digest(FORMAT, stamp(source), depth)
+    if note := read_note(ENCODERS, key):
+        return Weights(source, Architecture(**note["architecture"]), note["digest"])
     checkpoint = open_checkpoint(source, depth)
-    sizes, own = asdict(checkpoint.architecture), checkpoint.digest
-    write_atomically(note, json.dumps([sizes, own, digest(sizes, own)]).encode())
-    return Weights(source, checkpoint.architecture, own)
+    weights = Weights(source, checkpoint.architecture, checkpoint.digest)
+    note = {"architecture": asdict(weights.architecture), "digest": weights.digest}
+    write_note(ENCODERS, key, note)
+    return weights
 
 
 def device() -> str:
@@ -66,31 +70,46 @@ def session(weights: Weights, *, quantised: bool) -> Any:
 def _session(weights: Weights, quantised: bool, device: str) -> Any:
     onnxruntime = import_onnxruntime()
     provider, options = _PROVIDERS[device], onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
     options.enable_mem_pattern = False  # it would keep a plan for every length of recording
     if provider in onnxruntime.get_available_providers():
-        on_cpu = device == "cpu"
-        graph = prepare(weights, "float32" if not quantised else "int8" if on_cpu else "rounded")
-        providers = [(provider, {} if on_cpu else {"use_tf32": 0})]
-        opened = onnxruntime.InferenceSession(graph, options, providers)
+        if device == "cpu":
+            graph = prepare(weights, "int8" if quantised else "float32")
+            settings = {}
+        else:
+            graph = prepare(weights, "rounded" if quantised else "float32")
+            settings = {"use_tf32": 0}
+            with redirect_stdout(sys.stderr):  # it prints its complaints, among our rows
+                onnxruntime.preload_dlls()  # the system's loader misses CUDA's from pip
+        opened = onnxruntime.InferenceSession(graph, options, [(provider, settings)])
         if provider in opened.get_providers():  # or it has fallen back to the processor
             return opened
     raise SerError(
         "SER_DEVICE=cuda needs an NVIDIA GPU, with CUDA and cuDNN, and the package "
-        "onnxruntime-gpu in place of onnxruntime."
+        'onnxruntime-gpu in place of onnxruntime: pip install "onnxruntime-gpu[cuda,cudnn]"'
     )
 
 
 def prepare(weights: Weights, arithmetic: "Arithmetic") -> Path:
     """The graph's file, which is built if it is missing or damaged."""
-    name = digest(FORMAT, weights.digest, asdict(weights.architecture), arithmetic)
-    path = private_folder(ENCODERS) / f"{name}.onnx"
-    if not _intact(path):
-        import filelock
-
-        with filelock.FileLock(path.with_suffix(".lock")):
+    claim(ENCODERS)
+    name = f"{digest(FORMAT, weights.digest, asdict(weights.architecture), arithmetic)}.onnx"
+    if found := next(filter(_intact, places(ENCODERS, name)), None):
+        return found
+    path = private_folder(ENCODERS) / name
+    try:
+        with ExitStack() as turn:
+            with suppress(LockedError):  # taking turns only saves work
+                lock = locked(path.with_suffix(".lock"), "the encoder", wait_seconds=_WAIT_SECONDS)
+                turn.enter_context(lock)
             if not _intact(path):  # unless another process has just done it
                 _build(weights, arithmetic, path)
+    except OSError as error:
+        raise SerError(
+            f"Cannot prepare the encoder in {path.parent}: {error.strerror}. "
+            "SER_CACHE names another folder."
+        ) from error
     return path
 
 
@@ -101,7 +120,6 @@ def _build(weights: Weights, arithmetic: "Arithmetic", path: Path) -> None:
     checkpoint = open_checkpoint(weights.source, weights.architecture.depth)
     if checkpoint.digest != weights.digest:
         raise SerError(f"The weights of {weights.source} have changed, or are damaged.")
-    path.with_suffix(".tensors").unlink(missing_ok=True)  # another process may have it mapped
     with explained(weights.source):
         write_graph(checkpoint, arithmetic, path)
     write_atomically(path.with_suffix(".checksum"), _checksum(path))
