@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from common import ONE_THREAD, arguments, corpora, ser, table_head, table_row, timed
+from common import ONE_THREAD, arguments, corpora, empty_store, ser, table_head, table_row, timed
 
 os.environ.update(ONE_THREAD)
 
@@ -84,7 +84,7 @@ def speed(folder: Path) -> None:
 
     def both() -> tuple[float, float]:
         with tempfile.TemporaryDirectory() as out:
-            os.environ["SER_CACHE"] = f"{out}/cache"  # an empty store every time
+            os.environ["SER_CACHE"] = empty_store(out)
             ours = ser("extract", folder, "-c", "acoustic", "-o", out, "-j", 1, cores=1)
             without_writing = OPENSMILE.replace("to_csv", "to_pickle")
             files = find_audio(folder)

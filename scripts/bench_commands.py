@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from common import arguments, ser, table_head, table_row, timed
+from common import arguments, empty_store, ser, table_head, table_row, timed
 
 RATE, SIZES = 16_000, (144, 1_440)
 EACH_FILE = """
@@ -84,7 +84,7 @@ def main() -> None:
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
-            os.environ["SER_CACHE"] = f"{folder}/cache"
+            os.environ["SER_CACHE"] = empty_store(folder)
             write_inputs(files[:size])
             columns.append(dict(timings()))
     table_head("Seconds", *(f"{size:,} recordings" for size in SIZES))

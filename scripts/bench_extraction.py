@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import arguments, ser, table_head, table_row, timed
+from common import arguments, empty_store, ser, table_head, table_row, timed
 
 EACH_FILE = """
 import sys, soundfile
@@ -53,7 +53,7 @@ def main() -> None:
 
         def ours(cores: int, corpus: str = "both") -> float:
             with tempfile.TemporaryDirectory() as out:
-                os.environ["SER_CACHE"] = f"{out}/cache"  # an empty store every time
+                os.environ["SER_CACHE"] = empty_store(out)
                 source = (work / corpus, "--set", "corpus.layout=unlabelled")
                 return ser("extract", *source, "-o", out, "-j", cores, cores=cores).seconds
 

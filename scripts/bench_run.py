@@ -5,13 +5,13 @@ import json
 import tempfile
 from pathlib import Path
 
-from common import SER, released, table_head, table_row, timed
+from common import SER, empty_store, released, table_head, table_row, timed
 
 
 def run(corpus: Path, env: dict[str, str]) -> tuple[float, float, float]:
     """Seconds, peak megabytes and UA."""
     with tempfile.TemporaryDirectory() as out:
-        env = env | {"SER_CACHE": f"{out}/cache"}
+        env = env | {"SER_CACHE": empty_store(out)}
         done = timed(*SER, "--quiet", "run", corpus, "-o", f"{out}/run", cores=1, env=env)
         results = json.loads(Path(out, "run/evaluation/results.json").read_text())
     return done.seconds, done.megabytes, results["methods"][results["primary"]]["ua"]

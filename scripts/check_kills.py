@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import SER, ser
+from common import SER, empty_store, ser
 
 from ser.commands.demo import write_demo_corpus
 
@@ -31,7 +31,7 @@ def main() -> None:
         expected, kills, same = outputs(work / "undisturbed"), 0, 0
         while kills < KILLS:
             out = Path(tempfile.mkdtemp(dir=work))
-            os.environ["SER_CACHE"] = tempfile.mkdtemp(dir=work)  # so that extraction is hit too
+            os.environ["SER_CACHE"] = empty_store(folder)  # so that extraction is hit too
             command = [*SER, "--quiet", "run", corpus, "-o", out]
             victim = subprocess.Popen(command, stdout=subprocess.DEVNULL, start_new_session=True)
             time.sleep(chance.uniform(0, seconds))

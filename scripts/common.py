@@ -13,6 +13,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from ser.runtime import cache
+
+_USUAL_CACHE = cache.cache_folder()
 SER = (sys.executable, "-m", "ser")
 RELEASE = "27dbd7a"  # 0.1.0
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -30,6 +33,15 @@ def corpora(data: Path) -> dict[str, list[str]]:
         "EMO-DB": [str(data / "emodb" / "wav")],
         "RAVDESS": [str(data / "ravdess"), "--labels", str(data / "ravdess-folds.csv")],
     }
+
+
+def empty_store(folder: str) -> str:
+    """Make a cache in `folder` with no features, which shares all else with the usual one."""
+    made = Path(tempfile.mkdtemp(dir=folder))
+    for kind in (cache.ENCODERS, cache.LAYERS, cache.KERNELS, cache.FILTERS, cache.FONTS):
+        cache.make_private(_USUAL_CACHE / kind)
+        (made / kind).symlink_to(_USUAL_CACHE / kind)
+    return str(made)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ from typing import Any
 
 from ser.corpora.headers import best_for
 from ser.corpora.text import check_rows
-from ser.runtime.cache import private_folder
+from ser.runtime.cache import UNPACKED, private_folder
+from ser.runtime.claims import claim
 from ser.runtime.digests import digest, file_digest
 from ser.runtime.errors import SerError
 from ser.runtime.progress import log
@@ -131,7 +132,8 @@ def unpack(shard: Path) -> Unpacked:
     with open_parquet(shard) as parquet:
         status = shard.stat()
         content = _content_digest(shard.absolute(), status.st_size, status.st_ctime_ns)
-        folder = private_folder("unpacked") / digest(_FORMAT, content)
+        claim(UNPACKED)
+        folder = private_folder(UNPACKED) / digest(_FORMAT, content)
         if found := _intact(folder):
             return found
         log.info(f"Unpacking {shard} into the cache.")

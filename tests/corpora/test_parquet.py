@@ -79,7 +79,7 @@ def test_every_row_keeps_its_own_audio_whatever_its_path(tmp_path, cache):
     (folder,) = cache.iterdir()
     assert re.fullmatch("[0-9a-f]{32}", folder.name)
     written = {path for path in tmp_path.rglob("*") if path.is_file() and path.parent != folder}
-    assert written == {tmp_path / "set/x.parquet"}
+    assert written - set(tmp_path.glob("cache/locks/*")) == {tmp_path / "set/x.parquet"}
 
 
 def test_rows_with_only_a_path_or_with_samples(tmp_path, cache):
