@@ -15,6 +15,7 @@ from ser.commands.predict import Event, FileEnd
 from ser.pipeline.prediction import Prediction
 from ser.runtime.atomic import write_atomically
 from ser.runtime.errors import SerError
+from ser.runtime.locks import locked
 
 FORMAT = 2
 
@@ -78,15 +79,10 @@ def open_journal(output: Path, keys: dict[int, str]) -> Iterator[Journal]:
 
     `keys` has a digest of the model and the options, as each format of the journal makes it.
     """
-    import filelock
-
     path = journal_of(output)
     output.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with filelock.FileLock(f"{path}.lock", blocking=False):
-            yield Journal(path, _carry_on(path, output, keys))
-    except filelock.Timeout:
-        raise SerError(f"Another ser command is writing {output}.") from None
+    with locked(Path(f"{path}.lock"), output, wait_seconds=0):
+        yield Journal(path, _carry_on(path, output, keys))
 
 
 def _carry_on(path: Path, output: Path, keys: dict[int, str]) -> list[Entry]:
