@@ -17,9 +17,6 @@ import numpy as np
 import ser
 from ser.audio import RATE
 from ser.audio.read import read
-from ser.commands.adapt import starting_point
-from ser.commands.dataset import Examples, make_examples
-from ser.commands.recordings import find_recordings
 from ser.config.load import validate
 from ser.config.schema import START, Config
 from ser.corpora import find_audio
@@ -27,7 +24,10 @@ from ser.evaluation.adapting import adapting_contenders, run_adapting_fold
 from ser.evaluation.metrics import calibration_error
 from ser.evaluation.nested import FoldTask
 from ser.evaluation.protocol import Fold
-from ser.pipeline.baseline import offset
+from ser.examples.making import Examples, make_examples
+from ser.inference.baseline import offset
+from ser.run.sources import find_recordings
+from ser.run.start import starting_point
 from ser.runtime.cores import usable_cores
 from ser.runtime.workers import Workers
 from ser.store.database import feature_store
@@ -76,22 +76,22 @@ class Corpus:
         return np.array([one.label for one in self.examples.utterances])
 
     def rows(self, view: int = 0) -> np.ndarray:
-        return self.examples.base.model.rows(self.examples.for_model.data.views[view])
+        return self.examples.base.frontend(self.examples.for_model.data.views[view])
 
     def predict(self, X: np.ndarray, *, as_shipped: bool = False) -> tuple[np.ndarray, ...]:
         """Labels, confidence and unfamiliarity; by default among its own, with equal priors."""
-        model = self.examples.base.model
+        head, pooling = self.examples.base.head, self.examples.for_model.pooling
         if not as_shipped:
-            model = replace(model, prior=dict.fromkeys(self.examples.for_model.data.task.labels, 1))
-        p, unfamiliar = (self.examples.for_model.pooling(np.c_[one]) for one in model.predict(X))
-        return np.array(model.labels)[p.argmax(axis=1)], p.max(axis=1), unfamiliar[:, 0] > 0.5
+            head = replace(head, prior=dict.fromkeys(self.examples.whole.task.labels, 1))
+        p, unfamiliar = pooling(head.probabilities(X)), pooling(head.novelty(X)[:, None])
+        return np.array(head.labels)[p.argmax(axis=1)], p.max(axis=1), unfamiliar[:, 0] > 0.5
 
     def with_baseline(self, random: np.random.Generator) -> float:
         """UA on the other recordings, given 20 neutral ones."""
         X, pooling = self.rows(), self.examples.for_model.pooling
         given = random.choice(np.flatnonzero(self.truth == "neutral"), 20, replace=False)
         seconds = pooling.seconds * np.isin(pooling.utterance, given)
-        labels = self.predict(X - offset(self.examples.base.model, X, seconds))[0]
+        labels = self.predict(X - offset(self.examples.base.head, X, seconds))[0]
         return ua(np.delete(self.truth, given), np.delete(labels, given))
 
     def adapted(self, count: int, random: np.random.Generator) -> list[float]:

@@ -5,12 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ser.api import (
+        Cancelled,
         Model,
         Prediction,
+        Progress,
         RatingResults,
         Results,
         SerError,
         Stream,
+        Summary,
+        Timeline,
         evaluate,
         extract_features,
         feature_names,
@@ -34,9 +38,32 @@ if TYPE_CHECKING:
 __version__ = "0.3.0"
 
 __all__ = [
-    "KLDDP", "KPCA", "LDA", "LLDDP", "LPP", "MFA", "PCA", "SVM", "DiffusionMap", "FisherSelector",
-    "Model", "Prediction", "RatingResults", "Results", "SerError", "Stream", "evaluate",
-    "extract_features", "feature_names", "load_model", "load_results", "train",
+    "KLDDP",
+    "KPCA",
+    "LDA",
+    "LLDDP",
+    "LPP",
+    "MFA",
+    "PCA",
+    "SVM",
+    "Cancelled",
+    "DiffusionMap",
+    "FisherSelector",
+    "Model",
+    "Prediction",
+    "Progress",
+    "RatingResults",
+    "Results",
+    "SerError",
+    "Stream",
+    "Summary",
+    "Timeline",
+    "evaluate",
+    "extract_features",
+    "feature_names",
+    "load_model",
+    "load_results",
+    "train",
 ]  # fmt: skip
 
 

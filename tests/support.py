@@ -6,6 +6,7 @@ import itertools
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -22,7 +23,9 @@ from ser.cli import cli
 from ser.commands.demo import MANNERS, VOICES
 from ser.config.load import validate
 from ser.pipeline.dataset import Dataset
-from ser.pipeline.recogniser import Recogniser
+from ser.pipeline.finishing import fit_head
+from ser.pipeline.prediction import Prediction
+from ser.pipeline.recogniser import Provenance, Recogniser
 from ser.pipeline.task import Classification
 from ser.pipeline.training import Trainer
 
@@ -192,14 +195,21 @@ def dataset(random, speakers=6, each=24, columns=50, separation=0.4):
 
 
 def fit_model(data, rows, values):
-    trainer = Trainer(data, rows, validate(values).recipe)
-    weights = ("",) * len(data.extractors)
+    recipe = validate(values).recipe
+    trainer = Trainer(data, rows, recipe)
+    head = fit_head(trainer, data, rows, recipe)
+    if labels := data.task.labels:
+        head = replace(head, prior=dict.fromkeys(labels, 1 / len(labels)))
     return Recogniser(
-        trainer.fit(),
-        trainer.fit_novelty(),
-        Lengths(),
-        weights,
-        data.digests[rows],
-        values,
-        {label: 1 / len(data.task.labels) for label in data.task.labels},
+        assembler=trainer.frontend.assembler,
+        heads={head.kind: head},
+        lengths=Lengths(),
+        weights=("",) * len(data.extractors),
+        training=Provenance(values, data.digests[rows]),
     )
+
+
+def outputs(model, view, speakers=None):
+    """Utterances x the model's probabilities, and then its ratings."""
+    rows = [model.judge(x, Prediction(None, 0, 0)) for x in model.assembler([view], speakers)]
+    return np.array([[*row.probabilities.values(), *row.ratings.values()] for row in rows])

@@ -20,15 +20,28 @@ BELOW = {
     "features": {"audio", "learning"},
     "store": {"audio", "corpora", "features"},
     "pipeline": {"audio", "learning", "features"},
+    "inference": {"audio", "corpora", "features", "pipeline"},
     "config": {"audio", "corpora", "learning", "features", "pipeline"},
-    "evaluation": {"corpora", "learning", "features", "pipeline", "config"},
-    "report": {"audio", "corpora", "features", "pipeline", "config", "evaluation"},
-    "commands": {
+    "examples": {
         *("audio", "corpora", "learning", "features", "store"),
-        *("pipeline", "config", "evaluation", "report"),
+        *("pipeline", "inference", "config"),
     },
-    "cli": {"audio", "corpora", "store", "pipeline", "config", "report", "commands"},
-    "api": {"audio", "features", "pipeline", "config", "evaluation", "commands"},
+    "evaluation": {"corpora", "learning", "features", "store", "pipeline", "config", "examples"},
+    "report": {"audio", "corpora", "features", "pipeline", "inference", "config", "evaluation"},
+    "run": {
+        *("audio", "corpora", "learning", "features", "store"),
+        *("pipeline", "config", "examples", "evaluation", "report"),
+    },
+    "batch": {"audio", "store", "pipeline", "inference", "report"},
+    "commands": {
+        *("audio", "corpora", "features", "store", "pipeline", "inference", "config"),
+        *("examples", "evaluation", "report", "run", "batch"),
+    },
+    "cli": {
+        *("corpora", "store", "pipeline", "inference", "config"),
+        *("report", "run", "batch", "commands"),
+    },
+    "api": {"audio", "features", "pipeline", "inference", "config", "evaluation", "run"},
 }
 
 
@@ -47,7 +60,7 @@ def test_every_part_has_a_layer():
 @pytest.mark.parametrize("part", BELOW)
 def test_imports_point_downwards(part):
     assert BELOW[part] <= set(list(BELOW)[: list(BELOW).index(part)])
-    for path in [*PACKAGE.glob(f"{part}/*.py"), *PACKAGE.glob(f"{part}.py")]:
+    for path in [*PACKAGE.glob(f"{part}/**/*.py"), *PACKAGE.glob(f"{part}.py")]:
         assert set(imported_parts(path)) <= BELOW[part] | {part, "runtime"}, path
 
 

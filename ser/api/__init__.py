@@ -5,16 +5,23 @@ from ser.api.model import Model, load_model
 from ser.api.stream import Stream
 from ser.api.training import evaluate, load_results, train
 from ser.evaluation.results import RatingResults, Results
+from ser.inference.summary import Summary
+from ser.inference.timeline import Timeline
+from ser.inference.watching import Cancelled, Progress
 from ser.pipeline.prediction import Prediction
 from ser.runtime.errors import SerError
 
 __all__ = [
+    "Cancelled",
     "Model",
     "Prediction",
+    "Progress",
     "RatingResults",
     "Results",
     "SerError",
     "Stream",
+    "Summary",
+    "Timeline",
     "evaluate",
     "extract_features",
     "feature_names",

@@ -1,44 +1,43 @@
 """Audio as the API takes it: a path, a file's content, or samples with their rate."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO, TypeAlias, cast
 
 from ser.audio.decode import open_sound
-from ser.audio.sound import Sound, sound_from_array
+from ser.audio.sound import sound_from_array
+from ser.inference.recordings import Recording, expand
 from ser.runtime.arrays import Array
-from ser.runtime.errors import AudioError, SerError
+from ser.runtime.errors import SerError
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Audio: TypeAlias = StrPath | bytes | BinaryIO | Array
 
-
-def name_of(audio: Audio) -> str:
-    """What messages call it."""
-    return os.fspath(audio) if isinstance(audio, str | os.PathLike) else "the audio"
+_NAMELESS = Path("the audio")
 
 
-@contextmanager
-def open_audio(audio: Audio, rate: int | None) -> Iterator[Sound]:
-    source: Path | bytes
+def recording_of(audio: Audio, rate: int | None) -> Recording:
+    """Audio in any of those forms, for the chain."""
     if isinstance(audio, str | os.PathLike):
-        source, name = Path(audio), os.fspath(audio)
-    elif isinstance(audio, bytes | bytearray | memoryview) or hasattr(audio, "read"):
-        source, name = (
-            bytes(audio.read() if hasattr(audio, "read") else audio),
-            "the file's content",
-        )
+        path, source = Path(audio), cast(Path | bytes, Path(audio))
+    elif isinstance(audio, bytes | bytearray | memoryview):
+        path, source = _NAMELESS, bytes(audio)
+    elif hasattr(audio, "read"):
+        path, source = _NAMELESS, bytes(audio.read())
     elif rate is None:
         raise SerError("Samples need their rate, such as rate=16000.")
     else:
-        yield sound_from_array(audio, rate)
-        return
+        return Recording(_NAMELESS, lambda: nullcontext(sound_from_array(audio, rate)))
     if rate is not None:
         raise SerError("A file states its own rate. Give `rate` only with an array.")
-    try:
-        with open_sound(source) as sound:
-            yield sound
-    except AudioError as error:
-        raise AudioError(f"{name}: {error}") from error
+    return Recording(path, lambda: open_sound(source))
+
+
+def recordings_in(audio: Audio | list[Audio], rate: int | None) -> list[Recording]:
+    """For one piece of audio, a folder, or a list of either."""
+    recordings = []
+    for item in audio if isinstance(audio, list) else [audio]:
+        parts = expand([Path(item)]) if isinstance(item, str | os.PathLike) else [item]
+        recordings += [recording_of(part, rate) for part in parts]
+    return recordings

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ser.api.audio import Audio, open_audio
+from ser.api.audio import Audio, recording_of
 from ser.audio.read import utterance
 from ser.audio.speech import prepare
 from ser.config.load import read_values, validate
 from ser.config.presets import find_config
 from ser.features.extractor import Extractor
 from ser.runtime.arrays import Array
+from ser.runtime.errors import AudioError
 from ser.runtime.threads import one_thread
 
 
@@ -30,16 +31,20 @@ def extract_features(
         Float32 values of shape (features,), in the order of `feature_names`.
     """
     extractors = _extractors(config)
+    recording = recording_of(audio, rate)
     with one_thread():
-        with open_audio(audio, rate) as sound:
-            speech = [prepare(utterance(sound))]
-        values = [one.summary(one.extract(speech)[0]) for one in extractors]
+        try:
+            with recording.open() as sound:
+                speech = prepare(utterance(sound))
+        except AudioError as error:
+            raise AudioError(f"{recording.path}: {error}") from error
+        values = [extractor.summary(extractor.extract([speech])[0]) for extractor in extractors]
     return np.concatenate(values, dtype=np.float32)
 
 
 def feature_names(config: str | Path = "default") -> list[str]:
     """The names of the values that `extract_features` gives. docs/features.md has their units."""
-    return [name for one in _extractors(config) for name in one.summary_names]
+    return [name for extractor in _extractors(config) for name in extractor.summary_names]
 
 
 def _extractors(config: str | Path) -> tuple[Extractor, ...]:

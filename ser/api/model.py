@@ -1,28 +1,35 @@
 """Predictions from Python."""
 
+import math
 import os
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeAlias
 
-from ser.api.audio import Audio, StrPath, name_of, open_audio
+from ser.api.audio import Audio, StrPath, recording_of, recordings_in
 from ser.api.stream import Stream
-from ser.audio import RATE
 from ser.audio.live import RawFormat
-from ser.audio.read import stream, utterance
-from ser.audio.rttm import assign_turns
-from ser.audio.segment import PAUSE_SECONDS, as_one_utterance
-from ser.audio.turns import Turn, make_segmenter
-from ser.commands.models import Prior, with_only, with_prior, with_thresholds
-from ser.commands.predict import expand
-from ser.pipeline.baseline import check_correctable, with_baseline
+from ser.audio.segment import PAUSE_SECONDS
+from ser.audio.turns import Turn
+from ser.inference.baseline import with_baseline
+from ser.inference.chain import Chain
+from ser.inference.listening import Options
+from ser.inference.recordings import Recording, with_turns
+from ser.inference.restating import Shares, with_only, with_prior, with_thresholds
+from ser.inference.summary import Summaries, Summary
+from ser.inference.timeline import Timeline, timelines
+from ser.inference.watching import Progress, Watcher
 from ser.pipeline.file import GENERAL, load_recogniser, to_bytes
-from ser.pipeline.prediction import Piece, Prediction, extract, predict
+from ser.pipeline.prediction import Prediction
 from ser.pipeline.recogniser import Recogniser
-from ser.pipeline.timeline import Joiner, pooled
 from ser.runtime.atomic import write_atomically
-from ser.runtime.errors import SerError
-from ser.runtime.threads import one_thread
+from ser.runtime.errors import AudioError, SerError
+from ser.runtime.workers import Workers
+
+# An RTTM file, or each turn's start, end and speaker, and its channel if channels are taken apart.
+Turns: TypeAlias = StrPath | Iterable[tuple[float, float, str] | tuple[float, float, str, int]]
 
 
 def load_model(path: StrPath = GENERAL, *, weights: StrPath | None = None) -> "Model":
@@ -32,7 +39,7 @@ def load_model(path: StrPath = GENERAL, *, weights: StrPath | None = None) -> "M
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """A trained recogniser, from `train` or `load_model`.
+    """A trained recogniser, from `train` or `load_model`. Threads may share it.
 
     Its methods take `audio` and `rate` as `extract_features` does: a path, a file's content, or
     samples shaped (n,), (n, channels) or (channels, n) with their rate in hertz.
@@ -47,37 +54,33 @@ class Model:
 
     @property
     def targets(self) -> tuple[str, ...]:
-        """The ratings that it gives, if it was trained on ratings and so has no labels."""
+        """The ratings that it gives, if any."""
         return self._recogniser.targets
 
     @property
     def prior(self) -> dict[str, float]:
         """How common it takes each label to be."""
-        return dict(self._recogniser.prior)
+        return dict(self._recogniser.label_head("prior").prior) if self.labels else {}
 
     def with_only(self, labels: Sequence[str]) -> "Model":
         """A model that chooses among these labels alone, as with `--only`."""
         names = labels.split(",") if isinstance(labels, str) else labels
-        return Model(with_only(self._recogniser, names))
+        return Model(with_only(self._recogniser, names, "with_only"))
 
-    def with_prior(self, prior: Prior) -> "Model":
+    def with_prior(self, prior: Shares) -> "Model":
         """As with `--prior`: "equal", or shares by label. Other labels divide what is left."""
-        return Model(with_prior(self._recogniser, prior))
+        return Model(with_prior(self._recogniser, prior, "with_prior"))
 
     def with_thresholds(self, thresholds: Mapping[str, float]) -> "Model":
         """As with `--threshold`: each label is given exactly where it is at least that probable."""
-        return Model(with_thresholds(self._recogniser, thresholds))
+        return Model(with_thresholds(self._recogniser, thresholds, "with_thresholds"))
 
     def with_baseline(
         self, audio: Audio | list[Audio], rate: int | None = None, *, per_channel: bool = False
     ) -> "Model":
         """As with `--baseline`: corrected by the ordinary speech in a file, folder or list."""
-        check_correctable(self._recogniser)
-        recordings: list[Audio] = []
-        for one in audio if isinstance(audio, list) else [audio]:
-            recordings += expand([Path(one)]) if isinstance(one, str | os.PathLike) else [one]
-        pieces = [self._pieces(one, rate, per_channel, PAUSE_SECONDS) for one in recordings]
-        return Model(with_baseline(self._recogniser, pieces))
+        chain = Chain(self._recogniser, Options(per_channel))
+        return Model(with_baseline(chain, recordings_in(audio, rate)))
 
     def save(self, path: StrPath) -> None:
         """Write it as a `model.ser`, in place of any file at `path`."""
@@ -95,18 +98,17 @@ class Model:
         """A label for each utterance of one speaker. A per-speaker model needs them together."""
         if isinstance(utterances, str | os.PathLike | bytes):
             raise SerError("predict_speaker takes a list of utterances.")
-        model, recordings = self._recogniser, []
-        for audio in utterances:
-            with one_thread(), open_audio(audio, rate) as sound:
-                signal = utterance(sound)
-                own = [extract(model, one) for one in as_one_utterance(signal, model.lengths)]
-            recordings.append((own, len(signal) / RATE))
-        pieces = [piece for own, _ in recordings for piece in own]
-        predictions = iter(predict(model, pieces, ["the speaker"] * len(pieces)))
-        return [
-            replace(pooled(next(predictions) for _ in own), start=0.0, end=seconds)
-            for own, seconds in recordings
+        recordings = [
+            replace(recording_of(audio, rate), speaker="the speaker") for audio in utterances
         ]
+        events = Chain(self._recogniser, Options(whole=True)).label(recordings)
+        return [_read_to_its_end(timeline).rows[0] for timeline in timelines(events)]
+
+    def predict_table(self, path: StrPath) -> list[tuple[Path, Prediction]]:
+        """As with `--features`: for each row of the table, its recording and its prediction."""
+        from ser.inference.from_table import label_table
+
+        return label_table(self._recogniser, Path(path))
 
     def timeline(
         self,
@@ -115,20 +117,74 @@ class Model:
         *,
         per_channel: bool = False,
         pause: float = PAUSE_SECONDS,
-        turns: StrPath | None = None,
+        turns: Turns | None = None,
+        progress: Callable[[Progress], None] | None = None,
+        cancel: threading.Event | None = None,
     ) -> list[Prediction]:
         """The rows of `ser predict`, for a recording of any length.
 
         Args:
             per_channel: whether to take each channel by itself, and not their mix.
             pause: the seconds without speech that end an utterance.
-            turns: an RTTM file that says who speaks when.
+            turns: who speaks when: an RTTM file, or a list of (start, end, speaker).
+            progress: called as the audio is read.
+            cancel: once any thread sets this, the call raises `Cancelled`.
         """
-        path = Path(name_of(audio))
-        own = assign_turns([path], Path(turns))[path] if turns else None
-        pieces = self._pieces(audio, rate, per_channel, pause, own)
-        speakers = [p.segment.speaker or f"channel {p.segment.channel or 1}" for p in pieces]
-        return Joiner().join(pieces, predict(self._recogniser, pieces, speakers))
+        recording = recording_of(audio, rate)
+        if turns is not None:
+            recording = replace(recording, turns=_turns_of(recording, turns))
+        chain = Chain(
+            self._recogniser, Options(per_channel, pause), watcher=Watcher(progress, cancel)
+        )
+        (timeline,) = timelines(chain.label([recording]))
+        return _read_to_its_end(timeline).rows
+
+    def summary(
+        self,
+        audio: Audio,
+        rate: int | None = None,
+        *,
+        per_channel: bool = False,
+        pause: float = PAUSE_SECONDS,
+        turns: Turns | None = None,
+    ) -> list[Summary]:
+        """One for each speaker or channel, as with `--summary`. It takes what `timeline` does."""
+        rows = self.timeline(audio, rate, per_channel=per_channel, pause=pause, turns=turns)
+        return Summaries(rows).in_order()
+
+    def timelines(
+        self,
+        audio: Audio | list[Audio],
+        rate: int | None = None,
+        *,
+        per_channel: bool = False,
+        pause: float = PAUSE_SECONDS,
+        whole: bool = False,
+        turns: StrPath | None = None,
+        jobs: int = 1,
+        progress: Callable[[Progress], None] | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Iterator[Timeline]:
+        """Label a folder or a list as `ser predict` does, and give each recording when it is done.
+
+        One that cannot be read has an `error`, and the others go on. The arguments are those of
+        `timeline`, and:
+
+        Args:
+            whole: whether each recording gets one row, as from `predict`.
+            turns: an RTTM file, which must name every recording.
+            jobs: how many threads extract features.
+        """
+        if jobs < 1:
+            raise SerError(f"jobs must be 1 or more, not {jobs}.")
+        if whole and (per_channel or turns):
+            raise SerError("whole gives one row, so it takes no per_channel or turns.")
+        recordings = recordings_in(audio, rate)
+        if turns:
+            recordings = with_turns(recordings, Path(turns))
+        options = Options(per_channel, pause, whole)
+        chain = Chain(self._recogniser, options, Workers(jobs), Watcher(progress, cancel))
+        return timelines(chain.label(recordings))
 
     def stream(
         self,
@@ -143,22 +199,26 @@ class Model:
 
         `encoding` is that of any bytes that are pushed: s16le, f32le, mulaw or alaw.
         """
-        raw = RawFormat(rate, encoding, channels)
-        return Stream(self._recogniser, raw, per_channel=per_channel, pause=pause)
+        chain = Chain(self._recogniser, Options(per_channel, pause))
+        return Stream(chain, RawFormat(rate, encoding, channels))
 
-    def _pieces(
-        self,
-        audio: Audio,
-        rate: int | None,
-        per_channel: bool,
-        pause: float,
-        turns: list[Turn] | None = None,
-    ) -> list[Piece]:
-        model = self._recogniser
-        with one_thread(), open_audio(audio, rate) as sound:
-            channels = sound.channels if per_channel else 1
-            segmenter = make_segmenter(model.lengths, pause, channels, turns, name_of(audio))
-            pieces = []
-            for block in stream(sound, mix=not per_channel):
-                pieces += [extract(model, one) for one in segmenter.push(block)]
-            return pieces + [extract(model, one) for one in segmenter.flush()]
+
+def _turns_of(recording: Recording, turns: Turns) -> Sequence[Turn] | None:
+    if isinstance(turns, str | os.PathLike):
+        return with_turns([recording], Path(turns))[0].turns
+    found = []
+    for turn in turns:
+        try:
+            start, end, speaker, *channel = turn
+            found.append(Turn(float(start), float(end), str(speaker), *map(int, channel)))
+        except (TypeError, ValueError):
+            raise SerError(f"A turn is (start, end, speaker), and not {turn!r}.") from None
+        if not 0 <= found[-1].start <= found[-1].end < math.inf or found[-1].channel < 1:
+            raise SerError(f"The turn {turn!r} is not a stretch of a recording.")
+    return found
+
+
+def _read_to_its_end(timeline: Timeline) -> Timeline:
+    if timeline.error:
+        raise AudioError(f"{timeline.path}: {timeline.error}")
+    return timeline

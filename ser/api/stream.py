@@ -2,13 +2,10 @@
 
 import numpy as np
 
-from ser.audio.channel import Segment
 from ser.audio.live import RawDecoder, RawFormat
-from ser.audio.read import Converter
-from ser.audio.turns import make_segmenter
-from ser.pipeline.prediction import Prediction, extract, predict
-from ser.pipeline.recogniser import Recogniser
-from ser.pipeline.timeline import Joiner
+from ser.inference.chain import Chain, LiveChain
+from ser.inference.summary import Summaries, Summary
+from ser.pipeline.prediction import Prediction
 from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError, SerError
 
@@ -16,18 +13,17 @@ from ser.runtime.errors import AudioError, SerError
 class Stream:
     """One live recording, from `Model.stream`. It gives the rows that the same file would."""
 
-    def __init__(
-        self, model: Recogniser, raw: RawFormat, *, per_channel: bool, pause: float
-    ) -> None:
-        if model.per_speaker:
-            raise SerError("This model needs all of a speaker's speech first: use timeline.")
-        self._model, self._channels, self._decoder = model, raw.channels, RawDecoder(raw)
-        self._converter = Converter(raw.rate, raw.channels, mix=not per_channel)
-        self._segmenter = make_segmenter(
-            model.lengths, pause, self._converter.channels, None, "the stream"
-        )
-        self._joiner, self._ended = Joiner(), False
-        self._undelivered: list[Prediction] = []  # the rows of pushes that raised an error
+    def __init__(self, chain: Chain, raw: RawFormat) -> None:
+        self._chain = LiveChain(chain, raw.rate, raw.channels)
+        self._decoder = RawDecoder(raw)
+        self._channels = raw.channels
+        self._summaries = Summaries()
+        self._ended = False
+
+    @property
+    def summaries(self) -> list[Summary]:
+        """Of the rows so far: one for each channel, as with `--summary`."""
+        return self._summaries.in_order()
 
     def push(self, samples: bytes | Array) -> list[Prediction]:
         """Add any amount of audio, and get the utterances that have ended.
@@ -41,22 +37,19 @@ class Stream:
         else:
             block = self._block(np.asarray(samples))
         self._refuse_container()
-        self._undelivered += self._rows(self._segmenter.push(self._converter.push(block)))
-        self._converter.check()
-        rows, self._undelivered = self._undelivered, []
-        return rows
+        return self._counted(self._chain.push(block))
 
     def flush(self) -> list[Prediction]:
         """End the recording, and get the rest. A channel that never spoke gets `no-speech`."""
         self._refuse_if_ended()
         self._refuse_container()
         self._ended = True
-        segments = self._segmenter.push(self._converter.flush()) + self._segmenter.flush()
-        return self._undelivered + self._rows(segments)
+        return self._counted(self._chain.flush())
 
-    def _rows(self, segments: list[Segment]) -> list[Prediction]:
-        pieces = [extract(self._model, segment) for segment in segments]
-        return self._joiner.join(pieces, predict(self._model, pieces))
+    def _counted(self, rows: list[Prediction]) -> list[Prediction]:
+        for row in rows:
+            self._summaries.add(row)
+        return rows
 
     def _block(self, samples: Array) -> Array:
         block = samples[:, None] if samples.ndim == 1 else samples

@@ -11,14 +11,14 @@ from threadpoolctl import threadpool_limits
 
 from ser.api.audio import StrPath
 from ser.api.model import Model, load_model
-from ser.commands.models import MODEL
-from ser.commands.request import Request
-from ser.commands.results import EVALUATION, RESULTS
-from ser.commands.stages import run_command
-from ser.commands.transfer import transfer
 from ser.config.load import checked_values
 from ser.config.schema import FEATURE_TABLE, START
 from ser.evaluation.results import AnyResults, from_json
+from ser.pipeline.file import MODEL
+from ser.run.evaluation_files import EVALUATION, RESULTS
+from ser.run.request import Request
+from ser.run.running import run_command
+from ser.run.transfer import transfer
 from ser.runtime.errors import SerError
 from ser.runtime.workers import Workers
 

@@ -21,6 +21,9 @@ WHOLE: Span = (None, None)
 _LOUDEST_SAMPLE = 1e10  # floats on an integer scale are fine; beyond that it isn't sound
 # NaNs and the like are heard as silence, up to this share of the sound so far and a short time.
 _UNUSABLE_SHARE, _UNUSABLE_SECONDS = 0.01, 0.25
+_OPPOSED_CORRELATION = -0.3
+_OFFSET_SECONDS = 0.5
+_MIXING_STEP_SECONDS = 0.05
 _END_SLACK = RATE // 2  # annotations often overshoot the end a little
 _TOO_LONG = (
     f"too long: an utterance may last {limits.UTTERANCE_SECONDS} s; "
@@ -42,18 +45,7 @@ class Converter:
 
     def push(self, block: Array) -> Array:
         """The converted samples. Call `check` once they have been used."""
-        if not len(block):
-            return np.zeros((0, self.channels), np.float32)
-        if not -_LOUDEST_SAMPLE < block.min() <= block.max() < _LOUDEST_SAMPLE:
-            block = self._silence_unusable(block)
-        self._frames += len(block)
-        if self._offset is None:  # removed before resampling, where its edges would ring
-            self._offset = np.array([channel.mean() for channel in block.T])
-        block = block - self._offset
-        if self.channels < block.shape[1]:
-            self._covariance += block.T @ block
-            block = block @ _mixing_weights(self._covariance)
-        return self._resampler.resample_chunk(block) if self._resampler else block
+        return self._converted(self._checked(block))
 
     def check(self) -> None:
         """Raise an `AudioError` if too many of the samples so far were not sound."""
@@ -64,6 +56,30 @@ class Converter:
         nothing = np.zeros((0, self.channels), np.float32)
         return self._resampler.resample_chunk(nothing, last=True) if self._resampler else nothing
 
+    def _checked(self, block: Array) -> Array:
+        """With silence in place of samples that are not sound."""
+        if len(block) and not -_LOUDEST_SAMPLE < block.min() <= block.max() < _LOUDEST_SAMPLE:
+            block = self._silence_unusable(block)
+        self._frames += len(block)
+        return block
+
+    def _converted(self, block: Array) -> Array:
+        if not len(block):
+            return np.zeros((0, self.channels), np.float32)
+        if self._offset is None:  # removed before resampling, where its edges would ring
+            self._offset = self._measure_offset(block)
+        block = block - self._offset
+        if self.channels < block.shape[1]:
+            block = self._mixed(block)
+        return self._resampler.resample_chunk(block) if self._resampler else block
+
+    def _measure_offset(self, first_block: Array) -> Array:
+        return np.array([channel.mean() for channel in first_block.T])
+
+    def _mixed(self, block: Array) -> Array:
+        self._covariance += block.T @ block
+        return block @ _mixing_weights(self._covariance[None])[0, :, None]
+
     def _silence_unusable(self, block: Array) -> Array:
         usable = np.abs(block) < _LOUDEST_SAMPLE
         # Counted frame by frame, so that a stream gets the same verdict as a file.
@@ -73,6 +89,47 @@ class Converter:
             self._damaged = True
         self._unusable_frames += len(places)
         return np.where(usable, block, np.float32(0))
+
+
+class SteadyConverter(Converter):
+    """A `Converter` whose samples do not depend on how the blocks are divided.
+
+    So it cannot look ahead in a block. It measures the offset on the first half second, and
+    decides how to mix every 50 ms.
+    """
+
+    def __init__(self, rate: int, channels: int, *, mix: bool) -> None:
+        super().__init__(rate, channels, mix=mix)
+        self._step_frames = (
+            max(1, round(_MIXING_STEP_SECONDS * rate)) if self.channels < channels else 1
+        )
+        self._offset_frames = max(1, round(_OFFSET_SECONDS * rate))
+        self._held = np.zeros((0, channels), np.float32)
+
+    def push(self, block: Array) -> Array:
+        block = self._checked(block)
+        held = np.concatenate([self._held, block]) if len(self._held) else block
+        ready = 0
+        if self._frames >= self._offset_frames + self._step_frames:
+            ready = len(held) - len(held) % self._step_frames
+        self._held = held[ready:].copy()
+        return self._converted(held[:ready])
+
+    def flush(self) -> Array:
+        rest, self._held = self._held, self._held[:0]
+        return np.concatenate([self._converted(rest), super().flush()])
+
+    def _measure_offset(self, first_block: Array) -> Array:
+        return super()._measure_offset(first_block[: self._offset_frames])
+
+    def _mixed(self, block: Array) -> Array:
+        missing = -len(block) % self._step_frames  # only at the end of the recording
+        padded = np.pad(block, [(0, missing), (0, 0)]) if missing else block
+        steps = padded.reshape(-1, self._step_frames, block.shape[1])
+        products = steps.transpose(0, 2, 1) @ steps
+        so_far = np.cumsum(np.concatenate([self._covariance[None], products]), axis=0)[1:]
+        self._covariance = so_far[-1]
+        return (steps @ _mixing_weights(so_far)[:, :, None]).reshape(-1, 1)[: len(block)]
 
 
 def stream(sound: Sound, *, mix: bool = True) -> Iterator[Array]:
@@ -88,12 +145,17 @@ def stream(sound: Sound, *, mix: bool = True) -> Iterator[Array]:
         yield rest
 
 
-def _mixing_weights(covariance: Array) -> Array:
-    """An average, with channels wired in opposite phase turned round so that they don't cancel."""
-    power = np.diag(covariance)
-    loud = np.flatnonzero(power >= power.max() / 2)[0]
-    opposed = covariance[loud] < -0.3 * np.sqrt(power[loud] * power)
-    return (np.where(opposed, -1, 1) / len(power)).astype(np.float32)[:, None]
+def _mixing_weights(covariances: Array) -> Array:
+    """For each covariance matrix of the channels, the weights of their average.
+
+    Channels that are wired in opposite phase are turned round, so that they don't cancel.
+    """
+    each = np.arange(len(covariances))
+    powers = covariances.diagonal(axis1=1, axis2=2)
+    loud = (powers >= powers.max(axis=1, keepdims=True) / 2).argmax(axis=1)  # the first such
+    limits = _OPPOSED_CORRELATION * np.sqrt(powers[each, loud, None] * powers)
+    signs = np.where(covariances[each, loud] < limits, -1, 1)
+    return (signs / powers.shape[1]).astype(np.float32)
 
 
 def read(path: Path) -> Array:

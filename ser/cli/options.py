@@ -109,9 +109,9 @@ def takes_request(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_request(jobs: int | None, scheduler: str | None, **given: Any) -> None:
-        from ser.commands.request import Request
         from ser.config.load import checked_values, parse_override
         from ser.config.schema import FEATURE_TABLE, START
+        from ser.run.request import Request
 
         common = {key: given.pop(key) for key in ("sources", "config", "out", "labels")}
         overrides = tuple(map(parse_override, given.pop("overrides")))

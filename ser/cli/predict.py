@@ -1,10 +1,8 @@
 """`ser predict`."""
 
-from __future__ import annotations
-
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -12,11 +10,8 @@ from click.core import ParameterSource
 from ser.cli import options
 from ser.cli.console import AFTER_INTERRUPTION
 from ser.cli.interrupts import interruption_ends_input
-from ser.runtime.errors import SerError, counted
+from ser.runtime.errors import SerError
 from ser.runtime.progress import log
-
-if TYPE_CHECKING:
-    from ser.commands.predict import Segmentation
 
 
 @click.command()
@@ -126,93 +121,40 @@ def predict(
       ser predict meeting.wav --turns meeting.rttm --summary
       arecord -f S16_LE -r 16000 | ser predict -
     """
-    from ser.commands.batch import output_form, run_batch, write_events
-    from ser.commands.models import default_model, with_only, with_prior, with_thresholds
-    from ser.commands.predict import STDIN, check, corrected, expand
-    from ser.pipeline.file import load_recogniser
+    from ser.batch.output import Output
+    from ser.commands.predict import Audio, ModelChoice, predict_audio, predict_table
+    from ser.inference.recordings import STDIN
 
+    context = click.get_current_context()
     if features:
-        unused = {"baseline": baseline, "summary": summary} | given
-        if used := ["AUDIO"] * bool(audio) + [f"--{key}" for key, it in unused.items() if it]:
-            raise SerError(
-                f"--features labels a table's rows, and takes no {used[0].replace('_', '-')}."
-            )
+        _refuse_beside_features({"AUDIO": audio, "baseline": baseline, "summary": summary} | given)
     elif not audio:
         raise click.UsageError("Missing argument 'AUDIO...'.")
-    live, kinds = STDIN in audio, [k for k in ("textgrid", "audacity", "plot") if given.pop(k)]
-    if live and (len(audio) > 1 or "plot" in kinds):
+    annotations = [kind for kind in ("textgrid", "audacity", "plot") if given.pop(kind)]
+    live = STDIN in audio
+    if live and (len(audio) > 1 or "plot" in annotations):
         raise SerError("A live stream (-) goes with no other audio, and cannot be plotted.")
     if live or not output:
         advice = "" if live else "Only a batch with --output FILE can resume."
-        click.get_current_context().meta[AFTER_INTERRUPTION] = advice
-
-    form = output_form(output, form)
-    files = expand(audio)
-    how = _segmentation(files, **given)
-    named = click.get_current_context().get_parameter_source("out") != ParameterSource.DEFAULT
-    recogniser = load_recogniser(model or default_model(out, named=named), weights)
-    if not features:
-        check(recogniser, files, how)
-    if only:
-        recogniser = with_only(recogniser, ",".join(only).split(","))
-    if prior:
-        recogniser = with_prior(recogniser, ",".join(prior))
+        context.meta[AFTER_INTERRUPTION] = advice
     if threshold and (only or prior or baseline):
         log.warning("An evaluation's threshold does not hold with --only, --prior or --baseline.")
-    if threshold:
-        recogniser = with_thresholds(recogniser, ",".join(threshold))
+
+    destination = Output.of(output, form, summary=summary)
+    inputs = Audio.of(audio, **given)
+    named = context.get_parameter_source("out") != ParameterSource.DEFAULT
+    choice = ModelChoice(model, out if named else None, weights, only, prior, threshold)
+    recogniser = choice.load(default_run=out)
     if features:
-        from ser.commands.imported import predict_table
-
-        return write_events(recogniser, predict_table(recogniser, features), form, output)
-    if baseline:
-        recogniser = corrected(recogniser, baseline, how, options.workers(jobs))
-    annotator = None
-    if kinds:
-        from ser.commands.annotate import PLACE, Annotator
-
-        annotator = Annotator(kinds, recogniser.labels, out, files)
-    with ExitStack() as stack:
-        if live:
-            stack.enter_context(interruption_ends_input())
-        if annotator:
-            stack.callback(annotator.flush)
-        failures = run_batch(
-            *(recogniser, files, how, options.workers(jobs)),
-            form=form,
-            summary=summary,
-            output=output,
-            sink=annotator.add if annotator else None,
-        )
-    if annotator:
-        log.info(f"Wrote {counted(annotator.written, 'file')} in {out / PLACE}.")
-    if failures:
-        raise SerError(f"Could not read {counted(failures, 'input')}; see above.")
+        predict_table(recogniser, features, destination)
+        return
+    with interruption_ends_input() if live else nullcontext():
+        workers = options.workers(jobs)
+        predict_audio(recogniser, inputs, baseline, destination, annotations, out, workers)
 
 
-def _segmentation(
-    files: list[Path],
-    per_channel: bool,
-    turns: Path | None,
-    pause: float | None,
-    whole: bool,
-    speakers: str | None,
-    **raw: Any,
-) -> Segmentation:
-    from ser.audio.live import RawFormat
-    from ser.audio.rttm import assign_turns
-    from ser.audio.segment import PAUSE_SECONDS, check_pause
-    from ser.commands.predict import Segmentation, is_bare
-
-    if whole and (per_channel or turns or pause is not None):
-        raise SerError("--whole gives one row, so it takes no --per-channel, --turns or --pause.")
-    raw = {name: value for name, value in raw.items() if value is not None}
-    if raw and not any(map(is_bare, files)):
-        raise SerError(f"--{min(raw)} is for raw samples on standard input (-), or in .pcm files.")
-    if raw and "rate" not in raw:
-        raise SerError(f"--{min(raw)} is for raw samples, which need --rate too.")
-    check_pause(pause := PAUSE_SECONDS if pause is None else pause)
-    by_recording = assign_turns(files, turns) if turns else None
-    return Segmentation(
-        per_channel, pause, whole, by_recording, speakers, RawFormat(**raw) if raw else None
-    )
+def _refuse_beside_features(values: dict[str, Any]) -> None:
+    """`values` are those of the arguments that are about audio."""
+    if used := [name for name, value in values.items() if value]:
+        argument = used[0] if used[0] == "AUDIO" else f"--{used[0].replace('_', '-')}"
+        raise SerError(f"--features labels a table's rows, and takes no {argument}.")

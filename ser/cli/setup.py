@@ -15,7 +15,7 @@ from ser.runtime.errors import SerError
 from ser.runtime.progress import log
 
 if TYPE_CHECKING:
-    from ser.commands.request import Request
+    from ser.run.request import Request
 
 
 @click.command()
@@ -30,7 +30,7 @@ def demo(out: Path, jobs: int | None) -> None:
       ser demo
     """
     from ser.commands.demo import write_demo_corpus
-    from ser.commands.request import Request
+    from ser.run.request import Request
 
     recordings = write_demo_corpus(out)
     corpus = recordings[0].parents[2]

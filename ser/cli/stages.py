@@ -13,8 +13,8 @@ from ser.runtime.errors import some_of
 from ser.runtime.progress import log
 
 if TYPE_CHECKING:
-    from ser.commands.request import Request
-    from ser.commands.stages import Finished
+    from ser.run.request import Request
+    from ser.run.running import Finished
 
 _embed_audio = click.option(
     "--embed-audio", is_flag=True, help="Put the mistaken recordings inside report.html."
@@ -97,8 +97,8 @@ def evaluate(request: Request, model: Path | None, embed_audio: bool) -> None:
       ser evaluate other-wavs/ --model ser-run/model.ser
     """
     if model:
-        from ser.commands.transfer import transfer
         from ser.pipeline.file import load_recogniser
+        from ser.run.transfer import transfer
 
         recogniser = load_recogniser(model, request.weights)
         finished = transfer(request, recogniser, model, embed_audio=embed_audio)
@@ -126,7 +126,7 @@ def run(request: Request, embed_audio: bool) -> None:
 
 def run_stages(command: str, request: Request, **choices: bool) -> list[str]:
     """Run the command's stages, print any tables, and return the names of the files written."""
-    from ser.commands.stages import run_command
+    from ser.run.running import run_command
 
     return _printed(run_command(command, request, **choices), request.out)
 

@@ -1,1 +1,1 @@
-"""What each command does, from its request to its files. The command line and the API call it."""
+"""What each command does, where that is more than running stages."""

@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ser.commands.results import EVALUATION, PREDICTIONS, RESULTS
 from ser.corpora import Utterance
 from ser.evaluation.comparison import Comparison, Entry, Run, compare
 from ser.evaluation.results import AnyResults, RatingResults, from_json
+from ser.run.evaluation_files import EVALUATION, PREDICTIONS, RESULTS
 from ser.runtime.digests import digest
 from ser.runtime.errors import SerError
 from ser.runtime.text import unguard_cell

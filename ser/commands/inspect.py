@@ -15,19 +15,20 @@ from ser.audio.pieces import Lengths
 from ser.audio.read import read, read_spans, sample_digest
 from ser.audio.segment import as_one_utterance
 from ser.audio.speech import find_speech
-from ser.commands.copies import copy_groups
-from ser.commands.imported import with_table
-from ser.commands.memory import NO_RECORDINGS, resolve
-from ser.commands.recordings import misplaced_times, read_corpus
-from ser.commands.request import Request
 from ser.corpora import Manifest, Utterance, emodb_problems
 from ser.corpora.feature_rows import with_rows
 from ser.corpora.hints import speaker_patterns
+from ser.corpora.left_out import misplaced_times
 from ser.corpora.manifest import by_source
 from ser.corpora.unpack import PARQUET
+from ser.examples.duplicates import copy_groups
 from ser.features.tracks import tracks
 from ser.pipeline.task import FEWEST_PER_LABEL
 from ser.report.survey import Survey
+from ser.run.feature_table import with_table
+from ser.run.memory import NO_RECORDINGS, resolve
+from ser.run.request import Request
+from ser.run.sources import read_corpus
 from ser.runtime.arrays import Array, chunks
 from ser.runtime.errors import AudioError, SerError, counted, some_of
 from ser.runtime.progress import progress

@@ -1,202 +1,194 @@
-"""`ser predict`: files and streams to predictions, going on past a bad file."""
+"""`ser predict`: the model as it is asked for, the chain, and where its rows go."""
 
 import os
-import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import partial
-from io import BufferedIOBase
 from pathlib import Path
-from typing import TypeAlias, cast
 
-from ser.audio import RATE
-from ser.audio.channel import Segment
-from ser.audio.decode import BARE, open_sound
-from ser.audio.live import RawFormat, open_stream
-from ser.audio.read import stream, utterance
-from ser.audio.segment import PAUSE_SECONDS, as_one_utterance
-from ser.audio.sound import Sound
-from ser.audio.turns import Turn, make_segmenter
-from ser.corpora import find_audio, speaker_from_name
-from ser.features.imported import NOT_FROM_AUDIO
-from ser.pipeline.baseline import check_correctable, with_baseline
-from ser.pipeline.prediction import Piece, Prediction, extract, predict
+from ser.audio.live import RawFormat
+from ser.audio.segment import PAUSE_SECONDS
+from ser.batch.output import Output
+from ser.corpora import speaker_from_name
+from ser.inference.baseline import with_baseline
+from ser.inference.chain import Chain
+from ser.inference.listening import Options
+from ser.inference.recordings import STDIN, Recording, expand, is_bare, with_turns
+from ser.inference.restating import with_only, with_prior, with_thresholds
+from ser.pipeline.file import GENERAL, MODEL, load_recogniser
 from ser.pipeline.recogniser import Recogniser
-from ser.pipeline.timeline import Joiner, pooled
-from ser.runtime.errors import AudioError, SerError
+from ser.runtime.errors import SerError, counted
+from ser.runtime.progress import log
 from ser.runtime.workers import Workers
 
-STDIN = Path("-")
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """The options that say which model to use, and how to restate it."""
+
+    model: Path | None
+    run: Path | None  # the run folder, if one is named
+    weights: str | None
+    only: Sequence[str]
+    prior: Sequence[str]
+    threshold: Sequence[str]
+
+    def load(self, default_run: Path) -> Recogniser:
+        model = load_recogniser(self.model or self._default(default_run), self.weights)
+        if self.only:
+            model = with_only(model, ",".join(self.only).split(","), "--only")
+        if self.prior:
+            model = with_prior(model, ",".join(self.prior), "--prior")
+        if self.threshold:
+            model = with_thresholds(model, ",".join(self.threshold), "--threshold")
+        return model
+
+    def _default(self, default_run: Path) -> Path:
+        """The run folder's model, or the built-in one if no folder is named and no run is here."""
+        if self.run or _has_a_run(default_run):
+            return (self.run or default_run) / MODEL
+        log.info(f"Using the built-in model '{GENERAL}', as no other is named and no run is here.")
+        return Path(GENERAL)
+
+
+def _has_a_run(folder: Path) -> bool:
+    """Plots and TextGrids make a run folder too, but nothing was ever to be trained in that."""
+    if (folder / MODEL).exists():
+        return True
+    if not os.path.lexists(folder):
+        return False
+    from ser.store.state import read_state, state_file
+
+    return not state_file(folder).is_file() or bool(read_state(folder).memory)
 
 
 @dataclass(frozen=True)
-class Segmentation:
-    per_channel: bool = False
-    pause: float = PAUSE_SECONDS
-    whole: bool = False
-    turns: Mapping[Path, list[Turn]] | None = None
-    speakers: str | None = None  # for a per-speaker model, who is one: "one", "folder" or "file"
-    raw: RawFormat | None = None  # of standard input, and of files without a header
+class Audio:
+    """The files to label, and all that the options say about them."""
 
+    files: list[Path]
+    options: Options
+    raw: RawFormat | None  # of standard input, and of files without a header
+    turns: Path | None
+    speakers: str | None  # for a per-speaker model, who is one: "one", "folder" or "file"
 
-@dataclass(frozen=True)
-class FileEnd:
-    """Follows a file's predictions. With a `failure`, they may be only some of them."""
-
-    duration: float = 0.0
-    failure: str | None = None
-
-
-Event: TypeAlias = tuple[Path, Prediction | FileEnd]
-
-
-def expand(inputs: Sequence[Path]) -> list[Path]:
-    """The files, each once. A folder without audio stands for itself, and will fail."""
-    files: list[Path] = []
-    for given in inputs:
-        files += (find_audio(given) if given != STDIN and given.is_dir() else []) or [given]
-    return list(dict.fromkeys(files))
-
-
-def check(model: Recogniser, files: Sequence[Path], how: Segmentation) -> None:
-    """Refuse what cannot be done, before anything is read."""
-    if not all(extractor.from_audio for extractor in model.extractors):
-        raise SerError(NOT_FROM_AUDIO)
-    if how.speakers and not model.per_speaker:
-        raise SerError("--speakers is for a model trained with training.per_speaker: true.")
-    if how.speakers and how.turns:
-        raise SerError("--turns says who the speakers are. Leave out --speakers.")
-    if model.per_speaker and not (how.speakers or how.turns or all(map(speaker_from_name, files))):
-        raise SerError(
-            "This model normalises each speaker by their own recordings. Say who is one "
-            "speaker: --speakers one (all inputs), folder, or file (for long recordings), "
-            "or --turns."
-        )
-    if model.per_speaker and STDIN in files:
-        raise SerError(
-            "This model needs all of a speaker's speech first, so it cannot answer live."
+    @classmethod
+    def of(
+        cls,
+        inputs: Sequence[Path],
+        *,
+        per_channel: bool,
+        pause: float | None,
+        whole: bool,
+        turns: Path | None,
+        speakers: str | None,
+        rate: int | None,
+        encoding: str | None,
+        channels: int | None,
+    ) -> "Audio":
+        """Refuses options that contradict each other, before any audio is read."""
+        if whole and (per_channel or turns or pause is not None):
+            raise SerError(
+                "--whole gives one row, so it takes no --per-channel, --turns or --pause."
+            )
+        if speakers and turns:
+            raise SerError("--turns says who the speakers are. Leave out --speakers.")
+        files = expand(inputs)
+        return cls(
+            files=files,
+            options=Options(per_channel, PAUSE_SECONDS if pause is None else pause, whole),
+            raw=_raw_format(files, rate, encoding, channels),
+            turns=turns,
+            speakers=speakers,
         )
 
+    def recordings(self, model: Recogniser) -> list[Recording]:
+        self._check_speakers(model)
+        recordings = [Recording.of_file(path, self.raw) for path in self.files]
+        if self.turns:
+            return with_turns(recordings, self.turns)
+        if model.per_speaker:
+            return [replace(r, speaker=self._speaker(r.path)) for r in recordings]
+        return recordings
 
-def corrected(
-    model: Recogniser, baseline: Sequence[Path], how: Segmentation, workers: Workers
-) -> Recogniser:
-    """The model, corrected by the ordinary speech in these files and folders."""
-    check_correctable(model)
+    def _check_speakers(self, model: Recogniser) -> None:
+        if self.speakers and not model.per_speaker:
+            raise SerError("--speakers is for a model trained with training.per_speaker: true.")
+        named = self.speakers or self.turns or all(map(speaker_from_name, self.files))
+        if model.per_speaker and not named:
+            raise SerError(
+                "This model normalises each speaker by their own recordings. Say who is one "
+                "speaker: --speakers one (all inputs), folder, or file (for long recordings), "
+                "or --turns."
+            )
+
+    @property
+    def settings(self) -> tuple[str, bool]:
+        """What a batch must keep to when it is resumed, as every journal has spelt it."""
+        options = self.options
+        text = (
+            f"Segmentation(per_channel={options.per_channel}, pause={options.pause}, "
+            f"whole={options.whole}, turns=None, speakers={self.speakers!r}, raw={self.raw!r})"
+        )
+        return text, bool(self.turns)
+
+    def _speaker(self, path: Path) -> str | None:
+        match self.speakers:
+            case "one":
+                return "all inputs"
+            case "folder":
+                return str(path.resolve().parent)
+            case "file":
+                return str(path)
+        return speaker_from_name(path)
+
+
+def _raw_format(
+    files: Sequence[Path], rate: int | None, encoding: str | None, channels: int | None
+) -> RawFormat | None:
+    values = {"--channels": channels, "--encoding": encoding, "--rate": rate}
+    given = [option for option, value in values.items() if value is not None]
+    if not given:
+        return None
+    if not any(map(is_bare, files)):
+        raise SerError(f"{given[0]} is for raw samples on standard input (-), or in .pcm files.")
+    if rate is None:
+        raise SerError(f"{given[0]} is for raw samples, which need --rate too.")
+    return RawFormat(rate, encoding or RawFormat.encoding, 1 if channels is None else channels)
+
+
+def predict_audio(
+    model: Recogniser,
+    audio: Audio,
+    baseline: Sequence[Path],
+    output: Output,
+    annotations: Sequence[str],
+    run: Path,
+    workers: Workers,
+) -> None:
+    """Write the rows to `output`, and any `annotations` into the `run` folder."""
+    chain = Chain(model, audio.options, workers)
+    recordings = audio.recordings(model)
     if STDIN in baseline:
         raise SerError("--baseline takes files and folders, not standard input.")
+    if baseline:
+        ordinary = [Recording.of_file(path, audio.raw) for path in expand(baseline)]
+        in_pieces = replace(chain, options=replace(audio.options, whole=False))
+        chain = replace(chain, model=with_baseline(in_pieces, ordinary))
 
-    def segments(path: Path) -> Iterator[Segment]:
-        for part in _segments(model, path, Segmentation(how.per_channel, how.pause, raw=how.raw)):
-            if isinstance(part, Segment):
-                yield part
-            elif part.failure:
-                raise SerError(f"--baseline {path}: {part.failure}.")
+    with ExitStack() as stack:
+        sink = None
+        if annotations:
+            from ser.batch.annotator import Annotator
 
-    pieces = (workers.in_order(partial(extract, model), segments(p)) for p in expand(baseline))
-    return with_baseline(model, [list(own) for own in pieces])
-
-
-def predict_files(
-    model: Recogniser, files: Sequence[Path], how: Segmentation, workers: Workers
-) -> Iterator[Event]:
-    """Each row as soon as it is known."""
-
-    def extracted(item: tuple[Path, Segment | FileEnd]) -> tuple[Path, Piece | FileEnd]:
-        path, part = item
-        return path, part if isinstance(part, FileEnd) else extract(model, part)
-
-    segments = ((path, part) for path in files for part in _segments(model, path, how))
-    # Threads read ahead, which on a live stream would mean waiting.
-    parts = (Workers() if STDIN in files else workers).in_order(extracted, segments)
-    predicted = (
-        _by_speaker(model, list(parts), how) if model.per_speaker else _at_once(model, parts)
-    )
-
-    joiner = Joiner()
-    held: list[Prediction] = []  # of a file that is to get one row
-    for path, part, prediction in predicted:
-        if isinstance(part, FileEnd):
-            rows = [replace(pooled(held), start=0.0, end=part.duration)] if held else joiner.flush()
-            yield from ((path, row) for row in rows)
-            yield path, part
-            held = []
-        elif prediction and how.whole:
-            held.append(prediction)
-        elif prediction:
-            yield from ((path, row) for row in joiner.push(prediction, last=part.segment.last))
+            sink = stack.enter_context(Annotator(annotations, model.labels, run, audio.files)).add
+        failures = output.write_audio(chain, recordings, audio.settings, sink)
+    if failures:
+        raise SerError(f"Could not read {counted(failures, 'input')}; see above.")
 
 
-def _segments(model: Recogniser, path: Path, how: Segmentation) -> Iterator[Segment | FileEnd]:
-    try:
-        if path.is_dir() and path != STDIN:
-            raise AudioError("no audio files in this folder")
-        if how.turns and path not in how.turns:
-            raise AudioError("no turns: the RTTM file does not name it")
-        turns = how.turns[path] if how.turns else None
-        with _open(path, how.raw) as sound:
-            if how.whole:
-                signal = utterance(sound)
-                yield from as_one_utterance(signal, model.lengths)
-                samples = len(signal)
-            else:
-                channels = sound.channels if how.per_channel else 1
-                segmenter = make_segmenter(model.lengths, how.pause, channels, turns, str(path))
-                samples = 0
-                try:
-                    for block in stream(sound, mix=not how.per_channel):
-                        yield from segmenter.push(block)
-                        samples += len(block)
-                except AudioError:
-                    if path == STDIN:  # it cannot be read again, so keep the speech that was heard
-                        yield from (s for s in segmenter.flush() if s.speech is not None)
-                    raise
-                yield from segmenter.flush()
-        yield FileEnd(samples / RATE)
-    except AudioError as error:
-        yield FileEnd(failure=str(error))
+def predict_table(model: Recogniser, table: Path, output: Output) -> None:
+    """Write a row for each of a feature table's."""
+    from ser.inference.from_table import label_table
 
-
-@contextmanager
-def _open(path: Path, raw: RawFormat | None) -> Iterator[Sound]:
-    if path == STDIN:
-        yield open_stream(cast(BufferedIOBase, sys.stdin.buffer), raw)
-    elif raw and is_bare(path) and os.access(path, os.R_OK):
-        with path.open("rb") as file:
-            yield open_stream(file, raw)
-    else:
-        with open_sound(path) as sound:
-            yield sound
-
-
-def is_bare(path: Path) -> bool:
-    """Whether it may be samples with no word of their rate."""
-    return path == STDIN or path.suffix.lower() in BARE
-
-
-Predicted: TypeAlias = Iterator[tuple[Path, Piece | FileEnd, Prediction | None]]
-
-
-def _at_once(model: Recogniser, parts: Iterable[tuple[Path, Piece | FileEnd]]) -> Predicted:
-    for path, part in parts:
-        yield path, part, predict(model, [part])[0] if isinstance(part, Piece) else None
-
-
-def _by_speaker(
-    model: Recogniser, parts: list[tuple[Path, Piece | FileEnd]], how: Segmentation
-) -> Predicted:
-    """Nothing can be said of a speaker until all of their recordings have been read."""
-    pieces = [(path, part) for path, part in parts if isinstance(part, Piece)]
-    speakers = [_speaker(path, piece.segment, how.speakers) for path, piece in pieces]
-    predictions = iter(predict(model, [piece for _, piece in pieces], speakers))
-    for path, part in parts:
-        yield path, part, next(predictions) if isinstance(part, Piece) else None
-
-
-def _speaker(path: Path, segment: Segment, rule: str | None) -> str:
-    if segment.speaker:  # a diariser's names mean nothing outside their file
-        return f"{segment.speaker} in {path}"
-    names = {"one": "all inputs", "folder": path.resolve().parent, "file": path}
-    name = names[rule] if rule else speaker_from_name(path)
-    return f"{name}, channel {segment.channel}" if segment.channel else str(name)
+    output.write_rows(model, label_table(model, table))

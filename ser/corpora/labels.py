@@ -91,6 +91,14 @@ def common_names(vocabularies: Sequence[Collection[str]]) -> dict[str, str]:
     }
 
 
+def matching(names: Iterable[str], labels: Sequence[str]) -> dict[str, str]:
+    """Each of `names` that means one of the `labels`, with that label: `Angry` is anger."""
+    distinct = sorted(set(names))
+    common = common_names([labels, distinct])
+    known = {common[label]: label for label in labels}
+    return {name: known[common[name]] for name in distinct if common[name] in known}
+
+
 def merge_labels(
     recordings: Sequence[Utterance], merge: Mapping[str, Sequence[str]], aliases: Mapping[str, str]
 ) -> list[Utterance]:

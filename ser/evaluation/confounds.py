@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ser.runtime.arrays import Array
-
-CONFOUND = "Confound:"  # how each warning starts
+from ser.runtime.errors import CONFOUND
 
 _BINS = 8
 _HIGH = 0.25  # of the way from chance to a perfect score

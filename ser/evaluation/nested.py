@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ser.config.schema import RBF, Config
-from ser.evaluation.predictions import Outcome, Pooling, predict_held_out
+from ser.evaluation.predictions import Outcome, predict_held_out
 from ser.evaluation.protocol import Fold
 from ser.evaluation.results import Ablation
 from ser.evaluation.space import FoldSpace, fold_space
@@ -14,9 +14,11 @@ from ser.learning.fitting import Method
 from ser.learning.reducers import REDUCERS
 from ser.learning.search import edges
 from ser.pipeline.adapting import Base
-from ser.pipeline.dataset import Dataset, View, select
+from ser.pipeline.assembly import Assembler
+from ser.pipeline.dataset import Dataset, Pooling, View, select
 from ser.pipeline.fitted import Pipeline
 from ser.pipeline.frontend import Frontend
+from ser.pipeline.prediction import Voice
 from ser.pipeline.recipe import Recipe
 from ser.pipeline.training import Trainer
 from ser.runtime.arrays import Array
@@ -81,18 +83,15 @@ class Unscored:
     values: View
     pooling: Pooling
     speakers: Array  # this and the next: of each row
-    channels: Sequence[int | None]
+    voices: Sequence[Voice]
 
-    def through(self, frontend: Frontend, tested: View, speakers: Array | None) -> Array:
+    def assembled(self, assembler: Assembler, tested: View, speakers: Array | None) -> Array:
         """Its rows. Where speakers are normalised, that takes their `tested` rows too."""
-        if not frontend.assembler.per_speaker or speakers is None:
-            return frontend(self.values)
-        count = len(self.speakers)
-        both = {
-            name: [rows[n] for n in range(count)] + [tested[name][n] for n in range(len(speakers))]
-            for name, rows in self.values.items()
-        }
-        return frontend(both, np.r_[self.speakers, speakers])[:count]
+        if not assembler.per_speaker or speakers is None:
+            return assembler([self.values], speakers=None)
+        both = np.vstack([assembler([view], speakers=None) for view in (self.values, tested)])
+        assembler.normalise(both, np.r_[self.speakers, speakers])
+        return both[: len(self.speakers)]
 
 
 @dataclass(frozen=True)
@@ -119,19 +118,23 @@ class FoldTask:
         return self.fold.train
 
 
-def held_out_side(model: Pipeline, task: FoldTask) -> tuple[Array, Pooling, list[str] | None]:
-    """The test rows through the model's front end, their pooling, and the labels on offer."""
+def held_out_side(frontend: Frontend, task: FoldTask) -> tuple[Array, Pooling, list[str] | None]:
+    """The test rows through the front end, their pooling, and the labels on offer."""
     data, fold = task.data, task.fold
-    X = model.frontend(select(data.views[0], fold.test), data.speakers_of(fold.test))
+    X = frontend(select(data.views[0], fold.test), data.speakers_of(fold.test))
     pooling = task.pooling[fold.test] if task.pooling else Pooling(fold.test, np.ones(len(X)))
     return X, pooling, None if fold.classes is None else data.task.decode(fold.classes).tolist()
 
 
-def label_unscored(model: Pipeline, task: FoldTask, among: list[str] | None) -> list[str]:
+def label_unscored(
+    model: Pipeline, assembler: Assembler, task: FoldTask, among: list[str] | None
+) -> list[str]:
     if not (unscored := task.unscored):
         return []
     data, test = task.data, task.fold.test
-    X = unscored.through(model.frontend, select(data.views[0], test), data.speakers_of(test))
+    X = model.scaler(
+        unscored.assembled(assembler, select(data.views[0], test), data.speakers_of(test))
+    )
     return predict_held_out(model, X, unscored.pooling, among).predicted
 
 
@@ -139,7 +142,8 @@ def run_fold(task: FoldTask) -> FoldResult:
     data, fold = task.data, task.fold
     trainer = Trainer(data, task.training_rows, task.recipe)
     model = trainer.fit()
-    X, pooling, among = held_out_side(model, task)
+    frontend = trainer.frontend
+    X, pooling, among = held_out_side(frontend, task)
 
     outcomes: dict[str, Outcome] = {}
     for name, contender in task.contenders.items():
@@ -161,9 +165,15 @@ def run_fold(task: FoldTask) -> FoldResult:
             )
         outcomes[name] = outcome
 
-    scores = model.frontend.scores.tolist() if task.shown[0] else None
+    scores = model.scaler.scores.tolist() if task.shown[0] else None
     drawn = task.shown[1] and model.projection and data.task.labels
-    space = fold_space(model, data, (fold.train, fold.test), task.shown) if drawn else None
+    space = (
+        fold_space(frontend, model, data, (fold.train, fold.test), task.shown) if drawn else None
+    )
     return FoldResult(
-        outcomes, trainer.by_speaker, scores, space, label_unscored(model, task, among)
+        outcomes,
+        trainer.by_speaker,
+        scores,
+        space,
+        label_unscored(model, frontend.assembler, task, among),
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from ser.evaluation.protocol import HeldOut
 from ser.learning.fitting import Settings
+from ser.pipeline.dataset import Pooling
 from ser.pipeline.fitted import Pipeline
 from ser.pipeline.prior import decide, under
 from ser.runtime.arrays import Array
@@ -46,23 +47,6 @@ class Outcome:
         )
 
 
-@dataclass(frozen=True)
-class Pooling:
-    """For each row of a dataset: the utterance that it is, or is a piece of, and its seconds."""
-
-    utterance: Array  # in ascending order
-    seconds: Array
-
-    def __getitem__(self, rows: Array) -> "Pooling":
-        return Pooling(self.utterance[rows], self.seconds[rows])
-
-    def __call__(self, values: Array) -> Array:
-        """Rows x columns to utterances x columns: the mean of each one's pieces, by time."""
-        _, starts, owner = np.unique(self.utterance, return_index=True, return_inverse=True)
-        shares = self.seconds / np.add.reduceat(self.seconds, starts)[owner]
-        return np.add.reduceat(values * shares[:, None], starts)
-
-
 def predict_held_out(
     pipeline: Pipeline,
     X: Array,
@@ -78,7 +62,7 @@ def predict_held_out(
     of all the prior's labels. Its `thresholds` then come before any other choice.
     """
     if not pipeline.task.labels:
-        ratings = pooling(pipeline.ratings(X))
+        ratings = pooling(pipeline.outputs(X))
         return Outcome(ratings.tolist(), [0] * len(ratings), pipeline.dimension, pipeline.settings)
     labels = list(prior or pipeline.task.labels)
     offered = [label for label in labels if among is None or label in among]

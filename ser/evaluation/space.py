@@ -9,6 +9,7 @@ import scipy.linalg
 from ser.evaluation.results import Embedding, Points
 from ser.pipeline.dataset import Dataset, select
 from ser.pipeline.fitted import Pipeline
+from ser.pipeline.frontend import Frontend
 from ser.runtime.arrays import Array
 
 MOST_POINTS = 1_000  # of each side
@@ -30,7 +31,11 @@ class FoldSpace:
 
 
 def fold_space(
-    model: Pipeline, data: Dataset, sides: tuple[Array, Array], counts: tuple[int, int]
+    frontend: Frontend,
+    model: Pipeline,
+    data: Dataset,
+    sides: tuple[Array, Array],
+    counts: tuple[int, int],
 ) -> FoldSpace:
     """With at most `counts` of the training rows and of the held-out ones."""
 
@@ -38,8 +43,8 @@ def fold_space(
         sample = rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:count])]
         if not count:
             return Scatter([], [])
-        read = rows if model.frontend.assembler.per_speaker else sample
-        X = model.frontend(select(data.views[0], read), data.speakers_of(read))
+        read = rows if frontend.assembler.per_speaker else sample
+        X = frontend(select(data.views[0], read), data.speakers_of(read))
         points = model.embed(X[np.isin(read, sample)])[:, :_KEPT].round(4)
         return Scatter(points.tolist(), data.task.decode(data.strata(sample)).tolist())
 

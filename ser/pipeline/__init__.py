@@ -1,1 +1,1 @@
-"""One fit from features to a model, for every fold and for use; the model file; prediction."""
+"""One fit from features to a model, for every fold and for use; the heads; the model file."""

@@ -13,6 +13,8 @@ from ser.learning.novelty import FAMILIAR_SHARE, NoveltyDetector
 from ser.learning.search import search
 from ser.pipeline.dataset import Dataset
 from ser.pipeline.fitted import Pipeline
+from ser.pipeline.frontend import Frontend
+from ser.pipeline.heads import LabelHead
 from ser.pipeline.inner import inner_folds
 from ser.pipeline.recipe import Recipe
 from ser.pipeline.recogniser import Recogniser
@@ -34,6 +36,14 @@ class Base:
     labels: Mapping[str, str]  # its own name for each of the new labels that it knows
     built_in: bool = False
 
+    @property
+    def head(self) -> LabelHead:
+        return self.model.label_head("--from")
+
+    @property
+    def frontend(self) -> Frontend:
+        return Frontend(self.model.assembler, self.head.pipeline.scaler)
+
 
 class Adapter:
     """Like a `Trainer`, it fits on `rows` of `data` and reads no others."""
@@ -42,8 +52,8 @@ class Adapter:
         self._data, self._rows, self._base = data, rows, base
         self._landmarks = recipe.approximation(data.size).landmarks
         self.by_speaker, self._folds = inner_folds(data, rows, recipe)
-        old = base.model.pipeline
-        self._X = np.array([old.frontend(v, data.speakers_of(rows)) for v in data.views_of(rows)])
+        self.frontend, old = base.frontend, base.head.pipeline
+        self._X = np.array([self.frontend(v, data.speakers_of(rows)) for v in data.views_of(rows)])
         self._scores = np.array([old.scores(X) for X in self._X])  # views x rows x old labels
         theirs = [base.labels.get(label) for label in data.task.labels]
         self._matches = np.array([[float(a == b) for b in theirs] for a in old.task.labels])
@@ -60,16 +70,16 @@ class Adapter:
         shares = _SHARES if self._matches.any(axis=0).all() else (1.0,)  # a new label needs it all
         chosen = search({"penalty": _PENALTIES, "share": shares}, lambda one: calibrate(one)[1])
         classes, correction = self._correction(self._rows)
-        old, parts = self._base.model.pipeline, self._corrected(correction, chosen)
+        old, parts = self._base.head.pipeline, self._corrected(correction, chosen)
         scorer, task = Adapted(old.projection, old.classifier, *parts), self._data.task
         temperature = calibrate(chosen)[0]
         return Pipeline(
-            task.fitted(classes, truth), old.frontend, None, scorer, temperature, ADAPTED, chosen
+            task.fitted(classes, truth), old.scaler, None, scorer, temperature, ADAPTED, chosen
         )
 
     def fit_novelty(self) -> NoveltyDetector:
         """The base model's, widened to take in the new recordings."""
-        old = self._base.model.novelty
+        old = self._base.head.novelty
         reach = np.quantile(old.density.distances(self._X[0]), FAMILIAR_SHARE)
         return replace(old, threshold=max(old.threshold, float(reach)))
 

@@ -28,8 +28,16 @@ class Assembler:
             for row, out in enumerate(part):
                 np.concatenate(self._vectors(view, row), out=out)
             if self.per_speaker and speakers is not None:
-                _standardise_each(part, speakers, self.standardised(widths))
+                self.normalise(part, speakers)
         return X
+
+    def normalise(self, X: Array, speakers: Array) -> None:
+        """Standardise each speaker's rows among themselves, in place."""
+        rescaled = self.standardised([len(extractor.vector_names) for extractor in self.extractors])
+        for speaker in np.unique(speakers):
+            rows = X[speakers == speaker]
+            spread = np.where(rescaled, deviations(rows), 1)
+            X[speakers == speaker] = (rows - rows.mean(axis=0)) / spread
 
     def widths(self, view: View) -> list[int]:
         """How many columns each extractor gives."""
@@ -64,12 +72,6 @@ def deviations(X: Array) -> Array:
     """Each column's standard deviation, or 1 if it is constant."""
     mean, variance = column_moments(X)
     return np.where(variance > 1e-12 * mean**2 + 1e-30, np.sqrt(variance), 1)
-
-
-def _standardise_each(X: Array, speakers: Array, rescaled: Array) -> None:
-    for speaker in np.unique(speakers):
-        own = X[speakers == speaker]
-        X[speakers == speaker] = (own - own.mean(axis=0)) / np.where(rescaled, deviations(own), 1)
 
 
 def check_speakers(speakers: Array | None) -> None:

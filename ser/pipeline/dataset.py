@@ -82,5 +82,22 @@ class Dataset:
         return self.task.to_learn(self.y[np.tile(rows, len(self.views))])
 
 
+@dataclass(frozen=True)
+class Pooling:
+    """For each row of a dataset: the utterance that it is, or is a piece of, and its seconds."""
+
+    utterance: Array  # in ascending order
+    seconds: Array
+
+    def __getitem__(self, rows: Array) -> "Pooling":
+        return Pooling(self.utterance[rows], self.seconds[rows])
+
+    def __call__(self, values: Array) -> Array:
+        """Rows x columns to utterances x columns: the mean of each one's pieces, by time."""
+        _, starts, owner = np.unique(self.utterance, return_index=True, return_inverse=True)
+        shares = self.seconds / np.add.reduceat(self.seconds, starts)[owner]
+        return np.add.reduceat(values * shares[:, None], starts)
+
+
 def select(view: View, rows: Array) -> View:
     return {name: Subset(values, rows) for name, values in view.items()}

@@ -14,24 +14,23 @@ import safetensors.numpy
 
 from ser import __version__
 from ser.pipeline import schema
-from ser.pipeline.migration import from_format_1
+from ser.pipeline.migration import from_format_1, from_format_2, to_format_2
 from ser.pipeline.recogniser import Recogniser
+from ser.pipeline.trees import Tree
 from ser.runtime import limits
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
 GENERAL = "general"  # the built-in model, wherever a model file goes
+MODEL = "model.ser"  # a run folder's
 
 _BUILT_IN = Path(__file__).with_name("general.ser")
 _ARRAY = "$array"  # {"$array": name} stands in the JSON for an array
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
-def to_bytes(model: Recogniser, written_by: str = __version__) -> bytes:
-    tree, arrays = _tree_and_arrays(model)
-    header = {"format": schema.FORMAT, "written_by": written_by, "model": tree}
-    header["sha256"] = _checksum(header, arrays)
-    content = safetensors.numpy.save(arrays, {"ser": json.dumps(header)})
+def to_bytes(model: Recogniser) -> bytes:
+    content = _container(schema.to_tree(model), schema.FORMAT, __version__)
     if len(content) > limits.MODEL_BYTES:
         raise SerError(
             f"The model would pass the limit of {limits.MODEL_BYTES:,} bytes. "
@@ -42,11 +41,24 @@ def to_bytes(model: Recogniser, written_by: str = __version__) -> bytes:
 
 def model_digest(model: Recogniser) -> str:
     """Equal for models that hold the same, whichever release has loaded them."""
-    return _checksum(*_tree_and_arrays(model))
+    return _checksum(*_apart(schema.to_tree(model)))
 
 
-def _tree_and_arrays(model: Recogniser) -> tuple[schema.Tree, dict[str, Array]]:
-    """Its JSON, in which a name stands for each array, and the arrays by those names."""
+def format_2_digest(model: Recogniser) -> str | None:
+    """The digest by which 0.2.0 knew the model, if it could have."""
+    tree = to_format_2(schema.to_tree(model))
+    return hashlib.sha256(_container(tree, 2, "0.2.0")).hexdigest() if tree else None
+
+
+def _container(tree: Tree, format: int, written_by: str) -> bytes:
+    named, arrays = _apart(tree)
+    header = {"format": format, "written_by": written_by, "model": named}
+    header["sha256"] = _checksum(header, arrays)
+    return safetensors.numpy.save(arrays, {"ser": json.dumps(header)})
+
+
+def _apart(tree: Tree) -> tuple[Tree, dict[str, Array]]:
+    """The tree with a name in place of each array, and the arrays by those names."""
     arrays: dict[str, Array] = {}
 
     def without_arrays(node: Any, name: str) -> Any:
@@ -59,7 +71,7 @@ def _tree_and_arrays(model: Recogniser) -> tuple[schema.Tree, dict[str, Array]]:
             return [without_arrays(inner, f"{name}.{n}") for n, inner in enumerate(node)]
         return node
 
-    return without_arrays(schema.to_tree(model), "model"), arrays
+    return without_arrays(tree, "model"), arrays
 
 
 def load_recogniser(path: Path, weights: str | None = None) -> Recogniser:
@@ -82,11 +94,10 @@ def read_recogniser(path: Path) -> Recogniser:
         if header.pop("sha256") != _checksum(header, arrays):
             raise SerError(f"{path} is damaged: its checksum is wrong. Copy or train it again.")
         read = from_format_1 if header["format"] == 1 else _with_arrays
-        model = schema.from_tree(read(header["model"], arrays))
-        _try_out(model)
+        tree = read(header["model"], arrays)
+        return schema.from_tree(from_format_2(tree) if header["format"] <= 2 else tree)
     except _MALFORMED as error:
         raise SerError(f"{path} is not a usable ser model: {error}.") from error
-    return model
 
 
 def is_built_in(path: Path) -> bool:
@@ -139,14 +150,3 @@ def _checksum(header: dict[str, Any], arrays: dict[str, Array]) -> str:
         digest.update(f"{name} {array.dtype} {array.shape}".encode())
         digest.update(array.data)
     return digest.hexdigest()
-
-
-def _try_out(model: Recogniser) -> None:
-    """Parts that don't fit together should fail now, not halfway through a batch."""
-    frontend = model.pipeline.frontend
-    X = frontend.scale(np.zeros((1, len(frontend.kept))))
-    for row in (*(() if model.neutral is None else model.neutral), *model.offsets.values()):
-        X += 0 * row
-    values, _ = model.predict(X)
-    if values.shape != (1, len(model.labels or model.targets)) or not np.isfinite(values).all():
-        raise ValueError("its parts don't fit together")

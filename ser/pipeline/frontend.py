@@ -17,26 +17,32 @@ _OUTLIER = 5.0  # standard deviations at which values are clipped
 
 
 @dataclass(frozen=True)
-class Frontend:
+class Scaler:
     """x -> clip((x[kept] - mean) / deviation) x weights, for an assembled row x."""
 
-    assembler: Assembler
     scores: Array  # Fisher's, for every column
     kept: Array  # a mask of the columns
     mean: Array  # this and the rest: for the kept columns
     deviation: Array
     weights: Array
 
-    def __call__(self, view: View, speakers: Array | None = None) -> Array:
-        """Utterances x kept columns."""
-        return self.scale(self.assembler([view], speakers))
-
-    def scale(self, assembled: Array) -> Array:
+    def __call__(self, assembled: Array) -> Array:
+        """Rows x kept columns."""
         X = scratch_matrix(len(assembled), len(self.mean))
         for rows in chunks(len(X)):
             standard = (assembled[rows][:, self.kept] - self.mean) / self.deviation
             X[rows] = np.clip(standard, -_OUTLIER, _OUTLIER) * self.weights
         return X
+
+
+@dataclass(frozen=True)
+class Frontend:
+    assembler: Assembler
+    scaler: Scaler
+
+    def __call__(self, view: View, speakers: Array | None = None) -> Array:
+        """Utterances x kept columns."""
+        return self.scaler(self.assembler([view], speakers))
 
 
 def fit_frontend(data: Dataset, rows: Array, recipe: Recipe) -> tuple[Frontend, Array]:
@@ -61,8 +67,8 @@ def fit_frontend(data: Dataset, rows: Array, recipe: Recipe) -> tuple[Frontend, 
         block *= extractor.share**0.5 / (np.linalg.norm(block) or 1)  # its total variance
 
     scaling = (column[kept].astype(np.float32) for column in (mean, deviation, weights))
-    frontend = Frontend(assembler, scores, kept, *scaling)
-    return frontend, frontend.scale(X)
+    scaler = Scaler(scores, kept, *scaling)
+    return Frontend(assembler, scaler), scaler(X)
 
 
 def nuisance_of(data: Dataset, rows: Array, frontend: Frontend) -> Nuisance:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ser.pipeline.schema import Tree
+from ser.pipeline.trees import Tree
 from ser.runtime.arrays import Array
 
 _CLASSIFIERS = {
@@ -13,8 +13,63 @@ _CLASSIFIERS = {
 }
 
 
+# Format 2 had one head, whose parts stood at the top of the tree.
+_HEAD_PARTS = ("selection", "scaling", "projection", "classifier", "temperature")
+_KINDS = {"classification": "labels", "regression": "ratings"}
+
+
+def from_format_2(tree: Tree) -> Tree:
+    """Format 3's tree for it."""
+    task, training = dict(tree["task"]), dict(tree["training"])
+    kind = _KINDS[task.pop("kind")]
+    parts = task | {key: tree[key] for key in (*_HEAD_PARTS, "novelty")}
+    parts |= {"reducer": training.pop("reducer"), "chosen": training.pop("chosen")}
+    if kind == "labels":
+        offsets = [offset | {"speaker": ""} for offset in tree["baseline"]["offsets"]]
+        baseline = {"neutral": tree["baseline"]["neutral"], "offsets": offsets}
+        parts |= {"prior": tree["prior"], "thresholds": tree["thresholds"], "baseline": baseline}
+    return {
+        "features": tree["features"],
+        "pieces": tree["pieces"],
+        "per_speaker": tree["per_speaker"],
+        "heads": [{"name": kind, "kind": kind, "parts": parts}],
+        "training": training,
+    }
+
+
+def to_format_2(tree: Tree) -> Tree | None:
+    """The tree as 0.2.0 wrote it, key for key, or None if it has other heads than that knew.
+
+    A batch that 0.2.0 began knows its model by a digest of those very bytes.
+    """
+    head, *others = tree["heads"]
+    parts = head["parts"]
+    if others or head["kind"] not in _KINDS.values():
+        return None
+    if head["kind"] == "labels":
+        task = {"kind": "classification", "labels": parts["labels"]}
+    else:
+        scale = {key: parts[key] for key in ("targets", "means", "lowest", "highest")}
+        task = {"kind": "regression", **scale}
+    baseline = parts.get("baseline", {"neutral": None, "offsets": []})
+    offsets = [{"channel": o["channel"], "offset": o["offset"]} for o in baseline["offsets"]]
+    return {
+        "task": task,
+        **{key: tree[key] for key in ("features", "pieces", "per_speaker")},
+        **{key: parts[key] for key in _HEAD_PARTS},
+        "prior": parts.get("prior", []),
+        "thresholds": parts.get("thresholds", []),
+        "baseline": {"neutral": baseline["neutral"], "offsets": offsets},
+        "novelty": parts["novelty"],
+        "training": {"reducer": parts["reducer"], "chosen": parts["chosen"], **tree["training"]},
+    }
+
+
 def from_format_1(root: Tree, arrays: Mapping[str, Array]) -> Tree:
-    """Its nodes are {"part", "fields"}, {"array"} and {"value"}, after 0.1.0's classes."""
+    """Format 2's tree for it.
+
+    Its nodes are {"part", "fields"}, {"array"} and {"value"}, after 0.1.0's classes.
+    """
 
     def plain(node: Tree) -> Any:
         if "part" in node:

@@ -1,83 +1,82 @@
-"""What a model file holds: a pipeline, and what it takes to use it on other audio."""
+"""What a model file holds: one set of features, the heads that read them, and its provenance."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
-
-import numpy as np
 
 from ser.audio.fingerprint import Sketches
 from ser.audio.pieces import Lengths
 from ser.features.extractor import Extractor
-from ser.learning.novelty import NoveltyDetector
-from ser.pipeline.dataset import View
-from ser.pipeline.fitted import Pipeline
-from ser.pipeline.prior import under
+from ser.pipeline.assembly import Assembler
+from ser.pipeline.heads import Head, LabelHead
+from ser.pipeline.prediction import Prediction
 from ser.runtime.arrays import Array
-from ser.runtime.errors import SerError
+from ser.runtime.errors import SerError, some_of
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """How a model was trained, and what it takes to know its training recordings again."""
+
+    config: dict[str, Any]  # by dotted key
+    digests: Array  # of the recordings' samples
+    sketches: Sketches = field(default_factory=lambda: Sketches.of([]))  # for their duplicates
+    files: tuple[str, ...] = ()  # digests of files that it learnt a part of, or of imported rows
 
 
 @dataclass(frozen=True)
 class Recogniser:
-    pipeline: Pipeline
-    novelty: NoveltyDetector
+    assembler: Assembler
+    heads: Mapping[str, Head]  # by name, in the order in which they judge
     lengths: Lengths  # of the speech that it was trained on
     weights: tuple[str, ...]  # for each extractor, the digest of the weights that it had
-    digests: Array  # of the training recordings' samples, to tell when one is being tested
-    config: dict[str, Any]  # the settings that it was trained with, by dotted key
-    prior: Mapping[str, float]  # of the labels that it chooses among, in the task's order
-    neutral: Array | None = None  # two rows, between which a baseline is put: centre and neutral
-    offsets: Mapping[int, Array] = field(default_factory=dict)  # a baseline's, by channel; 0: any
-    thresholds: Mapping[str, float] = field(default_factory=dict)  # that labels are given from
-    sketches: Sketches = field(default_factory=lambda: Sketches.of([]))  # as `digests`, of copies
-    files: tuple[
-        str, ...
-    ] = ()  # digests of the files that it learnt a part of, or of imported rows
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return tuple(self.prior)
-
-    @property
-    def targets(self) -> tuple[str, ...]:
-        """The ratings that it predicts, if it has no labels."""
-        return () if self.pipeline.task.labels else self.pipeline.task.outputs
+    training: Provenance
 
     @property
     def extractors(self) -> tuple[Extractor, ...]:
-        return self.pipeline.frontend.assembler.extractors
+        return self.assembler.extractors
 
     @property
     def per_speaker(self) -> bool:
-        return self.pipeline.frontend.assembler.per_speaker
+        return self.assembler.per_speaker
 
-    def rows(
-        self, view: View, speakers: Array | None = None, channels: Sequence[int | None] = ()
-    ) -> Array:
-        """The utterances through the front end, less any baseline of their channels."""
-        return self.less_baseline(self.pipeline.frontend(view, speakers), channels)
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Those that it chooses among, if it has a head for labels."""
+        head = self.heads.get(LabelHead.kind)
+        return head.labels if isinstance(head, LabelHead) else ()
 
-    def less_baseline(self, X: Array, channels: Sequence[int | None]) -> Array:
-        if self.offsets:
-            X -= np.array([self.offsets.get(n or 0, self.offsets[0]) for n in channels or [0]])
-        return X
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """The ratings that its heads give."""
+        return tuple(target for head in self.heads.values() for target in head.targets)
 
-    def predict(self, X: Array) -> tuple[Array, Array]:
-        """For `rows`: utterances x probabilities or ratings, and whether each is unfamiliar."""
-        if self.targets:
-            return self.pipeline.ratings(X), self.novelty(X)
-        among = np.isin(self.pipeline.task.labels, self.labels)
-        return under(self.pipeline.probabilities(X, among), self.prior.values()), self.novelty(X)
+    def label_head(self, use: str) -> LabelHead:
+        """Its head for labels. `use` names what needs one, in case it has none."""
+        if not isinstance(head := self.heads.get(LabelHead.kind), LabelHead):
+            raise SerError(f"{use} is about labels, but this model rates {some_of(self.targets)}.")
+        return head
+
+    def judge(self, features: Array, blank: Prediction) -> Prediction:
+        """Fill in a prediction, given one piece's assembled features."""
+        prediction = blank
+        for head in self.heads.values():
+            prediction = head.judge(features, prediction)
+        return prediction
+
+    def with_head(self, head: Head, name: str | None = None) -> "Recogniser":
+        """The same with this head too, in place of any of its name. That is its kind by default."""
+        return replace(self, heads={**self.heads, name or head.kind: head})
 
     def with_weights(self, folder: str) -> "Recogniser":
         """The same, reading its pretrained weights from `folder`."""
-        extractors = tuple(
-            replace(one, **{place[0]: folder}) if (place := one.path("weights")) else one  # type: ignore[arg-type]
-            for one in self.extractors
-        )
-        frontend = self.pipeline.frontend
-        frontend = replace(frontend, assembler=replace(frontend.assembler, extractors=extractors))
-        return replace(self, pipeline=replace(self.pipeline, frontend=frontend))
+        extractors = []
+        for extractor in self.extractors:
+            if setting := extractor.path("weights"):
+                moved: dict[str, Any] = {setting[0]: folder}
+                extractor = replace(extractor, **moved)
+            extractors.append(extractor)
+        return replace(self, assembler=replace(self.assembler, extractors=tuple(extractors)))
 
     def check_weights(self) -> None:
         """Refuse other pretrained weights than it was trained on."""

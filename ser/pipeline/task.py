@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
-from ser.learning.calibration import fit_spread, fit_temperature
+from ser.learning.calibration import fit_spread, fit_temperature, probabilities
 from ser.learning.regression import Numbers
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError, some_of
@@ -29,7 +29,7 @@ Targets: TypeAlias = Sequence[Mapping[str, Any]]  # each utterance's
 class Classification:
     """One label for each utterance. Targets are indices into `labels`."""
 
-    kind: ClassVar[str] = "classification"  # its name in a model file
+    temperature_changes_answers: ClassVar[bool] = False  # it changes only their confidence
 
     labels: tuple[str, ...]
 
@@ -43,6 +43,10 @@ class Classification:
     def outputs(self) -> tuple[str, ...]:
         """The names of a model's scores."""
         return self.labels
+
+    @property
+    def description(self) -> str:
+        return f"{len(self.labels)} labels"
 
     def strata(self, y: Array) -> Array:
         """A whole number for each target, which folds spread evenly: here, its class."""
@@ -75,6 +79,10 @@ class Classification:
         """
         return fit_temperature(scores, y)
 
+    def read(self, scores: Array, temperature: Any) -> Array:
+        """The probabilities that these scores stand for, were all labels equally common."""
+        return probabilities(scores, temperature)
+
 
 @dataclass(frozen=True)
 class Votes(Classification):
@@ -103,7 +111,7 @@ class Votes(Classification):
 class Regression:
     """Ratings. Targets are utterances x `outputs`."""
 
-    kind: ClassVar[str] = "regression"
+    temperature_changes_answers: ClassVar[bool] = True
     labels: ClassVar[tuple[str, ...]] = ()
 
     outputs: tuple[str, ...]
@@ -122,6 +130,10 @@ class Regression:
             if not np.ptp(own):
                 raise SerError(f"Every recording has the {name} {own[0]:g}, so none can be learnt.")
         return cls(names), y
+
+    @property
+    def description(self) -> str:
+        return some_of(self.outputs)
 
     def strata(self, y: Array) -> Array:
         return np.digitize(y[:, 0], np.quantile(y[:, 0], np.arange(1, _LEVELS) / _LEVELS))
@@ -145,8 +157,8 @@ class Regression:
     def calibrate(self, scores: Array, y: Array) -> tuple[Any, float]:
         return fit_spread(scores, y)
 
-    def ratings(self, scores: Array, temperature: Any) -> Array:
-        """On the scale that was learnt from, and within its range."""
+    def read(self, scores: Array, temperature: Any) -> Array:
+        """The ratings, on the scale that was learnt from, and within its range."""
         return np.clip(self.means + scores / temperature, self.lowest, self.highest)
 
 

@@ -13,7 +13,6 @@ from ser.pipeline.fitted import Pipeline
 from ser.pipeline.frontend import Frontend, fit_frontend, nuisance_of
 from ser.pipeline.inner import CrossValidation, Split, inner_folds, search_folds
 from ser.pipeline.recipe import Recipe
-from ser.pipeline.task import Regression
 from ser.runtime.arrays import Array
 
 
@@ -38,9 +37,11 @@ class Trainer:
         return self._fit(method, settings, self._temperature(method, settings))
 
     def fit_rival(self, method: Method) -> Pipeline:
-        """Another method's model. It is calibrated only for ratings, as no label would change."""
-        settings, rated = self._choose(method), isinstance(self._data.task, Regression)
-        return self._fit(method, settings, self._temperature(method, settings) if rated else 1.0)
+        """Another method's model. It is calibrated only where that changes its answers."""
+        settings = self._choose(method)
+        if self._data.task.temperature_changes_answers:
+            return self._fit(method, settings, self._temperature(method, settings))
+        return self._fit(method, settings, temperature=1.0)
 
     def refit(self, method: Method, pipeline: Pipeline, **changes: object) -> Pipeline:
         """`method`'s model again, with some of its chosen settings changed."""
@@ -51,6 +52,11 @@ class Trainer:
         distances = [fit_density(split.X).distances(split.held_out) for split in self._splits]
         threshold = float(np.quantile(np.concatenate(distances), FAMILIAR_SHARE))
         return NoveltyDetector(fit_density(self._prepared[1]), threshold)
+
+    @property
+    def frontend(self) -> Frontend:
+        """Fitted on all the rows, for every method alike."""
+        return self._prepared[0]
 
     @cached_property
     def fitter(self) -> Fitter:
@@ -77,7 +83,5 @@ class Trainer:
     def _fit(self, method: Method, settings: Settings, temperature: float | Array) -> Pipeline:
         projection, classifier = self.fitter.fit(method.narrowed(settings), settings)
         task = self._data.task.fitted(self.fitter.columns, self._data.y[self._rows])
-        frontend = self._prepared[0]
-        return Pipeline(
-            task, frontend, projection, classifier, temperature, method.reducer, settings
-        )
+        scaler = self.frontend.scaler
+        return Pipeline(task, scaler, projection, classifier, temperature, method.reducer, settings)

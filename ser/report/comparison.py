@@ -11,14 +11,13 @@ from ser.config.load import validate
 from ser.config.render import inline
 from ser.config.schema import FEATURE_TABLE, Values
 from ser.evaluation.comparison import Comparison, Run
-from ser.evaluation.confounds import CONFOUND
 from ser.evaluation.results import AnyResults, Results
 from ser.report import wording
 from ser.report.headings import CCC, F1, RMSE, UA, WA, P, R, Record, table_of, with_interval
 from ser.report.latex import latex
 from ser.report.markup import csv, markdown
 from ser.report.table import Column, Table
-from ser.runtime.errors import some_of
+from ser.runtime.errors import CONFOUND, some_of
 
 _RUN, _FEATURES, _METHOD = (Column(name.lower(), name) for name in ("Run", "Features", "Method"))
 # What the columns say already, and what does not make a system another.

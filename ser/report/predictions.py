@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TextIO, TypeAlias
 
+from ser.inference.summary import Summary
 from ser.pipeline.prediction import Prediction
 from ser.pipeline.task import NO_SPEECH
-from ser.pipeline.timeline import Summary
 from ser.runtime.progress import log
 from ser.runtime.text import csv_text, printable, rating_headers
 
@@ -44,7 +44,7 @@ class Columns:
     speakers: Sequence[str] = ()  # their names, if the turns are known
     summary: bool = False  # whether a row is a whole speaker or channel
     errors: bool = False  # whether a file that cannot be read gets a row
-    targets: Sequence[str] = ()  # of a model of ratings, which has no labels
+    targets: Sequence[str] = ()  # the names of the model's ratings
 
     @cached_property
     def ratings(self) -> dict[str, str]:
@@ -54,30 +54,38 @@ class Columns:
     def record(
         self, file: str, row: Prediction, summary: Summary | None = None, error: str | None = None
     ) -> Record:
-        chances = {"confidence": row.confidence}
-        chances |= {f"p_{label}": row.probabilities.get(label) for label in self.labels}
+        only_rated = bool(row.ratings) and not row.probabilities
         record: Record = {
             "file": file,
             "channel": row.channel or "mix",
             "start": None if error else round(row.start, 3),
             "end": None if error else round(row.end, 3),
-            "label": float(row.label) if row.ratings else row.label,
-            **{key: None if p is None else round(p, 6) for key, p in chances.items()},
+            "label": _rounded(row.ratings[self.targets[0]]) if only_rated else row.label,
+            "confidence": _rounded(row.confidence),
+            **{f"p_{label}": _rounded(row.probabilities.get(label)) for label in self.labels},
             "unfamiliar": row.unfamiliar,
         }
-        for name, key in self.ratings.items():
-            record[key] = round(row.ratings[name], 6) if row.ratings else None
+        ratings = {key: _rounded(row.ratings.get(name)) for name, key in self.ratings.items()}
+        if not self.labels:  # beside labels they come last, so that no other column moves
+            record |= ratings
         if self.speakers:
             record["speaker"] = row.speaker
         if self.summary:
-            spent = summary or Summary()
-            seconds = {f"seconds_{label}": spent.seconds.get(label, 0.0) for label in self.labels}
-            seconds |= {"speech_seconds": row.speech_seconds} if self.targets else {}
-            seconds["unfamiliar_seconds"] = spent.unfamiliar_seconds
-            record |= {key: round(value, 2) for key, value in seconds.items()}
+            record |= self._seconds(summary or Summary(row))
         if self.errors:
             record["error"] = error
-        return record
+        return record | ratings
+
+    def _seconds(self, summary: Summary) -> Record:
+        seconds = {f"seconds_{label}": summary.seconds.get(label, 0.0) for label in self.labels}
+        if not self.labels:
+            seconds["speech_seconds"] = summary.speech_seconds
+        seconds["unfamiliar_seconds"] = summary.unfamiliar_seconds
+        return {key: round(value, 2) for key, value in seconds.items()}
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 6)
 
 
 class Writer(ABC):
@@ -124,19 +132,16 @@ class TableWriter(Writer):
 
     def _row(self, record: Record) -> None:
         if not self._started:
-            said = self.columns.targets or ("label", "conf")
-            self._line(self._cells("ch.", "speaker", "start", "end", *said) + "file")
-        cells = self._cells(
-            str(record["channel"]),
-            str(record.get("speaker") or ""),
-            *("" if record[key] is None else f"{record[key]:.2f}" for key in ("start", "end")),
-            *self._said(record),
+            headings = ["label", "conf"] if self.columns.labels else []
+            said = [*headings, *self.columns.targets]
+            self._line(self._cells("ch.", "speaker", "start", "end", said) + "file")
+        start, end = (
+            "" if record[key] is None else f"{record[key]:.2f}" for key in ("start", "end")
         )
-        file, remark = (
-            record["file"],
-            record.get("error") or "unfamiliar" * bool(record["unfamiliar"]),
-        )
-        doubt = f" ({remark})" if remark else ""
+        speaker = str(record.get("speaker") or "")
+        cells = self._cells(str(record["channel"]), speaker, start, end, self._said(record))
+        remark = record.get("error") or ("unfamiliar" if record["unfamiliar"] else "")
+        file, doubt = record["file"], f" ({remark})" if remark else ""
         if _width(f"{cells}{file}{doubt}") <= _WIDTH:
             self._line(f"{cells}{file}{doubt}")
             return
@@ -150,22 +155,25 @@ class TableWriter(Writer):
             self._line(line)
 
     def _said(self, record: Record) -> list[str]:
-        label, sure = record["label"], record["confidence"]
-        if not self.columns.targets:
-            return [str(label), "" if sure is None else f"{sure:.0%}"]
-        if isinstance(label, str):
-            return [label, *[""] * (len(self.columns.targets) - 1)]
-        return [f"{record[key]:.2f}" for key in self.columns.ratings.values()]
+        """The label and its confidence, if the model has labels, and then any ratings."""
+        label, confidence = record["label"], record["confidence"]
+        values = (record[key] for key in self.columns.ratings.values())
+        ratings = ["" if value is None else f"{value:.2f}" for value in values]
+        if self.columns.labels:
+            return [str(label), "" if confidence is None else f"{confidence:.0%}", *ratings]
+        if isinstance(label, str):  # no-speech or unreadable
+            ratings[0] = label
+        return ratings
 
-    def _cells(self, *cells: str) -> str:
-        channel, speaker, start, end, *said = cells
-        speakers = self.columns.speakers
-        who = f" {_padded(speaker, ['speaker', *speakers])}" if speakers else ""
-        if targets := self.columns.targets:
-            what = " ".join(_padded(a, [b, NO_SPEECH]) for a, b in zip(said, targets, strict=True))
-        else:
-            what = f"{_padded(said[0], [*self.columns.labels, NO_SPEECH])} {said[1]:>4}"
-        return f"{channel:3}{who} {start:>8} {end:>8}  {what}  "
+    def _cells(self, channel: str, speaker: str, start: str, end: str, said: Sequence[str]) -> str:
+        columns, parts = self.columns, []
+        who = f" {_padded(speaker, ['speaker', *columns.speakers])}" if columns.speakers else ""
+        if columns.labels:
+            label, confidence, *said = said
+            parts = [_padded(label, [*columns.labels, NO_SPEECH]), f"{confidence:>4}"]
+        for text, target in zip(said, columns.targets, strict=True):
+            parts.append(_padded(text, [target, NO_SPEECH]))
+        return f"{channel:3}{who} {start:>8} {end:>8}  {' '.join(parts)}  "
 
     def _line(self, text: str) -> None:
         self._write(printable(text) + "\n")
@@ -212,16 +220,20 @@ WRITERS: dict[str, type[Writer]] = {
 
 
 def _in_words(summary: Summary) -> str:
-    overall, total = summary.overall, sum(summary.seconds.values())
-    ranked = sorted(summary.seconds.items(), key=lambda pair: -pair[1])
-    shares = ", ".join(f"{label} {seconds / total:.0%}" for label, seconds in ranked)
-    shares = "" if overall.ratings else f": {shares}"
+    overall, total = summary.overall, summary.speech_seconds
+    text = f"{overall.text} overall"
+    if overall.speaker:
+        text += f" for {overall.speaker}"
+    if overall.channel:
+        text += f" on channel {overall.channel}"
+    if overall.unfamiliar:
+        text += " (unfamiliar)"
+    text += f"; {total:.1f} s of speech"
+    if ranked := sorted(summary.seconds.items(), key=lambda pair: -pair[1]):
+        text += ": " + ", ".join(f"{label} {seconds / total:.0%}" for label, seconds in ranked)
     if summary.unfamiliar_seconds:
-        shares += f"; {summary.unfamiliar_seconds / total:.0%} of it unfamiliar"
-    who = f" for {overall.speaker}" if overall.speaker else ""
-    where = f" on channel {overall.channel}" if overall.channel else ""
-    doubt = " (unfamiliar)" * overall.unfamiliar
-    return f"{overall.text} overall{who}{where}{doubt}; {total:.1f} s of speech{shares}"
+        text += f"; {summary.unfamiliar_seconds / total:.0%} of it unfamiliar"
+    return text
 
 
 def _padded(text: str, fellows: Sequence[str]) -> str:
@@ -230,4 +242,4 @@ def _padded(text: str, fellows: Sequence[str]) -> str:
 
 def _width(text: str) -> int:
     """In a terminal, where a Chinese character takes two columns."""
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in printable(text))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in printable(text))

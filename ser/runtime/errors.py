@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+CONFOUND = "Confound:"  # starts each warning that a result may not measure emotion
+
 
 class SerError(Exception):
     """A problem with the input. The message names the cause and, where there is one, the fix."""

@@ -144,9 +144,12 @@ def test_the_built_in_model_is_small_and_made_by_its_preset():
     general = read_recogniser(Path("general"))
     assert len(to_bytes(general)) < 5_000_000
     assert " ".join(general.labels) == "anger disgust fear happiness neutral sadness surprise"
-    assert general.pipeline.projection is general.pipeline.classifier.scores.anchors is None
+    pipeline = general.heads["labels"].pipeline
+    assert pipeline.projection is pipeline.classifier.scores.anchors is None
     preset = validate(read_values("general"))
-    assert general.config == {key: model_values(preset)[key] for key in general.config}
+    assert general.training.config == {
+        key: model_values(preset)[key] for key in general.training.config
+    }
 
 
 def test_a_model_or_run_at_fault_is_not_replaced_by_the_built_in_one(corpus, scratch):

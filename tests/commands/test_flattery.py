@@ -12,7 +12,7 @@ from support import EMOTIONS, QUICK, results_in, rows_of, run_ser, speech, write
 
 import ser
 from ser.audio import RATE
-from ser.commands import evaluate
+from ser.evaluation import cross_validation as evaluate
 from ser.pipeline.file import read_recogniser
 
 LABELS = ["anger", "fear", "neutral", "sadness"]

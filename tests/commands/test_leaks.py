@@ -157,7 +157,7 @@ def test_a_split_is_honoured_and_its_test_sets_stay_out_of_the_model(corpus, scr
     relabelled = [(f, who, "anger" if "Test" in part else a, part) for f, who, a, part in rows]
     run_ser("train", corpus, *table(f"file,speaker,label,{header}", relabelled), *QUICK, "-o", "b")
     assert Path("b/model.ser").read_bytes() == first
-    assert len(read_recogniser(Path("b/model.ser")).digests) == 24
+    assert len(read_recogniser(Path("b/model.ser")).training.digests) == 24
 
 
 def test_train_and_test_folders_are_a_split_unless_they_share_speakers(corpus, scratch):

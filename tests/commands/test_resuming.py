@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import rows_of, run_ser, speech, write_wav
 
-from ser.commands import predict as predicting
+from ser.inference import recordings
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def batch(corpus, finished_run, scratch):
 @pytest.fixture
 def opened(monkeypatch):
     """The files that are read. A number in it is a count of them after which Ctrl-C comes."""
-    names, open_sound = [], predicting.open_sound
+    names, open_sound = [], recordings.open_sound
 
     def counting(path):
         if len(names) - 1 in names:
@@ -41,7 +41,7 @@ def opened(monkeypatch):
         names.append(path.name)
         return open_sound(path)
 
-    monkeypatch.setattr(predicting, "open_sound", counting)
+    monkeypatch.setattr(recordings, "open_sound", counting)
     return names
 
 

@@ -9,6 +9,7 @@ import pytest
 from support import (
     EMOTIONS,
     QUICK,
+    outputs,
     refusal,
     results_in,
     rows_of,
@@ -196,7 +197,7 @@ def test_our_own_features_from_a_table_give_our_own_results(corpus, scratch, tab
 
     rows = rows_of(run_ser("predict", *given[:2], "-o", "with", "--format", "csv").stdout)
     model = read_recogniser(Path("own/model.ser"))
-    expected, _ = model.predict(model.rows({"prosodic": np.load("own/features.npz")["X"]}))
+    expected = outputs(model, {"prosodic": np.load("own/features.npz")["X"]})
     np.testing.assert_allclose(columns(rows, *(f"p_{e}" for e in EMOTIONS)), expected.T, atol=1e-6)
     assert "--features" in refusal("predict", corpus, "-o", "with")
     for model, source in (("with", ()), ("without", (corpus,))):

@@ -13,7 +13,7 @@ import psutil
 import pytest
 from support import SER, refusal, run_ser
 
-from ser.commands import evaluate
+from ser.evaluation import cross_validation as evaluate
 from ser.store import folder
 
 COMPARED = (

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import dataset, fit_model
+from support import dataset, fit_model, outputs
 
 from ser.config.load import validate
 from ser.config.schema import EvaluationSettings
@@ -47,8 +47,8 @@ def test_a_test_folds_data_cannot_change_what_is_fitted(random, variant):
     for version in (data, changed):
         (outcome,) = run(version, config, Fold(1, "1", TEST, TRAIN)).outcomes.values()
         view = {name: rows[TEST] for name, rows in version.views[0].items()}
-        chances, _ = model.predict(model.rows(view, version.speakers[TEST]))
-        assert outcome.chosen == model.pipeline.settings
+        chances = outputs(model, view, version.speakers[TEST])
+        assert outcome.chosen == model.heads["labels"].pipeline.settings
         assert outcome.confidence == chances.max(axis=1).tolist()
         assert outcome.predicted == [model.labels[i] for i in chances.argmax(axis=1)]
 

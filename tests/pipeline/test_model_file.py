@@ -8,7 +8,7 @@ import pytest
 import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
-from support import dataset, fit_model
+from support import dataset, fit_model, outputs
 
 from ser.learning.classifiers import CLASSIFIERS
 from ser.pipeline import file, schema
@@ -19,10 +19,12 @@ from ser.runtime.errors import SerError
 PREDICT = """
 import pathlib, sys, numpy
 from ser.pipeline import file
+from ser.pipeline.prediction import Prediction
 folder = pathlib.Path(sys.argv[1])
 model = file.read_recogniser(folder / "model.ser")
-rows = model.rows(dict(numpy.load(folder / "view.npz")))
-numpy.save(folder / "chances.npy", model.predict(rows)[0])
+X = model.assembler([dict(numpy.load(folder / "view.npz"))], None)
+rows = [model.judge(x, Prediction(None, 0, 0)) for x in X]
+numpy.save(folder / "chances.npy", [list(row.probabilities.values()) for row in rows])
 """
 
 
@@ -53,9 +55,7 @@ def test_a_new_process_predicts_exactly_what_was_fitted(tmp_path, classifier):
     (tmp_path / "model.ser").write_bytes(file.to_bytes(model))
     np.savez(tmp_path / "view.npz", **view)
     subprocess.run([sys.executable, "-c", PREDICT, tmp_path], check=True)
-    np.testing.assert_array_equal(
-        np.load(tmp_path / "chances.npy"), model.predict(model.rows(view))[0]
-    )
+    np.testing.assert_allclose(np.load(tmp_path / "chances.npy"), outputs(model, view), rtol=1e-12)
 
 
 @given(st.floats(0, 1, exclude_max=True), st.integers(1, 255), st.booleans())
@@ -95,9 +95,10 @@ def test_a_newer_format_is_refused(model, load, monkeypatch):
 
 
 def test_parts_that_do_not_fit_are_refused(model, load):
-    pipeline = dataclasses.replace(model.pipeline, task=Classification(("only one",)))
+    head = model.heads["labels"]
+    pipeline = dataclasses.replace(head.pipeline, task=Classification(("only one",)))
     with pytest.raises(SerError, match="not a usable ser model"):
-        load(file.to_bytes(dataclasses.replace(model, pipeline=pipeline)))
+        load(file.to_bytes(model.with_head(dataclasses.replace(head, pipeline=pipeline))))
 
 
 def keys(tree, path=""):
@@ -109,24 +110,24 @@ def keys(tree, path=""):
     return {key for name, inner in tree.items() for key in keys(inner, f"{path}.{name}".strip("."))}
 
 
-def test_the_keys_of_format_2(model):
+def test_the_keys_of_format_3(model):
     """If this has to change, so does `FORMAT`, with a migration."""
     maps = ("projection", "classifier.margins", "novelty.components")
-    assert (schema.FORMAT, keys(schema.to_tree(model))) == (
-        2,
-        {
-            *(f"{name}.{key}" for name in maps for key in ("weights", "offset", "anchors", "rho2")),
-            *("task.kind", "task.labels", "per_speaker", "temperature"),
-            *("prior", "thresholds", "baseline.neutral", "training.sketches", "training.files"),
-            *("pieces.shortest", "pieces.longest"),
-            *(f"features.{key}" for key in ("name", "version", "settings", "weights_digest")),
-            *(f"features.parameters.{key}" for key in ("weights", "means", "variances")),
-            *("selection.scores", "selection.kept", "classifier.kind", "classifier.classes"),
-            *(f"scaling.{key}" for key in ("mean", "deviation", "weights")),
-            *(f"novelty.{key}" for key in ("mean", "variances", "residual", "threshold")),
-            *(f"training.{key}" for key in ("reducer", "chosen", "digests", "config")),
-        },
-    )
+    head = {
+        *(f"{name}.{key}" for name in maps for key in ("weights", "offset", "anchors", "rho2")),
+        *("labels", "prior", "thresholds", "baseline.neutral", "temperature", "reducer", "chosen"),
+        *("selection.scores", "selection.kept", "classifier.kind", "classifier.classes"),
+        *(f"scaling.{key}" for key in ("mean", "deviation", "weights")),
+        *(f"novelty.{key}" for key in ("mean", "variances", "residual", "threshold")),
+    }
+    assert schema.FORMAT == 3
+    assert keys(schema.to_tree(model)) == {
+        *("per_speaker", "pieces.shortest", "pieces.longest", "heads.name", "heads.kind"),
+        *(f"heads.parts.{key}" for key in head),
+        *(f"features.{key}" for key in ("name", "version", "settings", "weights_digest")),
+        *(f"features.parameters.{key}" for key in ("weights", "means", "variances")),
+        *(f"training.{key}" for key in ("digests", "sketches", "files", "config")),
+    }
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
-from support import dataset, fit_model
+from support import dataset, fit_model, outputs
 
 from ser.config.load import validate
 from ser.evaluation import concordance
@@ -45,7 +45,7 @@ def voted(random):
 
 def held_out(model, data, rows):
     view = {name: own[rows] for name, own in data.views[0].items()}
-    return model.predict(model.rows(view))[0]
+    return outputs(model, view)
 
 
 def test_numbers_that_are_classes_give_the_class_graph(random):

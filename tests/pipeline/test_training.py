@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import dataset, fit_model
+from support import dataset, fit_model, outputs
 
 from ser.config.load import validate
 from ser.pipeline import inner
@@ -16,7 +16,7 @@ ROWS = np.arange(144)
 
 def chances(data, values):
     model = fit_model(data, ROWS, values)
-    return model.predict(model.rows(data.views[0]))[0]
+    return outputs(model, data.views[0])
 
 
 def frontend(data, drop=35):
@@ -56,7 +56,7 @@ def test_no_feature_set_swamps_another(random):
 def test_a_feature_that_degradation_destroys_loses_its_weight(random):
     X = random.normal(size=(144, 2))
     data = with_features(dataset(random), X, np.c_[X[:, 0] + 3, random.normal(size=144)])
-    steady, fragile = frontend(data, drop=0)[0].weights
+    steady, fragile = frontend(data, drop=0)[0].scaler.weights
     assert fragile < steady / 20
 
 

@@ -1,5 +1,6 @@
 """What users stored with a release opens in every later one. Never regenerate these files."""
 
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import safetensors.numpy
 from support import assert_same_predictions, run_ser
 
 from ser.config.load import validate
-from ser.pipeline.file import read_recogniser, to_bytes
+from ser.pipeline.file import format_2_digest, read_recogniser, to_bytes
 
 MODELS = sorted(Path(__file__).parent.glob("*/*.ser"))
 
@@ -35,6 +36,17 @@ def test_a_released_model_is_saved_again_whole(model, tmp_path):
         a.tobytes() for a in before.values()
     )
     again = read_recogniser(tmp_path / "again.ser")
-    assert again.config["features.sets"] == [extractor.name for extractor in again.extractors]
-    configured = zip(validate(again.config).extractors, again.extractors, strict=True)
+    assert again.training.config["features.sets"] == [
+        extractor.name for extractor in again.extractors
+    ]
+    configured = zip(validate(again.training.config).extractors, again.extractors, strict=True)
     assert all(replace(new, version=own.version) == own for new, own in configured)
+
+
+@pytest.mark.parametrize(
+    "model", sorted(Path(__file__).parent.glob("0.2.0/*.ser")), ids=lambda path: path.stem
+)
+def test_a_model_of_format_2_loses_nothing_in_migration(model):
+    """Its tree, brought up to date and back, gives the very bytes of the file."""
+    expected = hashlib.sha256(model.read_bytes()).hexdigest()
+    assert format_2_digest(read_recogniser(model)) == expected

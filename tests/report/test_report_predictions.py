@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import pytest
 
+from ser.inference.summary import Summaries
 from ser.pipeline.prediction import Prediction
-from ser.pipeline.timeline import Summary
 from ser.report.annotations import audacity_labels, textgrid
 from ser.report.predictions import WRITERS, Columns
 
@@ -31,11 +31,9 @@ def written(form, files):
     stream = io.StringIO()
     writer = WRITERS[form](Columns(LABELS), stream)
     for file, timeline in files.items():
-        summary = Summary()
         for prediction in timeline:
             writer.add(file, prediction)
-            summary.add(prediction)
-        writer.end_file(file, [summary])
+        writer.end_file(file, Summaries(timeline).in_order())
     writer.close()
     return stream.getvalue()
 

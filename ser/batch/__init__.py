@@ -1,0 +1,1 @@
+"""Where the rows of `ser predict` go: to a stream, to a file that resumes, and to annotations."""

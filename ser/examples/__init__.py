@@ -1,0 +1,1 @@
+"""From a manifest and its features to the rows that are learnt from."""

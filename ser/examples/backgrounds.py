@@ -1,0 +1,61 @@
+"""Unlabelled recordings that every fold learns from, and that so must not be the corpus's."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ser.audio.pieces import Lengths
+from ser.config.schema import ORDINARY
+from ser.corpora import Manifest, Utterance
+from ser.corpora.left_out import report_left_out
+from ser.examples.cutting import Cutting, in_pieces
+from ser.examples.duplicates import sketches_of
+from ser.pipeline.dataset import View
+from ser.runtime.errors import SerError, some_of
+from ser.store.extraction import Extraction
+from ser.store.traits import Traits, find_traits
+
+
+@dataclass(frozen=True)
+class Backgrounds:
+    manifests: Mapping[str, Manifest]  # by the extractor or the setting that uses each
+    corpus: Sequence[Utterance]
+    traits: Sequence[Traits] | None  # the corpus's
+    extraction: Extraction
+
+    @property
+    def has_ordinary(self) -> bool:
+        return ORDINARY in self.manifests
+
+    def for_extractors(self) -> View:
+        """The values of each extractor that has a background of its own."""
+        wanted = (one for one in self.extraction.extractors if one.name in self.manifests)
+        alone = {one.name: replace(self.extraction, extractors=(one,)) for one in wanted}
+        return {name: self._extracted(name, own)[1][name] for name, own in alone.items()}
+
+    def ordinary(self, lengths: Lengths, degradations: Sequence[str]) -> tuple[View, ...]:
+        """Everyday speech in pieces like the corpus's, and its copies."""
+        if not self.has_ordinary:
+            return ()
+        cutting = Cutting.for_model(lengths, self.extraction.extractors)
+        pieces = in_pieces(*self._extracted(ORDINARY, self.extraction), self.extraction, cutting)
+        return pieces.values, *self.extraction.degraded(pieces.utterances, degradations)
+
+    def _extracted(self, name: str, extraction: Extraction) -> tuple[list[Utterance], View]:
+        manifest, values = extraction.originals(self.manifests[name])
+        report_left_out(manifest)
+        if not (usable := manifest.usable):
+            raise SerError(f"No recording in {manifest.root} is usable as a background.")
+        digests, sketches = (
+            {one.sample_digest for one in self.corpus},
+            sketches_of(self.traits or []),
+        )
+        traits = find_traits(usable, extraction.store, extraction.workers) or []
+        copies = {n for n, own in enumerate(traits) if sketches.matching(own.fingerprint)}
+        if shared := [
+            u.file for n, u in enumerate(usable) if n in copies or u.sample_digest in digests
+        ]:
+            raise SerError(
+                f"The background {manifest.root} shares recordings with the corpus "
+                f"({some_of(shared, 3)}), so it would have heard the test folds. Use others."
+            )
+        return usable, values
