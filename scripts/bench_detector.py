@@ -20,7 +20,7 @@ from silero_vad import get_speech_timestamps_sequence, load_silero_vad
 from ser.audio import RATE
 from ser.audio.decode import open_sound
 from ser.audio.detector import Detector
-from ser.audio.pieces import Lengths
+from ser.audio.lengths import Lengths
 from ser.audio.read import stream
 from ser.audio.rttm import read_rttm
 from ser.audio.segment import Segmenter

@@ -20,13 +20,13 @@ from ser.audio.read import read
 from ser.config.load import validate
 from ser.config.schema import START, Config
 from ser.corpora import find_audio
-from ser.evaluation.adapting import adapting_contenders, run_adapting_fold
+from ser.evaluation.adapting_fold import adapting_contenders, run_adapting_fold
 from ser.evaluation.metrics import calibration_error
 from ser.evaluation.nested import FoldTask
 from ser.evaluation.protocol import Fold
 from ser.examples.making import Examples, make_examples
 from ser.inference.baseline import offset
-from ser.run.sources import find_recordings
+from ser.run.listings import find_recordings
 from ser.run.start import starting_point
 from ser.runtime.cores import usable_cores
 from ser.runtime.workers import Workers

@@ -17,7 +17,7 @@ from click.testing import CliRunner
 
 import ser
 from ser.audio import RATE
-from ser.audio.pieces import Lengths
+from ser.audio.lengths import Lengths
 from ser.audio.synthesis import babble
 from ser.cli import cli
 from ser.commands.demo import MANNERS, VOICES

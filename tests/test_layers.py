@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import ser
-from ser.features.table import EXTRACTORS
+from ser.features.registry import EXTRACTORS
 
 PACKAGE = Path(ser.__file__).parent
 

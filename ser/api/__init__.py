@@ -2,8 +2,8 @@
 
 from ser.api.features import extract_features, feature_names
 from ser.api.model import Model, load_model
+from ser.api.runs import evaluate, load_results, train
 from ser.api.stream import Stream
-from ser.api.training import evaluate, load_results, train
 from ser.evaluation.results import RatingResults, Results
 from ser.inference.summary import Summary
 from ser.inference.timeline import Timeline

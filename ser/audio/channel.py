@@ -8,7 +8,7 @@ import numpy as np
 from ser.audio.detector import STEPS_PER_SECOND, Detector
 from ser.audio.endpointer import Endpointer
 from ser.audio.history import History
-from ser.audio.pieces import Lengths
+from ser.audio.lengths import Lengths
 from ser.audio.spans import Span, is_surely_speech, piece_spans
 from ser.audio.speech import levels, prepare
 from ser.runtime.arrays import Array

@@ -10,7 +10,7 @@ from operator import attrgetter
 from ser.audio import RATE
 from ser.audio.channel import Channel, Found, Segment
 from ser.audio.detector import STEPS_PER_SECOND
-from ser.audio.pieces import Lengths
+from ser.audio.lengths import Lengths
 from ser.audio.speech import prepare
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError

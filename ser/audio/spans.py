@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from ser.audio.detector import STEPS_PER_SECOND
 from ser.audio.history import History
-from ser.audio.pieces import Lengths, cuts
+from ser.audio.lengths import Lengths, cuts
 from ser.runtime.arrays import Array
 
 _SURE_LOG_ODDS = 1.5

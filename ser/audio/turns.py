@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ser.audio import RATE
 from ser.audio.channel import Segment
-from ser.audio.pieces import Lengths
+from ser.audio.lengths import Lengths
 from ser.audio.segment import Segmenter, check_pause
 from ser.audio.shared_channels import SharedChannels
 from ser.runtime.arrays import Array

@@ -18,7 +18,7 @@ from ser.inference.timeline import Timeline
 from ser.pipeline.file import format_2_digest, model_digest
 from ser.pipeline.prediction import Prediction
 from ser.pipeline.recogniser import Recogniser
-from ser.report.predictions import WRITERS, Columns
+from ser.report.writers import WRITERS, Columns
 from ser.runtime.digests import digest
 from ser.runtime.errors import SerError
 from ser.runtime.progress import log, silenced

@@ -9,7 +9,7 @@ from contextlib import suppress
 import click
 
 from ser import __version__
-from ser.cli import cache, compare, predict, setup, stages
+from ser.cli import cache, compare, predict, runs, setup
 from ser.cli.console import ExplainingGroup
 from ser.cli.interrupts import never_lose_interrupts
 from ser.runtime.cache import keep_fonts_in_cache
@@ -40,7 +40,7 @@ def cli(quiet: bool) -> None:
 
 for command in (
     *(setup.demo, setup.download, setup.init, setup.inspect),
-    *(stages.extract, stages.select, stages.reduce, stages.train, stages.evaluate, stages.run),
+    *(runs.extract, runs.select, runs.reduce, runs.train, runs.evaluate, runs.run),
     *(compare.compare, predict.predict, cache.cache),
 ):
     cli.add_command(command)

@@ -40,7 +40,7 @@ def compare(runs: tuple[Path, ...], form: str, unpaired: bool, out: Path) -> Non
       ser compare default-run acoustic-run whisper-run
     """
     from ser.commands.compare import compare_runs, write_comparison
-    from ser.report.comparison import Layout
+    from ser.report.comparison_table import Layout
     from ser.report.forest import forest_plot
     from ser.report.plain import show
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ser.cli import options
-from ser.cli.stages import run_stages
+from ser.cli.runs import run_stages
 from ser.runtime.errors import SerError
 from ser.runtime.progress import log
 
@@ -65,7 +65,7 @@ def download(corpus: str, out: Path, url: str | None) -> None:
     Example:
       ser download emodb
     """
-    from ser.corpora.download import download_emodb
+    from ser.corpora.emodb_download import download_emodb
 
     folder = download_emodb(out, url)
     log.info(f"EMO-DB is in {folder}, complete and verified.")

@@ -11,24 +11,24 @@ import numpy as np
 from ser.audio import RATE
 from ser.audio.decode import open_sound
 from ser.audio.fingerprint import fingerprint
-from ser.audio.pieces import Lengths
+from ser.audio.lengths import Lengths
 from ser.audio.read import read, read_spans, sample_digest
 from ser.audio.segment import as_one_utterance
 from ser.audio.speech import find_speech
 from ser.corpora import Manifest, Utterance, emodb_problems
-from ser.corpora.feature_rows import with_rows
 from ser.corpora.hints import speaker_patterns
 from ser.corpora.left_out import misplaced_times
 from ser.corpora.manifest import by_source
+from ser.corpora.tables.feature_rows import with_rows
 from ser.corpora.unpack import PARQUET
-from ser.examples.duplicates import copy_groups
+from ser.examples.duplicates import duplicate_groups
 from ser.features.tracks import tracks
 from ser.pipeline.task import FEWEST_PER_LABEL
 from ser.report.survey import Survey
-from ser.run.feature_table import with_table
+from ser.run.given_features import with_table
+from ser.run.listings import read_corpus
 from ser.run.memory import NO_RECORDINGS, resolve
 from ser.run.request import Request
-from ser.run.sources import read_corpus
 from ser.runtime.arrays import Array, chunks
 from ser.runtime.errors import AudioError, SerError, counted, some_of
 from ser.runtime.progress import progress
@@ -155,7 +155,7 @@ def _file_problems(manifest: Manifest, looks: list[_Look]) -> Iterator[str]:
 def _duplicates(decoded: Sequence[_Look]) -> Iterator[str]:
     utterances, sets = [look.utterance for look in decoded], defaultdict(list)
     fingerprints = [look.fingerprint for look in decoded if look.fingerprint is not None]
-    for one, group in zip(utterances, copy_groups(utterances, fingerprints), strict=True):
+    for one, group in zip(utterances, duplicate_groups(utterances, fingerprints), strict=True):
         sets[group].append(one)
     twins = [same for same in sets.values() if len(same) > 1]
     disputed = [same for same in twins if len({recording.label for recording in same}) > 1]

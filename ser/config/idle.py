@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ser.config.load import changed_keys
 from ser.config.schema import ORDINARY, RBF, START, Config
-from ser.features.table import EXTRACTORS
+from ser.features.registry import EXTRACTORS
 from ser.learning.classifiers import CLASSIFIERS
 from ser.learning.reducers import REDUCERS
 from ser.runtime.errors import SerError

@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 from ser.config.parse import parse_yaml
 from ser.config.presets import find_config
 from ser.config.schema import MAPPINGS, ORDINARY, RATERS, START, Config, Section, Values, schema
-from ser.features.table import EXTRACTORS
+from ser.features.registry import EXTRACTORS
 from ser.pipeline.file import GENERAL
 from ser.runtime import limits
 from ser.runtime.errors import SerError, suggest

@@ -21,11 +21,11 @@ from pydantic import (
 from ser.audio.degrade import DEGRADATIONS
 from ser.config.types import List, Paths, Some, checked, encoding, one_of, prior, scale
 from ser.corpora import LAYOUTS
-from ser.corpora.answers import CONSENSUS
-from ser.corpora.headers import ROLES
-from ser.corpora.scales import ALL
+from ser.corpora.tables.answers import CONSENSUS
+from ser.corpora.tables.headers import ROLES
+from ser.corpora.tables.scales import ALL
 from ser.features.extractor import Extractor
-from ser.features.table import EXTRACTORS
+from ser.features.registry import EXTRACTORS
 from ser.learning.classifiers import CLASSIFIERS
 from ser.learning.fitting import Method
 from ser.learning.reducers import REDUCERS

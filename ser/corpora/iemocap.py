@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from ser.corpora.headers import plain
 from ser.corpora.manifest import Cell, Manifest, Utterance
+from ser.corpora.tables.headers import plain
 from ser.runtime.errors import SerError
 
 _DISAGREEMENT = "annotators disagree"

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ser.corpora.folder_names import TreeLayout, guess_tree
 from ser.corpora.known import KNOWN, KnownCorpus
 from ser.corpora.labels import identity
 from ser.corpora.manifest import Manifest
-from ser.corpora.trees import TreeLayout, guess_tree
 
 _LAYOUTS: tuple[KnownCorpus | TreeLayout, ...] = (
     *KNOWN,

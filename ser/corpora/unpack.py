@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ser.corpora.headers import best_for
-from ser.corpora.text import check_rows
+from ser.corpora.tables.headers import best_for
+from ser.corpora.tables.table_text import check_rows
 from ser.runtime.cache import UNPACKED, private_folder
 from ser.runtime.claims import claim
 from ser.runtime.digests import digest, file_digest

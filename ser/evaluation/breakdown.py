@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from ser.corpora.answers import number
 from ser.corpora.labels import usual_spellings
-from ser.corpora.text import BLANKS
+from ser.corpora.tables.answers import number
+from ser.corpora.tables.table_text import BLANKS
 from ser.evaluation.results import Gap
 from ser.evaluation.scorecard import Scorecard
 from ser.evaluation.significance import reach_of, resampled

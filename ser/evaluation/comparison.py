@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from ser.corpora.files import from_shared_folder, loose_path
-from ser.evaluation.predictions import Predictions
+from ser.evaluation.label_results import tested_pairs
+from ser.evaluation.outcomes import Predictions
 from ser.evaluation.results import AnyResults, RatingResults
 from ser.evaluation.scorecard import Scorecard, Truth, scorecard
 from ser.evaluation.significance import holm, least_p
-from ser.evaluation.summary import tested_pairs
 from ser.runtime.digests import digest
 from ser.runtime.errors import SerError, counted, some_of
 

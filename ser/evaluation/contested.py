@@ -14,7 +14,7 @@ from ser.evaluation.nested import Unscored
 from ser.evaluation.protocol import Fold, Protocol
 from ser.evaluation.raters import Answer
 from ser.examples.cutting import Cutting, in_pieces
-from ser.examples.duplicates import copy_groups, fingerprints, heard_by, sources
+from ser.examples.duplicates import duplicate_groups, fingerprints, heard_by, sources
 from ser.pipeline.dataset import UNKNOWN
 from ser.pipeline.prediction import Voice
 from ser.pipeline.recogniser import Recogniser
@@ -64,7 +64,7 @@ class Contested:
             return [np.zeros(0, int) for _ in protocol.folds]
         everything = [*corpus, *self.utterances]
         traits = find_traits(everything, self.extraction.store, self.extraction.workers)
-        copies = copy_groups(everything, fingerprints(traits))
+        copies = duplicate_groups(everything, fingerprints(traits))
         if held_out := _HELD_OUT.get(protocol.name):
             groups = np.array([u.groups[held_out] or UNKNOWN for u in everything])
             known = groups[len(corpus) :] != UNKNOWN

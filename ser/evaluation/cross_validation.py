@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from ser import __version__
 from ser.config.schema import Config
 from ser.corpora import Manifest
-from ser.evaluation.adapting import adapting_contenders, run_adapting_fold
+from ser.evaluation.adapting_fold import adapting_contenders, run_adapting_fold
 from ser.evaluation.contested import Contested
 from ser.evaluation.describing import add_predict_options, describe
 from ser.evaluation.exposure import Exposure

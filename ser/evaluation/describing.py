@@ -16,10 +16,11 @@ from ser.evaluation import results
 from ser.evaluation.confounds import confounds, confounds_of_ratings
 from ser.evaluation.grouping import breakdowns, unlike_groups
 from ser.evaluation.held_out import Evaluation
-from ser.evaluation.predictions import probability_table
+from ser.evaluation.label_results import label_group, summarise
+from ser.evaluation.outcomes import probability_table
 from ser.evaluation.protocol import HeldOut, Protocol
 from ser.evaluation.raters import among_raters, among_voters, distance_from_votes
-from ser.evaluation.ratings import rating_group, summarise_ratings
+from ser.evaluation.rating_results import rating_group, summarise_ratings
 from ser.evaluation.results import (
     AnyResults,
     CorpusSummary,
@@ -31,7 +32,6 @@ from ser.evaluation.results import (
 )
 from ser.evaluation.scorecard import LabelCard, RatingCard, Scorecard
 from ser.evaluation.shortfalls import shortfalls
-from ser.evaluation.summary import label_group, summarise
 from ser.features.extractor import Extractor
 from ser.learning.classifiers import CLASSIFIERS
 from ser.runtime.arrays import Array

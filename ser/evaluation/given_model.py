@@ -10,10 +10,10 @@ from ser.evaluation.contested import Contested
 from ser.evaluation.exposure import Exposure
 from ser.evaluation.held_out import Evaluation
 from ser.evaluation.nested import Contender
-from ser.evaluation.predictions import Outcome, predict_held_out
+from ser.evaluation.outcomes import Outcome, predict_held_out
 from ser.evaluation.protocol import HeldOut, Protocol
 from ser.examples.cutting import Cutting, in_pieces
-from ser.examples.duplicates import UNCHECKED, copy_groups, fingerprints, heard_by, speakers_of
+from ser.examples.duplicates import UNCHECKED, duplicate_groups, fingerprints, heard_by, speakers_of
 from ser.examples.making import groups_of
 from ser.features.extractor import name_of
 from ser.learning.maps import squared_distances, total_variance
@@ -108,7 +108,7 @@ def score(
         outcomes={method: [outcome]},
         notes=notes,
         traits=traits,
-        copies=copy_groups(utterances, fingerprints(traits)),
+        copies=duplicate_groups(utterances, fingerprints(traits)),
         features=name_of(extraction.extractors),
         contested=answers,
     )

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from ser.corpora import Manifest, Utterance
-from ser.corpora.doubts import column_doubt
-from ser.corpora.headers import plain
 from ser.corpora.labels import is_placeholder
+from ser.corpora.tables.doubts import column_doubt
+from ser.corpora.tables.headers import plain
 from ser.evaluation.breakdown import NOT_GIVEN, gap, groups_from
 from ser.evaluation.results import Breakdown, CorpusRates
 from ser.evaluation.scorecard import Scorecard

@@ -10,7 +10,7 @@ import numpy as np
 from ser.corpora import Utterance
 from ser.corpora.cells import cells, columns_in_use
 from ser.evaluation.nested import Contender
-from ser.evaluation.predictions import Outcome, Predictions, probability_table
+from ser.evaluation.outcomes import Outcome, Predictions, probability_table
 from ser.evaluation.protocol import HeldOut, Protocol
 from ser.evaluation.raters import Answer
 from ser.evaluation.scorecard import Truth

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ser.config.schema import RBF, Config
-from ser.evaluation.predictions import Outcome, predict_held_out
+from ser.evaluation.outcomes import Outcome, predict_held_out
 from ser.evaluation.protocol import Fold
 from ser.evaluation.results import Ablation
 from ser.evaluation.space import FoldSpace, fold_space

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from ser.config.schema import EvaluationSettings
-from ser.learning.splits import group_folds
+from ser.learning.folds import group_folds
 from ser.pipeline.dataset import DEV, UNKNOWN, Dataset
 from ser.pipeline.task import TIED
 from ser.runtime.arrays import Array

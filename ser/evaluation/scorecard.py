@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ser.evaluation import concordance, metrics, significance
-from ser.evaluation.predictions import Predictions
+from ser.evaluation.outcomes import Predictions
 from ser.pipeline.dataset import UNKNOWN
 from ser.runtime.arrays import Array
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from ser.evaluation.nested import Contender
-from ser.evaluation.predictions import Outcome
+from ser.evaluation.outcomes import Outcome
 from ser.evaluation.scorecard import LabelCard, Scorecard
 from ser.evaluation.significance import least_p
 from ser.runtime.errors import counted, some_of

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ser.audio.pieces import Lengths
+from ser.audio.lengths import Lengths
 from ser.config.schema import ORDINARY
 from ser.corpora import Manifest, Utterance
 from ser.corpora.left_out import report_left_out

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ser.audio.pieces import Lengths
+from ser.audio.lengths import Lengths
 from ser.corpora import Utterance
 from ser.examples.backgrounds import Backgrounds
 from ser.examples.cutting import Cutting, in_pieces

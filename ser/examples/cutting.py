@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ser.audio.pieces import Lengths
+from ser.audio.lengths import Lengths
 from ser.corpora import Manifest, Utterance
 from ser.features.extractor import Extractor
 from ser.pipeline.dataset import Pooling, View
 from ser.runtime.errors import SerError, counted
+from ser.store.cuts import cut_into_pieces
 from ser.store.extraction import Extraction
-from ser.store.pieces import cut_into_pieces
 
 _MAX_SENTENCE_SECONDS = 10  # in training, longer speech is always cut
 _MAX_MEDIAN_SECONDS = 5  # a corpus whose median is longer is cut throughout

@@ -18,7 +18,7 @@ from ser.store.traits import Traits
 UNCHECKED = "Without the audio, only exact copies of a recording could be looked for."
 
 
-def copy_groups(utterances: Sequence[Utterance], words: Sequence[Array]) -> Array:
+def duplicate_groups(utterances: Sequence[Utterance], words: Sequence[Array]) -> Array:
     """A number for each utterance, which it shares with its copies. `words` are fingerprints."""
     pairs = _alike([one.sample_digest for one in utterances]) + copies(words)
     return _components(pairs, len(utterances))

@@ -17,7 +17,7 @@ from ser.examples.base import Start, about_labels
 from ser.examples.cutter import CutCorpus, Cutter
 from ser.examples.duplicates import (
     UNCHECKED,
-    copy_groups,
+    duplicate_groups,
     fingerprints,
     heard_by,
     sources,
@@ -76,7 +76,7 @@ def make_examples(
         heard_speakers = speakers_of(usable, heard)
         rows, more = start.unheard(rows, heard)
         notes += more
-    copies = copy_groups(usable, fingerprints(traits))
+    copies = duplicate_groups(usable, fingerprints(traits))
     kept, more = without_straddlers(_picked(usable, rows), copies[rows])
     notes += more
     rows = _picked(rows, kept)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ser.corpora.feature_table import read_features
+from ser.corpora.tables.feature_table import read_features
 from ser.features.imported import Imported
 from ser.pipeline.prediction import Prediction
 from ser.pipeline.recogniser import Recogniser

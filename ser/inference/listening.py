@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ser.audio import RATE
 from ser.audio.channel import Segment
-from ser.audio.pieces import Lengths
+from ser.audio.lengths import Lengths
 from ser.audio.read import SteadyConverter, utterance
 from ser.audio.segment import PAUSE_SECONDS, as_one_utterance, check_pause
 from ser.audio.sound import Sound, block_frames, in_blocks

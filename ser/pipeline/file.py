@@ -13,10 +13,10 @@ import numpy as np
 import safetensors.numpy
 
 from ser import __version__
-from ser.pipeline import schema
+from ser.pipeline import file_tree
 from ser.pipeline.migration import from_format_1, from_format_2, to_format_2
+from ser.pipeline.part_trees import Tree
 from ser.pipeline.recogniser import Recogniser
-from ser.pipeline.trees import Tree
 from ser.runtime import limits
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
@@ -30,7 +30,7 @@ _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticErro
 
 
 def to_bytes(model: Recogniser) -> bytes:
-    content = _container(schema.to_tree(model), schema.FORMAT, __version__)
+    content = _container(file_tree.to_tree(model), file_tree.FORMAT, __version__)
     if len(content) > limits.MODEL_BYTES:
         raise SerError(
             f"The model would pass the limit of {limits.MODEL_BYTES:,} bytes. "
@@ -41,12 +41,12 @@ def to_bytes(model: Recogniser) -> bytes:
 
 def model_digest(model: Recogniser) -> str:
     """Equal for models that hold the same, whichever release has loaded them."""
-    return _checksum(*_apart(schema.to_tree(model)))
+    return _checksum(*_apart(file_tree.to_tree(model)))
 
 
 def format_2_digest(model: Recogniser) -> str | None:
     """The digest by which 0.2.0 knew the model, if it could have."""
-    tree = to_format_2(schema.to_tree(model))
+    tree = to_format_2(file_tree.to_tree(model))
     return hashlib.sha256(_container(tree, 2, "0.2.0")).hexdigest() if tree else None
 
 
@@ -95,7 +95,7 @@ def read_recogniser(path: Path) -> Recogniser:
             raise SerError(f"{path} is damaged: its checksum is wrong. Copy or train it again.")
         read = from_format_1 if header["format"] == 1 else _with_arrays
         tree = read(header["model"], arrays)
-        return schema.from_tree(from_format_2(tree) if header["format"] <= 2 else tree)
+        return file_tree.from_tree(from_format_2(tree) if header["format"] <= 2 else tree)
     except _MALFORMED as error:
         raise SerError(f"{path} is not a usable ser model: {error}.") from error
 
@@ -134,10 +134,10 @@ def _read_container(path: Path) -> tuple[dict[str, Any], dict[str, Array]]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads(file.metadata()["ser"])
-            if header["format"] > schema.FORMAT:
+            if header["format"] > file_tree.FORMAT:
                 raise SerError(
                     f"{path} is from a newer ser (model format {header['format']}; "
-                    f"this one reads up to {schema.FORMAT}). Upgrade ser."
+                    f"this one reads up to {file_tree.FORMAT}). Upgrade ser."
                 )
             return header, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (safetensors.SafetensorError, *_MALFORMED) as error:

@@ -9,12 +9,12 @@ import numpy as np
 
 from ser.learning.maps import Map
 from ser.learning.novelty import NoveltyDetector
-from ser.pipeline import trees
+from ser.pipeline import part_trees
 from ser.pipeline.fitted import Pipeline
+from ser.pipeline.part_trees import Tree
 from ser.pipeline.prediction import Prediction, Voice
 from ser.pipeline.prior import under
 from ser.pipeline.task import Classification, Regression
-from ser.pipeline.trees import Tree
 from ser.runtime.arrays import Array
 
 HEADS: dict[str, type["Head"]] = {}  # by kind; defining a head adds it
@@ -79,7 +79,9 @@ class TrainedHead(Head, ABC):
         """For one scaled row."""
 
     def to_tree(self) -> Tree:
-        return trees.pipeline_tree(self.pipeline) | {"novelty": trees.novelty_tree(self.novelty)}
+        return part_trees.pipeline_tree(self.pipeline) | {
+            "novelty": part_trees.novelty_tree(self.novelty)
+        }
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
@@ -157,14 +159,14 @@ class LabelHead(TrainedHead):
     @classmethod
     def _read(cls, tree: Tree) -> Self:
         labels, baseline = tuple(tree["labels"]), tree["baseline"]
-        pipeline = trees.read_pipeline(tree, Classification(labels))
+        pipeline = part_trees.read_pipeline(tree, Classification(labels))
         offsets = {Voice(o["channel"], o["speaker"]): o["offset"] for o in baseline["offsets"]}
         neutral = () if baseline["neutral"] is None else baseline["neutral"]
         if any(row.shape != pipeline.scaler.mean.shape for row in (*neutral, *offsets.values())):
             raise ValueError("its baseline does not fit its features")
         return cls(
             pipeline=pipeline,
-            novelty=trees.read_novelty(tree["novelty"]),
+            novelty=part_trees.read_novelty(tree["novelty"]),
             prior={label: p for label, p in zip(labels, tree["prior"], strict=True) if p},
             thresholds={label: p for label, p in zip(labels, tree["thresholds"], strict=True) if p},
             neutral=baseline["neutral"],
@@ -214,7 +216,7 @@ class RatingHead(TrainedHead):
             lowest=tuple(tree["lowest"]),
             highest=tuple(tree["highest"]),
         )
-        return cls(trees.read_pipeline(tree, task), trees.read_novelty(tree["novelty"]))
+        return cls(part_trees.read_pipeline(tree, task), part_trees.read_novelty(tree["novelty"]))
 
 
 @dataclass(frozen=True)
@@ -235,8 +237,8 @@ class EmbeddingHead(Head):
         return replace(prediction, embedding=tuple((vector / np.linalg.norm(vector)).tolist()))
 
     def to_tree(self) -> Tree:
-        return {"columns": self.columns, "projection": trees.map_tree(self.projection)}
+        return {"columns": self.columns, "projection": part_trees.map_tree(self.projection)}
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
-        return cls(tree["columns"], trees.read_map(tree["projection"]))
+        return cls(tree["columns"], part_trees.read_map(tree["projection"]))

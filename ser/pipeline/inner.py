@@ -9,10 +9,10 @@ import numpy as np
 
 from ser.learning.approximation import Approximation
 from ser.learning.fitting import Fitter, Method, Settings
+from ser.learning.folds import group_folds
 from ser.learning.regression import Numbers
 from ser.learning.ridge import Nuisance
 from ser.learning.search import Validation
-from ser.learning.splits import group_folds
 from ser.pipeline.dataset import DEV, Dataset, select
 from ser.pipeline.frontend import fit_frontend, nuisance_of
 from ser.pipeline.recipe import SEARCH_ROWS, Recipe
@@ -29,7 +29,7 @@ NOT_BY_SPEAKER = (
 
 
 @dataclass(frozen=True)
-class Split:
+class InnerFold:
     """Training and held-out rows, through a front end that saw only the former."""
 
     X: Array
@@ -39,7 +39,7 @@ class Split:
     nuisance: Nuisance
 
     @classmethod
-    def of(cls, data: Dataset, train: Array, test: Array, recipe: Recipe) -> "Split":
+    def of(cls, data: Dataset, train: Array, test: Array, recipe: Recipe) -> "InnerFold":
         frontend, X = fit_frontend(data, train, recipe)
         held_out = frontend(select(data.views[0], test), data.speakers_of(test))
         return cls(
@@ -50,7 +50,9 @@ class Split:
 class CrossValidation:
     """Fits on each split's training side. All methods and settings share the solves."""
 
-    def __init__(self, splits: Sequence[Split], task: Task, approximation: Approximation) -> None:
+    def __init__(
+        self, splits: Sequence[InnerFold], task: Task, approximation: Approximation
+    ) -> None:
         self._task, self._truth = task, np.concatenate([split.truth for split in splits])
         self._validations = [
             Validation(Fitter(s.X, s.y, approximation, s.nuisance), s.held_out, len(task.outputs))

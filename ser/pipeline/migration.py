@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ser.pipeline.trees import Tree
+from ser.pipeline.part_trees import Tree
 from ser.runtime.arrays import Array
 
 _CLASSIFIERS = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ser.audio.fingerprint import Sketches
-from ser.audio.pieces import Lengths
+from ser.audio.lengths import Lengths
 from ser.features.extractor import Extractor
 from ser.pipeline.assembly import Assembler
 from ser.pipeline.heads import Head, LabelHead

@@ -11,7 +11,7 @@ from ser.learning.search import search
 from ser.pipeline.dataset import Dataset
 from ser.pipeline.fitted import Pipeline
 from ser.pipeline.frontend import Frontend, fit_frontend, nuisance_of
-from ser.pipeline.inner import CrossValidation, Split, inner_folds, search_folds
+from ser.pipeline.inner import CrossValidation, InnerFold, inner_folds, search_folds
 from ser.pipeline.recipe import Recipe
 from ser.runtime.arrays import Array
 
@@ -26,7 +26,7 @@ class Trainer:
         scalable = self._approximation.scalable
         sampled = search_folds(data, self._folds, recipe) if scalable else self._folds
         self._whole = sampled is self._folds
-        self._splits = [Split.of(data, *sides, recipe) for sides in sampled]
+        self._splits = [InnerFold.of(data, *sides, recipe) for sides in sampled]
         self._coarse = recipe.coarsened(self._approximation)
         self._search = CrossValidation(self._splits, data.task, self._coarse)
 
@@ -76,7 +76,7 @@ class Trainer:
         if self._whole and self._coarse.landmarks == self._approximation.landmarks:
             return self._search.calibrate(method, settings)[0]
         data, first = self._data, self._folds[0]
-        splits = self._splits if self._whole else [Split.of(data, *first, self._recipe)]
+        splits = self._splits if self._whole else [InnerFold.of(data, *first, self._recipe)]
         fine = replace(self._approximation, compress=self._coarse.compress)
         return CrossValidation(splits, data.task, fine).calibrate(method, settings)[0]
 

@@ -3,7 +3,7 @@
 from ser.evaluation.results import Results
 from ser.report import canvas, wording
 from ser.report.canvas import GREY, colour, legible, marker
-from ser.report.comparison import Layout, figures_of
+from ser.report.comparison_table import Layout, figures_of
 
 _ACROSS = 4  # corpora in a row
 

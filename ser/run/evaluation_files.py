@@ -19,7 +19,7 @@ def result_files(
     described: AnyResults, evaluation: Evaluation, folder: Path, place: str, *, embed_audio: bool
 ) -> dict[str, Content]:
     """By name in the run `folder`, where they are bound for its sub-folder `place`."""
-    from ser.report.files import report_files  # Matplotlib is slow to import
+    from ser.report.documents import report_files  # Matplotlib is slow to import
 
     described.audio_embedded = embed_audio
     files = {

@@ -9,7 +9,7 @@ from ser.config.schema import FEATURE_TABLE, Config
 from ser.corpora import Manifest
 from ser.examples.duplicates import row_digest
 from ser.features.extractor import Extractor
-from ser.run.sources import Recordings
+from ser.run.listings import Recordings
 from ser.runtime.digests import digest
 from ser.runtime.libraries import versions
 

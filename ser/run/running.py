@@ -18,11 +18,11 @@ from ser.examples.making import make_examples
 from ser.pipeline.file import MODEL, read_recogniser
 from ser.run import extract_files, train_files
 from ser.run.evaluation_files import EVALUATION, EVALUATION_FILES, RESULTS, result_files
-from ser.run.feature_table import with_table
+from ser.run.given_features import with_table
 from ser.run.keys import FOLDS, stage_keys
+from ser.run.listings import find_recordings, keep_listings
 from ser.run.memory import Memory, resolve
 from ser.run.request import Request
-from ser.run.sources import find_recordings, keep_listings
 from ser.run.start import starting_point
 from ser.run.upgrade import upgrade
 from ser.runtime.errors import SerError

@@ -6,9 +6,9 @@ from pathlib import Path
 from ser.config.load import changed_keys, read_values, validate
 from ser.config.schema import FEATURE_TABLE
 from ser.corpora import Manifest
-from ser.corpora.headers import plain
 from ser.corpora.labels import matching
 from ser.corpora.left_out import report_left_out
+from ser.corpora.tables.headers import plain
 from ser.evaluation.describing import add_predict_options, describe
 from ser.evaluation.given_model import GivenModel, score
 from ser.evaluation.grouping import check_groups
@@ -17,12 +17,12 @@ from ser.pipeline.file import GENERAL, is_built_in, model_digest
 from ser.pipeline.heads import TrainedHead
 from ser.pipeline.recogniser import Recogniser
 from ser.run.evaluation_files import EVALUATION, result_files
-from ser.run.feature_table import OWN_FEATURES, with_table
+from ser.run.given_features import OWN_FEATURES, with_table
 from ser.run.keys import data_key
+from ser.run.listings import find_recordings, keep_listings
 from ser.run.memory import resolve
 from ser.run.request import Request
 from ser.run.running import Finished
-from ser.run.sources import find_recordings, keep_listings
 from ser.runtime.digests import digest
 from ser.runtime.errors import SerError, some_of
 from ser.runtime.progress import log

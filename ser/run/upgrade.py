@@ -12,8 +12,8 @@ from ser.corpora import Utterance
 from ser.corpora.files import LOSSLESS, extension
 from ser.features.extractor import Extractor
 from ser.run.keys import stage_keys
+from ser.run.listings import Recordings
 from ser.run.memory import Memory
-from ser.run.sources import Recordings
 from ser.runtime.arrays import chunks
 from ser.runtime.digests import digest
 from ser.runtime.errors import SerError

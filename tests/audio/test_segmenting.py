@@ -7,7 +7,7 @@ from support import keypad, noise, speech
 
 from ser.audio import RATE
 from ser.audio.detector import STEP, Detector
-from ser.audio.pieces import Lengths, cuts
+from ser.audio.lengths import Lengths, cuts
 from ser.audio.read import read
 from ser.audio.segment import Segmenter, as_one_utterance
 from ser.audio.speech import prepare

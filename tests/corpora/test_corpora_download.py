@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from ser.corpora import download
-from ser.corpora.download import download_emodb
+from ser.corpora import emodb_download as download
+from ser.corpora.emodb_download import download_emodb
 from ser.runtime.errors import SerError
 
 

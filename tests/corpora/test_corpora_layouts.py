@@ -265,5 +265,5 @@ def test_emodb_problems(shared_data):
 
 def test_importing_loads_nothing_heavy():
     heavy = "{'numpy', 'openpyxl', 'charset_normalizer', 'urllib.request'}"
-    code = f"import sys, ser.corpora.download; assert not {heavy} & set(sys.modules)"
+    code = f"import sys, ser.corpora.emodb_download; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from ser.corpora import Manifest, Utterance
-from ser.corpora.answers import Questions
-from ser.corpora.columns import Columns
-from ser.corpora.feature_rows import files_of, with_rows
-from ser.corpora.feature_table import read_features
+from ser.corpora.tables.answers import Questions
+from ser.corpora.tables.columns import Columns
+from ser.corpora.tables.feature_rows import files_of, with_rows
+from ser.corpora.tables.feature_table import read_features
 from ser.runtime import limits
 from ser.runtime.errors import SerError
 

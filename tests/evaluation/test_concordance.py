@@ -8,7 +8,7 @@ import scipy.stats
 
 from ser.evaluation import concordance
 from ser.evaluation.breakdown import NOT_GIVEN, gap, groups_from
-from ser.evaluation.predictions import Predictions
+from ser.evaluation.outcomes import Predictions
 from ser.evaluation.raters import (
     Answer,
     among_raters,

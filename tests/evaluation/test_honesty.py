@@ -9,10 +9,10 @@ from support import dataset, fit_model, outputs
 
 from ser.config.load import validate
 from ser.config.schema import EvaluationSettings
+from ser.evaluation.label_results import summarise
 from ser.evaluation.nested import FoldTask, contenders, run_fold
 from ser.evaluation.protocol import Fold, make_protocol
 from ser.evaluation.scorecard import Truth
-from ser.evaluation.summary import summarise
 from ser.learning.classifiers import CLASSIFIERS
 from ser.learning.reducers import REDUCERS
 from ser.pipeline.file import to_bytes

@@ -8,7 +8,7 @@ from support import QUICK, refusal, results_in, rows_of, run_ser, speech, write_
 
 import ser
 from ser.features.extractor import Extractor, setting
-from ser.features.table import EXTRACTORS
+from ser.features.registry import EXTRACTORS
 
 
 @dataclass(frozen=True)

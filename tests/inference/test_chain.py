@@ -15,7 +15,7 @@ from support import EMOTIONS, run_ser, speech, write_wav
 import ser
 from ser.audio import RATE
 from ser.inference import stages
-from ser.report.predictions import Columns
+from ser.report.writers import Columns
 
 
 @pytest.fixture(scope="module")

@@ -14,9 +14,9 @@ import ser
 from ser.learning.approximation import EXACT, Approximation
 from ser.learning.calibration import fit_temperature, probabilities
 from ser.learning.classifiers import fit_naive_bayes, fit_neighbours, fit_svm
+from ser.learning.folds import group_folds
 from ser.learning.mixture import Mixture, fit_mixture, reestimate
 from ser.learning.search import search
-from ser.learning.splits import group_folds
 
 
 def test_fisher_scores_are_anovas_f_without_its_degrees_of_freedom(random):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import dataset, fit_model, outputs
 
 from ser.learning.classifiers import CLASSIFIERS
-from ser.pipeline import file, schema
+from ser.pipeline import file, file_tree
 from ser.pipeline.task import Classification
 from ser.runtime import limits
 from ser.runtime.errors import SerError
@@ -88,7 +88,7 @@ def test_a_foreign_file_is_refused(load, content):
 
 def test_a_newer_format_is_refused(model, load, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(schema, "FORMAT", schema.FORMAT + 1)
+        patch.setattr(file_tree, "FORMAT", file_tree.FORMAT + 1)
         content = file.to_bytes(model)
     with pytest.raises(SerError, match="newer ser"):
         load(content)
@@ -120,8 +120,8 @@ def test_the_keys_of_format_3(model):
         *(f"scaling.{key}" for key in ("mean", "deviation", "weights")),
         *(f"novelty.{key}" for key in ("mean", "variances", "residual", "threshold")),
     }
-    assert schema.FORMAT == 3
-    assert keys(schema.to_tree(model)) == {
+    assert file_tree.FORMAT == 3
+    assert keys(file_tree.to_tree(model)) == {
         *("per_speaker", "pieces.shortest", "pieces.longest", "heads.name", "heads.kind"),
         *(f"heads.parts.{key}" for key in head),
         *(f"features.{key}" for key in ("name", "version", "settings", "weights_digest")),

@@ -9,8 +9,8 @@ from matplotlib.image import imread
 from ser.features.tracks import Tracks
 from ser.pipeline.prediction import Prediction
 from ser.report import canvas
+from ser.report.documents import report_files
 from ser.report.figures import figures
-from ser.report.files import report_files
 from ser.report.waveform import timeline_plot, tracks_plot
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # missing glyphs, failed layouts

@@ -11,7 +11,7 @@ import pytest
 from ser.inference.summary import Summaries
 from ser.pipeline.prediction import Prediction
 from ser.report.annotations import audacity_labels, textgrid
-from ser.report.predictions import WRITERS, Columns
+from ser.report.writers import WRITERS, Columns
 
 LABELS = ["=1+1", '愤"怒']
 
@@ -92,7 +92,7 @@ def test_each_row_is_flushed_and_nothing_comes_before_it(form):
 
 
 def test_the_writers_load_nothing_heavy():
-    code = "import sys, ser.report.predictions; print(*sys.modules)"
+    code = "import sys, ser.report.writers; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"rich", "matplotlib", "jinja2"} & set(loaded)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ser.corpora.headers import plain
+from ser.corpora.tables.headers import plain
 
 REJECTED = "answer rejected"
 

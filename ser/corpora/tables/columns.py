@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ser.corpora.answers import Questions
 from ser.corpora.files import EXTENSIONS, extension
-from ser.corpora.headers import HEADERS, best_for, index_of, plain, ranks_of
+from ser.corpora.tables.answers import Questions
+from ser.corpora.tables.headers import HEADERS, best_for, index_of, plain, ranks_of
 from ser.runtime.errors import SerError, some_of, suggest
 
 _TIMES = ("start", "end", "offset", "duration")

@@ -8,7 +8,7 @@ from dataclasses import astuple, replace
 import numpy as np
 
 from ser.audio import RATE, detector
-from ser.audio.pieces import Lengths
+from ser.audio.lengths import Lengths
 from ser.audio.read import read_spans
 from ser.audio.segment import VERSION, as_one_utterance
 from ser.audio.speech import find_speech

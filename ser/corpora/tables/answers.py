@@ -8,10 +8,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from ser.corpora.headers import HEADERS, index_of, plain
 from ser.corpora.labels import identity, is_placeholder
 from ser.corpora.manifest import Cell
-from ser.corpora.text import BLANKS
+from ser.corpora.tables.headers import HEADERS, index_of, plain
+from ser.corpora.tables.table_text import BLANKS
 from ser.runtime.errors import SerError, some_of, suggest
 
 LABEL, VOTES = "label", "votes"

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ser.corpora.columns import Columns
 from ser.corpora.files import EXTENSIONS, extension
-from ser.corpora.headers import best_for
-from ser.corpora.text import check_rows, check_size
+from ser.corpora.tables.columns import Columns
+from ser.corpora.tables.headers import best_for
+from ser.corpora.tables.table_text import check_rows, check_size
 from ser.runtime import limits
 from ser.runtime.errors import SerError, some_of
 from ser.runtime.text import unguard_cell

@@ -5,13 +5,13 @@ new `FORMAT` and a step in `migration.py`.
 """
 
 from ser.audio.fingerprint import Sketches
-from ser.audio.pieces import Lengths
+from ser.audio.lengths import Lengths
 from ser.features.extractor import Extractor
-from ser.features.table import EXTRACTORS
+from ser.features.registry import EXTRACTORS
 from ser.pipeline.assembly import Assembler
 from ser.pipeline.heads import HEADS, Head
+from ser.pipeline.part_trees import Tree
 from ser.pipeline.recogniser import Provenance, Recogniser
-from ser.pipeline.trees import Tree
 
 FORMAT = 3
 

@@ -10,7 +10,7 @@ import numpy as np
 from ser.evaluation import metrics
 from ser.evaluation.detection import detection
 from ser.evaluation.nested import Contender
-from ser.evaluation.predictions import Outcome, Predictions, probability_table
+from ser.evaluation.outcomes import Outcome, Predictions, probability_table
 from ser.evaluation.protocol import HeldOut
 from ser.evaluation.results import (
     Bin,

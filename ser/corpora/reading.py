@@ -5,25 +5,25 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ser.corpora.answers import Questions
-from ser.corpora.columns import Columns
-from ser.corpora.consensus import with_consensus
-from ser.corpora.doubts import with_doubts
+from ser.corpora.corpus_folder import read_folder
 from ser.corpora.files import list_audio, loose_path, tails
-from ser.corpora.folder import read_folder
 from ser.corpora.labels import choose_labels, labels_in, merge_labels
 from ser.corpora.layouts import LAYOUTS
 from ser.corpora.manifest import Manifest, Utterance
-from ser.corpora.matching import share_table
 from ser.corpora.pattern import gives_labels
-from ser.corpora.scales import Scale, Scales
 from ser.corpora.several import common_root, join_folders, tell_corpora_apart, unmatched_labels
-from ser.corpora.shapes import refuse_wide
-from ser.corpora.sheets import Sheet
-from ser.corpora.sources import Sources
-from ser.corpora.speakers import with_speaker_columns
 from ser.corpora.splits import with_split
-from ser.corpora.table import Table, read_table
+from ser.corpora.tables.answers import Questions
+from ser.corpora.tables.columns import Columns
+from ser.corpora.tables.consensus import with_consensus
+from ser.corpora.tables.doubts import with_doubts
+from ser.corpora.tables.label_files import Sources
+from ser.corpora.tables.label_table import Table, read_table
+from ser.corpora.tables.matching import share_table
+from ser.corpora.tables.scales import Scale, Scales
+from ser.corpora.tables.shapes import refuse_wide
+from ser.corpora.tables.sheets import Sheet
+from ser.corpora.tables.speakers import with_speaker_columns
 from ser.corpora.unpack import is_packed, paths_of
 from ser.runtime.errors import SerError, counted, suggest
 

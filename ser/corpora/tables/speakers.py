@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ser.corpora.columns import Columns
-from ser.corpora.headers import best_for
 from ser.corpora.labels import identity
 from ser.corpora.manifest import Utterance
-from ser.corpora.sources import Sources
+from ser.corpora.tables.columns import Columns
+from ser.corpora.tables.headers import best_for
+from ser.corpora.tables.label_files import Sources
 from ser.runtime.errors import SerError, some_of
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ser.corpora.columns import Columns
 from ser.corpora.files import EXTENSIONS, extension
-from ser.corpora.sheets import MOST_COLUMNS, Sheet
-from ser.corpora.studio import is_task, task_rows
-from ser.corpora.text import check_rows
+from ser.corpora.tables.columns import Columns
+from ser.corpora.tables.sheets import MOST_COLUMNS, Sheet
+from ser.corpora.tables.studio import is_task, task_rows
+from ser.corpora.tables.table_text import check_rows
 from ser.runtime.errors import SerError
 
 _SPACE = re.compile(r"[\s\x1a]*")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ser.corpora.headers import best_for
+from ser.corpora.tables.headers import best_for
 from ser.runtime.errors import SerError
 
 Record = dict[str, Any]

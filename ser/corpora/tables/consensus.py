@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ser.corpora.answers import Questions
 from ser.corpora.labels import identity, leaders
 from ser.corpora.manifest import NO_FILE, TIE, Utterance
-from ser.corpora.rejections import REJECTED
-from ser.corpora.table import Table
+from ser.corpora.tables.answers import Questions
+from ser.corpora.tables.label_table import Table
+from ser.corpora.tables.rejections import REJECTED
 from ser.runtime.errors import SerError
 
 NO_RATING = "no rating in the table"

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ser.evaluation.nested import Contender, FoldResult, FoldTask, held_out_side, label_unscored
-from ser.evaluation.predictions import Outcome, predict_held_out
+from ser.evaluation.outcomes import Outcome, predict_held_out
 from ser.pipeline.adapting import ADAPTED, Adapter, Base
 from ser.pipeline.dataset import Pooling, select
 from ser.pipeline.prediction import Voice

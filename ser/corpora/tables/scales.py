@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ser.corpora.headers import plain
 from ser.corpora.manifest import Cell, Manifest, Utterance
+from ser.corpora.tables.headers import plain
 from ser.runtime.errors import SerError, some_of, suggest
 
 Scale = tuple[float, float]  # its lowest and highest value

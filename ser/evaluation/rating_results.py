@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ser.evaluation.label_results import choices, tested_pairs
 from ser.evaluation.nested import Contender
-from ser.evaluation.predictions import Outcome, Predictions
+from ser.evaluation.outcomes import Outcome, Predictions
 from ser.evaluation.protocol import HeldOut
 from ser.evaluation.results import (
     Concordance,
@@ -16,7 +17,6 @@ from ser.evaluation.results import (
     SpeakerRatings,
 )
 from ser.evaluation.scorecard import RatingCard, Truth
-from ser.evaluation.summary import choices, tested_pairs
 from ser.runtime.arrays import Array
 
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from ser.corpora.feature_table import FeatureTable
 from ser.corpora.files import from_shared_folder, tidy_path
 from ser.corpora.manifest import NO_FILE, Manifest, Utterance
-from ser.corpora.matching import locate
+from ser.corpora.tables.feature_table import FeatureTable
+from ser.corpora.tables.matching import locate
 from ser.runtime.errors import SerError, some_of
 
 NO_FEATURES = "no row in the feature table"

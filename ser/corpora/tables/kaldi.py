@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from ser.corpora.files import extension
-from ser.corpora.sheets import Sheet
-from ser.corpora.text import check_rows, decoded, read_bytes
+from ser.corpora.tables.sheets import Sheet
+from ser.corpora.tables.table_text import check_rows, decoded, read_bytes
 from ser.runtime.errors import SerError
 
 SCRIPT = "wav.scp"

@@ -7,20 +7,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from ser.corpora.answers import Answers, Questions
-from ser.corpora.channels import channel_of, first_channel, is_channel
-from ser.corpora.classes import look_like_transcripts, with_classes
-from ser.corpora.columns import Column, Columns, advice, file_column
-from ser.corpora.headers import plain
 from ser.corpora.labels import identity
 from ser.corpora.manifest import Utterance
-from ser.corpora.rejections import REJECTED, rejection_marks
-from ser.corpora.shapes import refuse_traces
-from ser.corpora.sheets import UNCOMPUTED, Sheet
 from ser.corpora.splits import is_split
-from ser.corpora.studio import regions_in
-from ser.corpora.text import BLANKS
-from ser.corpora.times import has_decimal_commas, seconds
+from ser.corpora.tables.answers import Answers, Questions
+from ser.corpora.tables.channels import channel_of, first_channel, is_channel
+from ser.corpora.tables.classes import look_like_transcripts, with_classes
+from ser.corpora.tables.columns import Column, Columns, advice, file_column
+from ser.corpora.tables.headers import plain
+from ser.corpora.tables.rejections import REJECTED, rejection_marks
+from ser.corpora.tables.shapes import refuse_traces
+from ser.corpora.tables.sheets import UNCOMPUTED, Sheet
+from ser.corpora.tables.studio import regions_in
+from ser.corpora.tables.table_text import BLANKS
+from ser.corpora.tables.times import has_decimal_commas, seconds
 from ser.runtime.errors import SerError, counted, some_of
 
 _MANIFEST = ["file", "label", "speaker", "duration", "status"]

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from ser.corpora import iemocap
 from ser.corpora.files import extension, loose_path
+from ser.corpora.folder_names import GUESS, Tree, as_guess
 from ser.corpora.known import read_known, why_not_known
 from ser.corpora.labels import respell, without_unknowns
 from ser.corpora.layouts import LAYOUTS, guess_layout
 from ser.corpora.manifest import Manifest, Utterance
-from ser.corpora.matching import match_table
 from ser.corpora.pattern import gives_labels, read_pattern
-from ser.corpora.sources import Sources
-from ser.corpora.table import Table, read_table
-from ser.corpora.trees import GUESS, Tree, as_guess
+from ser.corpora.tables.label_files import Sources
+from ser.corpora.tables.label_table import Table, read_table
+from ser.corpora.tables.matching import match_table
 from ser.corpora.unpack import PARQUET, is_packed
 from ser.corpora.vocabulary import emotion_share
 from ser.runtime.errors import SerError, some_of

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ser.corpora.columns import Columns, advice
-from ser.corpora.headers import best_for, plain
-from ser.corpora.sheets import Row, Sheet
-from ser.corpora.text import check_rows
+from ser.corpora.tables.columns import Columns, advice
+from ser.corpora.tables.headers import best_for, plain
+from ser.corpora.tables.sheets import Row, Sheet
+from ser.corpora.tables.table_text import check_rows
 from ser.runtime.errors import SerError, counted
 
 _NO_SPEECH = "no-speech"  # which ser writes for a recording without any

@@ -5,11 +5,11 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from ser.corpora.answers import number
-from ser.corpora.columns import Columns
 from ser.corpora.files import loose_path
-from ser.corpora.headers import best_for, plain
-from ser.corpora.sheets import Sheet
+from ser.corpora.tables.answers import number
+from ser.corpora.tables.columns import Columns
+from ser.corpora.tables.headers import best_for, plain
+from ser.corpora.tables.sheets import Sheet
 from ser.runtime.errors import SerError, some_of
 
 _CLOCK = re.compile(r"(?:frame)?(?:t|time|timestamp)?(?:in)?(?:s|sec|seconds|ms)?")

@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
-from ser.corpora.annotations import audacity_sheet, is_audacity, is_textgrid, textgrid_sheet
-from ser.corpora.columns import Columns
-from ser.corpora.elan import elan_sheet, is_elan
 from ser.corpora.files import extension, list_files, without_extension
-from ser.corpora.kaldi import SCRIPT, kaldi_sheet
-from ser.corpora.parquet import dataset_sheets, parquet_sheet
-from ser.corpora.records import json_sheet
-from ser.corpora.shapes import refuse_traces
-from ser.corpora.sheets import Sheet, delimited_sheet, workbook_sheet
-from ser.corpora.text import check_rows, decoded, read_bytes
+from ser.corpora.tables.columns import Columns
+from ser.corpora.tables.elan import elan_sheet, is_elan
+from ser.corpora.tables.kaldi import SCRIPT, kaldi_sheet
+from ser.corpora.tables.parquet import dataset_sheets, parquet_sheet
+from ser.corpora.tables.records import json_sheet
+from ser.corpora.tables.shapes import refuse_traces
+from ser.corpora.tables.sheets import Sheet, delimited_sheet, workbook_sheet
+from ser.corpora.tables.table_text import check_rows, decoded, read_bytes
+from ser.corpora.tables.tiers import audacity_sheet, is_audacity, is_textgrid, textgrid_sheet
 from ser.corpora.unpack import PARQUET, audio_rows, is_packed
 from ser.runtime.errors import SerError
 

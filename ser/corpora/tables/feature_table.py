@@ -14,13 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ser.corpora.answers import number
-from ser.corpora.columns import Columns
-from ser.corpora.headers import best_for, plain
 from ser.corpora.manifest import Utterance
-from ser.corpora.numerals import AmbiguousNumber, decimal_marks, with_decimal_point
-from ser.corpora.text import BLANKS, decoded
-from ser.corpora.times import seconds
+from ser.corpora.tables.answers import number
+from ser.corpora.tables.columns import Columns
+from ser.corpora.tables.headers import best_for, plain
+from ser.corpora.tables.numerals import AmbiguousNumber, decimal_marks, with_decimal_point
+from ser.corpora.tables.table_text import BLANKS, decoded
+from ser.corpora.tables.times import seconds
 from ser.runtime import limits
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError, counted, some_of, suggest

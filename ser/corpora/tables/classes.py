@@ -8,10 +8,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ser.corpora.answers import LABEL, Questions, number
-from ser.corpora.codes import is_code
 from ser.corpora.labels import identity, is_placeholder
 from ser.corpora.manifest import TIE, Cell, Utterance
+from ser.corpora.tables.answers import LABEL, Questions, number
+from ser.corpora.tables.codes import is_code
 from ser.corpora.vocabulary import emotion_meant
 from ser.runtime.errors import SerError, counted, some_of
 

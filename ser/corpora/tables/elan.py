@@ -6,10 +6,10 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from ser.corpora.annotations import Interval, Tier, tier_sheet
-from ser.corpora.columns import Columns
 from ser.corpora.files import LOSSLESS
-from ser.corpora.sheets import Sheet
+from ser.corpora.tables.columns import Columns
+from ser.corpora.tables.sheets import Sheet
+from ser.corpora.tables.tiers import Interval, Tier, tier_sheet
 from ser.runtime.errors import SerError
 
 

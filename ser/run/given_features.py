@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ser.config.schema import FEATURE_TABLE, START, Config
-from ser.corpora.answers import Questions
-from ser.corpora.columns import Columns
-from ser.corpora.feature_table import FeatureTable, read_features
+from ser.corpora.tables.answers import Questions
+from ser.corpora.tables.columns import Columns
+from ser.corpora.tables.feature_table import FeatureTable, read_features
 from ser.features.extractor import Extractor
 from ser.features.imported import Imported
 from ser.runtime.errors import SerError

@@ -5,12 +5,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from ser.corpora.answers import LABEL, VOTES, Questions, number
-from ser.corpora.codes import odd_codes, slips
-from ser.corpora.headers import plain
 from ser.corpora.labels import labels_in
 from ser.corpora.manifest import Cell, Manifest, Utterance
-from ser.corpora.scales import Scale, Scales, on_one_scale, raters_apart, scales_differ, shown
+from ser.corpora.tables.answers import LABEL, VOTES, Questions, number
+from ser.corpora.tables.codes import odd_codes, slips
+from ser.corpora.tables.headers import plain
+from ser.corpora.tables.scales import (
+    Scale,
+    Scales,
+    on_one_scale,
+    raters_apart,
+    scales_differ,
+    shown,
+)
 from ser.corpora.vocabulary import emotion_meant
 from ser.runtime.errors import some_of
 

@@ -15,12 +15,12 @@ import numpy as np
 from ser.audio.read import sample_digest
 from ser.config.schema import ORDINARY, Config, CorpusSettings
 from ser.corpora import Manifest, Utterance, read_manifest
-from ser.corpora.feature_rows import files_of, stand_in_root, with_rows
-from ser.corpora.feature_table import FeatureTable
 from ser.corpora.files import list_audio
 from ser.corpora.labels import DROPPED
 from ser.corpora.manifest import TIE
-from ser.corpora.sheets import Sheet
+from ser.corpora.tables.feature_rows import files_of, stand_in_root, with_rows
+from ser.corpora.tables.feature_table import FeatureTable
+from ser.corpora.tables.sheets import Sheet
 from ser.corpora.unpack import paths_of
 from ser.learning.classifiers import CLASSIFIERS
 from ser.run.memory import NO_RECORDINGS

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ser.corpora.headers import best_for, plain
-from ser.corpora.sheets import Row, Sheet
 from ser.corpora.splits import is_split, part_of
-from ser.corpora.text import check_size
+from ser.corpora.tables.headers import best_for, plain
+from ser.corpora.tables.sheets import Row, Sheet
+from ser.corpora.tables.table_text import check_size
 from ser.corpora.unpack import audio_columns, features_of, open_parquet, unpack
 from ser.runtime.errors import SerError
 

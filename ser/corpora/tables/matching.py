@@ -9,12 +9,12 @@ from functools import cache, cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
-from ser.corpora.channels import are_mono
-from ser.corpora.columns import advice
-from ser.corpora.consensus import as_one
 from ser.corpora.files import extension, loose_path, tails, tidy_path
 from ser.corpora.manifest import NO_FILE, Manifest, Utterance
-from ser.corpora.table import Table
+from ser.corpora.tables.channels import are_mono
+from ser.corpora.tables.columns import advice
+from ser.corpora.tables.consensus import as_one
+from ser.corpora.tables.label_table import Table
 from ser.corpora.unpack import paths_of
 from ser.corpora.vocabulary import FILING
 from ser.runtime.errors import SerError, some_of
