@@ -26,7 +26,7 @@ from ser.evaluation.nested import FoldTask
 from ser.evaluation.protocol import Fold
 from ser.examples.making import Examples, make_examples
 from ser.inference.baseline import offset
-from ser.run.listings import find_recordings
+from ser.run.inputs import find_recordings
 from ser.run.start import starting_point
 from ser.runtime.cores import usable_cores
 from ser.runtime.workers import Workers

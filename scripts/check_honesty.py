@@ -10,7 +10,7 @@ import scipy.signal
 from common import table_head, table_row
 
 import ser
-from ser.audio.fingerprint import copies, fingerprint
+from ser.audio.fingerprint import duplicate_pairs, fingerprint
 from ser.audio.read import read
 from ser.audio.speech import prepare
 from ser.corpora import find_audio, read_manifest
@@ -29,7 +29,7 @@ def found_copies(folders: list[Path]) -> None:
                 files.append(file)
             except ser.SerError:
                 continue
-        pairs = {tuple(sorted(pair)) for pair in copies(words)}
+        pairs = {tuple(sorted(pair)) for pair in duplicate_pairs(words)}
         signals = ([prepare(read(files[n])) for n in pair] for pair in pairs)
         peaks = [
             abs(scipy.signal.correlate(x, y)).max() / np.sqrt((x @ x) * (y @ y)) for x, y in signals

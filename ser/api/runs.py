@@ -110,10 +110,19 @@ def _request(
         stack.enter_context(threadpool_limits(1))  # as the command does, for the same sums
         if out is None:
             out = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        given = settings or {}, {key: path for key, path in paths.items() if path is not None}
-        overrides = tuple(checked_values(_with_text_paths(s), "settings", Path()) for s in given)
-        named = None if config is None else os.fspath(config)
-        yield Request(_paths(source), named, Path(out), _paths(labels), overrides, Workers(jobs))
+        given_paths = {key: path for key, path in paths.items() if path is not None}
+        overrides = [
+            checked_values(_with_text_paths(values), "settings", Path())
+            for values in (settings or {}, given_paths)
+        ]
+        yield Request(
+            sources=_paths(source),
+            config=None if config is None else os.fspath(config),
+            out=Path(out),
+            labels=_paths(labels),
+            overrides=tuple(overrides),
+            workers=Workers(jobs),
+        )
 
 
 def _paths(given: Paths | None) -> tuple[Path, ...]:

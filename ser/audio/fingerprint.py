@@ -128,7 +128,7 @@ class Sketches:
         return self.words.astype(np.int64)
 
 
-def copies(fingerprints: Sequence[Array]) -> list[tuple[int, int]]:
+def duplicate_pairs(fingerprints: Sequence[Array]) -> list[tuple[int, int]]:
     """The pairs that are the same recording."""
     known = Sketches.of([sketch(words) for words in fingerprints])
     pairs = []

@@ -37,14 +37,18 @@ def read_rttm(path: Path) -> dict[str, list[Turn]]:
             turns[name].add(turn)
     if not turns:
         raise SerError(f"{path} has no turns. RTTM has lines like '{_EXAMPLE}'.")
-    return {name: sorted(own) for name, own in turns.items()}
+    return {name: sorted(distinct) for name, distinct in turns.items()}
 
 
 def _parse(fields: list[str]) -> tuple[str, Turn]:
-    """Names should have no spaces, but do. The first two empty fields tell where they lie."""
-    empty = fields.index("<NA>", 4) if "<NA>" in fields[4:] else 4
-    (*name, channel, onset, duration), rest = fields[:empty], fields[empty + 2 :]
-    speaker = " ".join(rest[: max(1, len(rest) - 2)])
+    """The recording's name and the turn, from the fields after SPEAKER. A ValueError if not.
+
+    Names should have no spaces, but do. So they are found from the two <NA> between them.
+    """
+    first_na = fields.index("<NA>", 4) if "<NA>" in fields[4:] else 4
+    *name, channel, onset, duration = fields[:first_na]
+    rest = fields[first_na + 2 :]
+    speaker = " ".join(rest[: max(1, len(rest) - 2)])  # two more <NA> may follow it
     start, seconds = float(onset), float(duration)
     if not speaker or not (0 <= start <= start + seconds < math.inf):
         raise ValueError
@@ -57,9 +61,9 @@ def assign_turns(recordings: Sequence[Path], path: Path) -> dict[Path, list[Turn
     turns = read_rttm(path)
     owners: dict[str, Path] = {}
     for recording in recordings:
-        names = (
-            n for own in (recording.name, recording.stem) for n in (own, own.replace(" ", "_"))
-        )
+        names = []
+        for spelling in (recording.name, recording.stem):
+            names += [spelling, spelling.replace(" ", "_")]
         if (name := next((n for n in names if n in turns), None)) is None:
             continue
         if owners.setdefault(name, recording) != recording:

@@ -51,10 +51,10 @@ class TurnSegmenter:
         for turn, segmenter in list(self._open.items()):
             first, stop = (max(0, round(time * RATE) - origin) for time in (turn.start, turn.end))
             column = turn.channel - 1 if self._numbered else 0
-            pieces = segmenter.push(block[first:stop, column : column + 1])
+            segments = segmenter.push(block[first:stop, column : column + 1])
             if stop <= len(block):
-                pieces += self._open.pop(turn).flush()
-            found += self._placed(pieces, turn)
+                segments += self._open.pop(turn).flush()
+            found += self._placed(segments, turn)
         return found
 
     def flush(self) -> list[Segment]:
@@ -64,7 +64,9 @@ class TurnSegmenter:
                 f"past the end: a turn starts at {self._waiting[-1].start:.2f} s, "
                 f"but the file lasts {seconds:.2f} s"
             )
-        found = [one for turn, own in self._open.items() for one in self._placed(own.flush(), turn)]
+        found = []
+        for turn, segmenter in self._open.items():
+            found += self._placed(segmenter.flush(), turn)
         return found + [
             Segment(channel, 0.0, seconds, speaker=speaker)
             for speaker, channel in sorted(self._silent)
@@ -84,21 +86,23 @@ class TurnSegmenter:
     def _voice(self, turn: Turn) -> tuple[str, int | None]:
         return turn.speaker, turn.channel if self._numbered else None
 
-    def _placed(self, pieces: list[Segment], turn: Turn) -> list[Segment]:
-        speaker, channel = voice = self._voice(turn)
+    def _placed(self, segments: list[Segment], turn: Turn) -> list[Segment]:
+        """A turn's segments, with its speaker and at their times in the recording."""
+        voice = self._voice(turn)
+        speaker, channel = voice
         # What says that one turn has no speech is dropped; what ends an utterance is not.
-        kept = [one for one in pieces if one.speech is not None or one.start > 0]
+        kept = [segment for segment in segments if segment.speech is not None or segment.start > 0]
         if kept:
             self._silent.discard(voice)
         return [
             replace(
-                one,
+                segment,
                 channel=channel,
-                start=turn.start + one.start,
-                end=turn.start + one.end,
+                start=turn.start + segment.start,
+                end=turn.start + segment.end,
                 speaker=speaker,
             )
-            for one in kept
+            for segment in kept
         ]
 
 

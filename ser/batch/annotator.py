@@ -74,10 +74,10 @@ class Annotator:
             record = folder.state.stages.get(name)
             return folder.foreign(name) or (record is not None and record.key != _source(path))
 
-        own = [name for name in _names(path) if self._uses[name.casefold()] == 1]
+        distinct = [name for name in _names(path) if self._uses[name.casefold()] == 1]
         # Only names that differ in nothing but case are left for these.
         last_resorts = (f"{path.stem}-{digest(_source(path), n)[:8]}" for n in itertools.count())
-        stems = (f"{PLACE}/{name}" for name in itertools.chain(own, last_resorts))
+        stems = (f"{PLACE}/{name}" for name in itertools.chain(distinct, last_resorts))
         return next(stem for stem in stems if not any(taken(stem + end) for end in suffixes))
 
 

@@ -39,9 +39,19 @@ def cli(quiet: bool) -> None:
 
 
 for command in (
-    *(setup.demo, setup.download, setup.init, setup.inspect),
-    *(runs.extract, runs.select, runs.reduce, runs.train, runs.evaluate, runs.run),
-    *(compare.compare, predict.predict, cache.cache),
+    setup.demo,
+    setup.download,
+    setup.init,
+    setup.inspect,
+    runs.extract,
+    runs.select,
+    runs.reduce,
+    runs.train,
+    runs.evaluate,
+    runs.run,
+    compare.compare,
+    predict.predict,
+    cache.cache,
 ):
     cli.add_command(command)
 

@@ -21,7 +21,8 @@ def never_lose_interrupts() -> None:
 
     def unraisable(lost: Any) -> None:
         if _pressed.is_set():
-            (timer := threading.Timer(0.05, _thread.interrupt_main)).daemon = True
+            timer = threading.Timer(0.05, _thread.interrupt_main)
+            timer.daemon = True
             timer.start()
         else:
             sys.__unraisablehook__(lost)

@@ -113,14 +113,23 @@ def takes_request(command: Command) -> Command:
         from ser.config.schema import FEATURE_TABLE, START
         from ser.run.request import Request
 
-        common = {key: given.pop(key) for key in ("sources", "config", "out", "labels")}
-        overrides = tuple(map(parse_override, given.pop("overrides")))
-        if (start := given.pop("start", None)) is not None:
-            overrides += (checked_values({START: start or "."}, "--from", Path()),)
-        if (table := given.pop("features")) is not None:
-            overrides += (checked_values({FEATURE_TABLE: table or "."}, "--features", Path()),)
-        common["weights"] = given.pop("weights", None)
-        command(Request(**common, overrides=overrides, workers=workers(jobs, scheduler)), **given)
+        overrides = [parse_override(text) for text in given.pop("overrides")]
+        for name, option, key in (
+            ("start", "--from", START),
+            ("features", "--features", FEATURE_TABLE),
+        ):
+            if (path := given.pop(name, None)) is not None:
+                overrides.append(checked_values({key: path or "."}, option, Path()))
+        request = Request(
+            sources=given.pop("sources"),
+            config=given.pop("config"),
+            out=given.pop("out"),
+            labels=given.pop("labels"),
+            overrides=tuple(overrides),
+            workers=workers(jobs, scheduler),
+            weights=given.pop("weights", None),
+        )
+        command(request, **given)
 
     decorated: Command = with_request
     for add in reversed(_REQUEST):

@@ -142,7 +142,7 @@ def _printed(finished: Finished, run: Path) -> list[str]:
 def _conclude(request: Request, written: list[str], *next_commands: str) -> None:
     """Say what was written and what to run next."""
     if written:
-        in_folders = ("".join(name.partition("/")[:2]) for name in written)
+        in_folders = (f"{name.partition('/')[0]}/" if "/" in name else name for name in written)
         log.info(f"Wrote in {request.out}: {some_of(dict.fromkeys(in_folders), 10)}")
     else:
         log.info(f"Everything in {request.out} is up to date.")

@@ -12,8 +12,12 @@ from ser.audio.synthesis import Manner, Voice, babble
 from ser.store.folder import Update, open_folder
 
 VOICES = (
-    *(Voice(105, 0.97), Voice(120, 1.0), Voice(135, 1.04)),
-    *(Voice(180, 1.1), Voice(200, 1.14), Voice(220, 1.18)),
+    Voice(105, 0.97),
+    Voice(120, 1.0),
+    Voice(135, 1.04),
+    Voice(180, 1.1),
+    Voice(200, 1.14),
+    Voice(220, 1.18),
 )
 MANNERS = {
     "anger": Manner(pitch=5, melody=2.5, syllable=0.15, tilt=0.7),

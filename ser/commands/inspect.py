@@ -26,20 +26,25 @@ from ser.features.tracks import tracks
 from ser.pipeline.task import FEWEST_PER_LABEL
 from ser.report.survey import Survey
 from ser.run.given_features import with_table
-from ser.run.listings import read_corpus
+from ser.run.inputs import read_corpus
 from ser.run.memory import NO_RECORDINGS, resolve
 from ser.run.request import Request
 from ser.runtime.arrays import Array, chunks
 from ser.runtime.errors import AudioError, SerError, counted, some_of
 from ser.runtime.progress import progress
+from ser.runtime.workers import Workers
 from ser.store.folder import RunFolder, Update, open_folder
 
+_FILES_PER_TASK = 32
+_MAX_PATTERNS = 4  # that are suggested for finding the speakers
 _FULL_SCALE = 0.99
 _CLIPPED_SHARE = 0.001  # of samples; a recording normalised to its peak touches it only once
 
 
 @dataclass(frozen=True)
 class _Look:
+    """What reading an utterance showed."""
+
     utterance: Utterance
     rate: int = 0
     channels: int = 0
@@ -49,57 +54,53 @@ class _Look:
 
 
 def inspect(request: Request) -> Survey:
+    """Read every recording that the request names, and sum up what was found."""
     manifest = _manifest(request)
-    files = by_source(manifest.usable)
-    looks = [_Look(one) for one in manifest.utterances if one.left_out]
-    with progress("Reading", len(files)) as advance:
-        for task, found in request.workers.each(_look, [files[p] for p in chunks(len(files), 32)]):
-            looks += found
-            advance(len(task))
-    looks.sort(key=lambda look: (look.utterance.file, look.utterance.start or 0))
+    looks = _look_at_all(manifest, request.workers)
     manifest = replace(manifest, utterances=tuple(look.utterance for look in looks))
+    usable = manifest.usable
+    decoded = [look for look in looks if not look.utterance.left_out]
 
-    usable, decoded = manifest.usable, [look for look in looks if not look.utterance.left_out]
     speakers: dict[str, Counter[str | None]] = defaultdict(Counter)
-    for one in usable:
-        if one.speaker:
-            speakers[one.speaker][one.label] += 1
-    labels = Counter(one.label for one in usable if one.label)
+    for utterance in usable:
+        if utterance.speaker:
+            speakers[utterance.speaker][utterance.label] += 1
+    labels = Counter(utterance.label for utterance in usable if utterance.label)
+    targets = usable[0].ratings if usable else {}
     return Survey(
         source=", ".join(map(str, request.sources)) or str(manifest.root),
         layout=manifest.layout,
         found=len(looks),
-        durations=[one.duration or 0.0 for one in usable],
+        durations=[utterance.duration or 0.0 for utterance in usable],
         rates=dict(Counter(look.rate for look in decoded).most_common()),
         channels=dict(Counter(look.channels for look in decoded).most_common()),
-        corpora=Counter(one.corpus for one in usable if one.corpus),
+        corpora=Counter(utterance.corpus for utterance in usable if utterance.corpus),
         labels=dict(sorted(labels.items())),
-        ratings=_ratings(usable),
-        raters=[
-            n
-            for u in usable
-            if (n := max([sum(u.votes.values()), *map(len, u.ratings.values())])) > 1
-        ],
+        ratings={name: [utterance.targets[name] for utterance in usable] for name in targets},
+        raters=[count for count in map(_answers, usable) if count > 1],
         speakers=dict(sorted(speakers.items())),
-        notes=[
-            *manifest.notes,
-            *manifest.caveats,
-            *(why for why in [manifest.why_unlabelled] if why and why not in manifest.doubts),
-            *itertools.islice(speaker_patterns([] if speakers else usable), 4),
-        ],
+        notes=_notes(manifest, knows_speakers=bool(speakers)),
         problems=[
             *manifest.doubts,
             *_file_problems(manifest, looks),
             *_duplicates(decoded),
-            *_corpus_problems(manifest, labels if not _ratings(usable) else Counter(), speakers),
+            *_corpus_problems(manifest, Counter() if targets else labels, speakers),
         ],
     )
 
 
-def _ratings(usable: Sequence[Utterance]) -> dict[str, list[float]]:
-    return {
-        name: [one.targets[name] for one in usable] for own in usable[:1] for name in own.ratings
-    }
+def _answers(utterance: Utterance) -> float:
+    """How many raters answered for it."""
+    return max([sum(utterance.votes.values()), *map(len, utterance.ratings.values())])
+
+
+def _notes(manifest: Manifest, *, knows_speakers: bool) -> list[str]:
+    notes = [*manifest.notes, *manifest.caveats]
+    if manifest.why_unlabelled and manifest.why_unlabelled not in manifest.doubts:
+        notes.append(manifest.why_unlabelled)
+    if not knows_speakers:
+        notes += itertools.islice(speaker_patterns(manifest.usable), _MAX_PATTERNS)
+    return notes
 
 
 def _manifest(request: Request) -> Manifest:
@@ -116,64 +117,98 @@ def _manifest(request: Request) -> Manifest:
     return Manifest(path.parent, "one file", (Utterance(path.name, root=path.parent),))
 
 
-def _look(files: Sequence[list[Utterance]]) -> list[_Look]:
-    looks = []
-    for utterances in files:
-        first = utterances[0]
-        try:
-            with open_sound(first.path) as sound:
-                counts = [((np.abs(b) >= _FULL_SCALE).sum(), b.size) for b in sound.blocks]
-        except AudioError as error:
-            looks += [_Look(replace(one, left_out=str(error))) for one in utterances]
-            continue
-        clipped = sum(n for n, _ in counts) > _CLIPPED_SHARE * sum(size for _, size in counts)
-        signals = read_spans(first.path, [one.span for one in utterances], first.channel)
-        for one, signal in zip(utterances, signals, strict=True):
-            try:
-                if isinstance(signal, AudioError):
-                    raise signal
-                words = fingerprint(signal[find_speech(signal)])
-            except AudioError as error:
-                looks.append(_Look(replace(one, left_out=str(error))))
-                continue
-            one = replace(one, duration=len(signal) / RATE, sample_digest=sample_digest(signal))
-            speech = as_one_utterance(signal, Lengths())[0].speech is not None
-            looks.append(_Look(one, sound.rate, sound.channels, clipped, speech, words))
-    return looks
+def _look_at_all(manifest: Manifest, workers: Workers) -> list[_Look]:
+    """One for each utterance, in the manifest's order."""
+    files = by_source(manifest.usable)
+    tasks = [files[part] for part in chunks(len(files), _FILES_PER_TASK)]
+    looks = [_Look(utterance) for utterance in manifest.utterances if utterance.left_out]
+    with progress("Reading", len(files)) as advance:
+        for task, found in workers.each(_look_at_files, tasks):
+            looks += found
+            advance(len(task))
+    return sorted(looks, key=lambda look: (look.utterance.file, look.utterance.start or 0))
+
+
+def _look_at_files(files: Sequence[list[Utterance]]) -> list[_Look]:
+    return [look for utterances in files for look in _look_at_file(utterances)]
+
+
+def _look_at_file(utterances: list[Utterance]) -> list[_Look]:
+    """For the utterances of one file and channel."""
+    first, samples, at_full_scale = utterances[0], 0, 0
+    try:
+        with open_sound(first.path) as sound:
+            for block in sound.blocks:
+                samples += block.size
+                at_full_scale += int(np.count_nonzero(np.abs(block) >= _FULL_SCALE))
+    except AudioError as error:
+        return [_Look(replace(utterance, left_out=str(error))) for utterance in utterances]
+    clipped = at_full_scale > _CLIPPED_SHARE * samples
+    signals = read_spans(first.path, [utterance.span for utterance in utterances], first.channel)
+    return [
+        replace(
+            _look_at(utterance, signal), rate=sound.rate, channels=sound.channels, clipped=clipped
+        )
+        for utterance, signal in zip(utterances, signals, strict=True)
+    ]
+
+
+def _look_at(utterance: Utterance, signal: Array | AudioError) -> _Look:
+    if isinstance(signal, AudioError):
+        return _Look(replace(utterance, left_out=str(signal)))
+    try:
+        words = fingerprint(signal[find_speech(signal)])
+    except AudioError as error:
+        return _Look(replace(utterance, left_out=str(error)))
+    utterance = replace(utterance, duration=len(signal) / RATE, sample_digest=sample_digest(signal))
+    speech = as_one_utterance(signal, Lengths())[0].speech is not None
+    return _Look(utterance, speech=speech, fingerprint=words)
 
 
 def _file_problems(manifest: Manifest, looks: list[_Look]) -> Iterator[str]:
-    groups = {f"left out ({reason})": files for reason, files in manifest.left_out.items()}
-    groups["clipped"] = [look.utterance.file for look in looks if look.clipped]
-    groups["in which no speech is heard"] = [k.utterance.file for k in looks if not k.speech]
-    for problem, files in groups.items():
+    problems = {f"left out ({reason})": files for reason, files in manifest.left_out.items()}
+    read = [look for look in looks if not look.utterance.left_out]
+    problems["clipped"] = [look.utterance.file for look in read if look.clipped]
+    problems["in which no speech is heard"] = [
+        look.utterance.file for look in read if not look.speech
+    ]
+    for problem, files in problems.items():
         if files:
             yield f"{counted(len(files), 'recording')} {problem}: {some_of(files)}"
-    yield from filter(None, [misplaced_times(manifest)])
+    if misplaced := misplaced_times(manifest):
+        yield misplaced
 
 
 def _duplicates(decoded: Sequence[_Look]) -> Iterator[str]:
-    utterances, sets = [look.utterance for look in decoded], defaultdict(list)
+    utterances = [look.utterance for look in decoded]
     fingerprints = [look.fingerprint for look in decoded if look.fingerprint is not None]
-    for one, group in zip(utterances, duplicate_groups(utterances, fingerprints), strict=True):
-        sets[group].append(one)
-    twins = [same for same in sets.values() if len(same) > 1]
-    disputed = [same for same in twins if len({recording.label for recording in same}) > 1]
-    for groups, what in ((twins, "of duplicates"), (disputed, "of duplicates whose labels differ")):
-        if groups:
-            named = (f"({some_of((one.file for one in same), 3)})" for same in groups)
-            yield f"{counted(len(groups), 'set')} {what}: {some_of(named)}"
+    by_group = defaultdict(list)
+    for utterance, group in zip(
+        utterances, duplicate_groups(utterances, fingerprints), strict=True
+    ):
+        by_group[group].append(utterance)
+    sets = [same for same in by_group.values() if len(same) > 1]
+    disputed = [same for same in sets if len({utterance.label for utterance in same}) > 1]
+    if sets:
+        yield f"{counted(len(sets), 'set')} of duplicates: {_named(sets)}"
+    if disputed:
+        count = counted(len(disputed), "set")
+        yield f"{count} of duplicates whose labels differ: {_named(disputed)}"
+
+
+def _named(sets: Sequence[Sequence[Utterance]]) -> str:
+    return some_of(f"({some_of((utterance.file for utterance in same), 3)})" for same in sets)
 
 
 def _corpus_problems(
     manifest: Manifest, labels: Counter[str], speakers: dict[str, Counter[str | None]]
 ) -> Iterator[str]:
     folds_of = defaultdict(set)
-    for one in manifest.usable:
-        folds_of[one.speaker].add(one.fold)
+    for utterance in manifest.usable:
+        folds_of[utterance.speaker].add(utterance.fold)
     if len(labels) == 1:
         yield "Only one label; learning needs two."
-    elif labels and (narrow := [name for name, own in speakers.items() if len(own) == 1]):
+    elif labels and (narrow := [name for name, counts in speakers.items() if len(counts) == 1]):
         yield f"{counted(len(narrow), 'speaker')} with a single emotion: {some_of(narrow)}"
     if scarce := [label for label, count in labels.items() if count < FEWEST_PER_LABEL]:
         yield f"Labels with fewer than {FEWEST_PER_LABEL} recordings: {some_of(scarce)}"
@@ -181,9 +216,13 @@ def _corpus_problems(
         yield "Speakers cannot be held out, so an evaluation will be speaker-dependent."
     elif shared := [name for name, folds in folds_of.items() if name and len(folds) > 1]:
         yield f"The table's folds share speakers, so they are speaker-dependent: {some_of(shared)}"
-    emodb = [one for one in manifest.usable if (one.corpus or manifest.known_as) == "emodb"]
+    emodb = [
+        utterance
+        for utterance in manifest.usable
+        if (utterance.corpus or manifest.known_as) == "emodb"
+    ]
     if emodb:
-        yield from emodb_problems({one.file: one.duration or 0 for one in emodb})
+        yield from emodb_problems({utterance.file: utterance.duration or 0 for utterance in emodb})
 
 
 def plot_recording(path: Path, out: Path) -> Path:

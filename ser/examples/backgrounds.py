@@ -10,6 +10,7 @@ from ser.corpora.left_out import report_left_out
 from ser.examples.cutting import Cutting, in_pieces
 from ser.examples.duplicates import sketches_of
 from ser.pipeline.dataset import View
+from ser.runtime.arrays import Rows
 from ser.runtime.errors import SerError, some_of
 from ser.store.extraction import Extraction
 from ser.store.traits import Traits, find_traits
@@ -28,9 +29,12 @@ class Backgrounds:
 
     def for_extractors(self) -> View:
         """The values of each extractor that has a background of its own."""
-        wanted = (one for one in self.extraction.extractors if one.name in self.manifests)
-        alone = {one.name: replace(self.extraction, extractors=(one,)) for one in wanted}
-        return {name: self._extracted(name, own)[1][name] for name, own in alone.items()}
+        view: dict[str, Rows] = {}
+        for extractor in self.extraction.extractors:
+            if extractor.name in self.manifests:
+                alone = replace(self.extraction, extractors=(extractor,))
+                view.update(self._extracted(extractor.name, alone)[1])
+        return view
 
     def ordinary(self, lengths: Lengths, degradations: Sequence[str]) -> tuple[View, ...]:
         """Everyday speech in pieces like the corpus's, and its copies."""
@@ -45,17 +49,21 @@ class Backgrounds:
         report_left_out(manifest)
         if not (usable := manifest.usable):
             raise SerError(f"No recording in {manifest.root} is usable as a background.")
-        digests, sketches = (
-            {one.sample_digest for one in self.corpus},
-            sketches_of(self.traits or []),
-        )
-        traits = find_traits(usable, extraction.store, extraction.workers) or []
-        copies = {n for n, own in enumerate(traits) if sketches.matching(own.fingerprint)}
-        if shared := [
-            u.file for n, u in enumerate(usable) if n in copies or u.sample_digest in digests
-        ]:
+        if shared := self._in_the_corpus(usable):
             raise SerError(
                 f"The background {manifest.root} shares recordings with the corpus "
                 f"({some_of(shared, 3)}), so it would have heard the test folds. Use others."
             )
         return usable, values
+
+    def _in_the_corpus(self, utterances: Sequence[Utterance]) -> list[str]:
+        """The files of those that are the corpus's own recordings, or duplicates of them."""
+        digests = {utterance.sample_digest for utterance in self.corpus}
+        sketches = sketches_of(self.traits or [])
+        traits = find_traits(utterances, self.extraction.store, self.extraction.workers)
+        return [
+            utterance.file
+            for row, utterance in enumerate(utterances)
+            if utterance.sample_digest in digests
+            or (traits and sketches.matching(traits[row].fingerprint))
+        ]

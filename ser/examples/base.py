@@ -7,9 +7,7 @@ from ser.corpora.labels import matching
 from ser.pipeline.adapting import Base
 from ser.pipeline.file import model_digest
 from ser.pipeline.recogniser import Recogniser
-from ser.runtime.arrays import Array
-from ser.runtime.errors import SerError, counted, some_of
-from ser.runtime.progress import log
+from ser.runtime.errors import some_of
 
 
 @dataclass(frozen=True)
@@ -25,28 +23,17 @@ class Start:
     def base_for(self, labels: Iterable[str]) -> Base:
         return Base(self.name, self.model, matching(labels, self.model.labels), self.built_in)
 
-    def unheard(self, rows: list[int], heard: Array) -> tuple[list[int], list[str]]:
-        """The rows that it was not trained on, and notes. On the others it is too often right."""
-        if not (new := [row for row in rows if not heard[row]]):
-            raise SerError(f"{self.name} was trained on these very recordings. Adapt it to others.")
-        if len(new) == len(rows):
-            return rows, []
-        note = (
-            f"Left out {counted(len(rows) - len(new), 'recording')} that {self.name} learnt from."
-        )
-        log.warning(note)
-        return new, [note]
 
-
-def about_labels(base: Base, labels: Sequence[str]) -> list[str]:
-    """Notes on how the new labels relate to the model's."""
-    kinds = {
-        "Labels matched to its own": [f"{a} is {b}" for a, b in base.labels.items() if a != b],
-        "New labels": [label for label in labels if label not in base.labels],
-        "Its labels that are dropped, having no recordings": [
-            label for label in base.model.labels if label not in base.labels.values()
-        ],
-    }
-    parts = [f"{kind}: {some_of(names, 12)}." for kind, names in kinds.items() if names]
-    log.info(note := " ".join([f"Starting from {base.name}.", *parts]))
-    return [note]
+def about_labels(base: Base, labels: Sequence[str]) -> str:
+    """Say how the new labels relate to the model's."""
+    matched = [f"{ours} is {theirs}" for ours, theirs in base.labels.items() if ours != theirs]
+    new = [label for label in labels if label not in base.labels]
+    dropped = [label for label in base.model.labels if label not in base.labels.values()]
+    note = f"Starting from {base.name}."
+    if matched:
+        note += f" Labels matched to its own: {some_of(matched, 12)}."
+    if new:
+        note += f" New labels: {some_of(new, 12)}."
+    if dropped:
+        note += f" Its labels that are dropped, having no recordings: {some_of(dropped, 12)}."
+    return note

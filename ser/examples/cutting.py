@@ -65,7 +65,7 @@ def _rounded(lengths: Lengths) -> Lengths:
 
 
 @dataclass(frozen=True)
-class Pieces:
+class CutUtterances:
     utterances: list[Utterance]  # one for each row
     values: View
     pooling: Pooling
@@ -74,12 +74,14 @@ class Pieces:
 
 def in_pieces(
     utterances: Sequence[Utterance], values: View, extraction: Extraction, cutting: Cutting
-) -> Pieces:
+) -> CutUtterances:
     """Cut the long ones, and extract their pieces. `values` are those of the whole utterances."""
     long = list(filter(cutting.cuts, utterances))
     if not long:
         seconds = np.array(list(map(_speech_seconds, utterances)))
-        return Pieces(list(utterances), values, Pooling(np.arange(len(seconds)), seconds), [])
+        return CutUtterances(
+            list(utterances), values, Pooling(np.arange(len(seconds)), seconds), []
+        )
 
     lengths = cutting.piece_lengths
     cut = iter(cut_into_pieces(long, lengths, extraction.store, extraction.workers))
@@ -96,4 +98,4 @@ def in_pieces(
         f"{lengths.longest:g} s. A recording's pieces share a fold, and are scored together."
     )
     pooling = Pooling(owners, np.array([piece.speech_seconds for piece in manifest.usable]))
-    return Pieces(manifest.usable, values, pooling, [note])
+    return CutUtterances(manifest.usable, values, pooling, [note])

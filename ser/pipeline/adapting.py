@@ -21,7 +21,7 @@ from ser.pipeline.recogniser import Recogniser
 from ser.runtime.arrays import Array
 
 ADAPTED = "adapted"
-FEWEST_TO_ADAPT = 2  # recordings of a label
+MIN_RECORDINGS_TO_ADAPT = 2  # of each label
 
 _PENALTIES = (0.03, 0.1, 0.3)  # for each copy of the recordings
 _SHARES = (0.3, 1.0, 0.6)  # of the correction; the search starts in the middle

@@ -11,7 +11,7 @@ from ser.pipeline.dataset import UNKNOWN, Dataset, View
 from ser.runtime.arrays import Array, Subset, scratch_matrix
 from ser.runtime.errors import SerError, counted, some_of
 
-FEWEST_PER_SPEAKER = 8  # to estimate a speaker's own mean and spread
+MIN_RECORDINGS_PER_SPEAKER = 8  # to estimate a speaker's own mean and spread
 
 
 @dataclass(frozen=True)
@@ -82,10 +82,10 @@ def check_speakers(speakers: Array | None) -> None:
     scarce = [
         f"'{name}' has {counted(count, 'recording')}"
         for name, count in zip(names, counts, strict=True)
-        if count < FEWEST_PER_SPEAKER
+        if count < MIN_RECORDINGS_PER_SPEAKER
     ]
     if scarce:
         raise SerError(
-            f"Per-speaker normalisation needs {FEWEST_PER_SPEAKER} recordings of each speaker, "
-            f"in a range of emotions, but {some_of(scarce)}."
+            f"Per-speaker normalisation needs {MIN_RECORDINGS_PER_SPEAKER} recordings of each "
+            f"speaker, in a range of emotions, but {some_of(scarce)}."
         )

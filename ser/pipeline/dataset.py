@@ -45,17 +45,19 @@ class Dataset:
 
     @property
     def learnable_rows(self) -> Array:
-        """All but a split's test sets or, if it has none, its dev set."""
+        """The rows that a saved model learns: all but a split's test sets, or else its dev set."""
         if (split := self.groups.get("split")) is None:
             return np.arange(len(self.y))
-        learnt = np.isin(split, [TRAIN, DEV])
-        return np.flatnonzero(split == TRAIN if learnt.all() else learnt)
+        if np.isin(split, [TRAIN, DEV]).all():
+            return np.flatnonzero(split == TRAIN)
+        return np.flatnonzero(np.isin(split, [TRAIN, DEV]))
 
     def prior(self, rows: Array, labels: Sequence[str]) -> dict[str, float]:
-        """For a model of these labels that is fitted on `rows`."""
+        """Each label's share, for a model of these labels that is fitted on `rows`."""
         counts = self.task.counts(self.y[rows]).clip(min=1)
         shares = self.stated_prior or dict(zip(self.task.labels, counts.tolist(), strict=True))
-        return {label: shares[label] / sum(map(shares.__getitem__, labels)) for label in labels}
+        total = sum(shares[label] for label in labels)
+        return {label: shares[label] / total for label in labels}
 
     def strata(self, rows: Array | slice = slice(None)) -> Array:
         """The classes of `rows`, or the levels of their ratings among themselves."""

@@ -13,7 +13,7 @@ from ser.pipeline.recipe import Recipe
 from ser.runtime.arrays import Array, chunks, scratch_matrix
 from ser.runtime.errors import SerError
 
-_OUTLIER = 5.0  # standard deviations at which values are clipped
+_MAX_DEVIATIONS = 5.0  # values beyond this are clipped
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Scaler:
         X = scratch_matrix(len(assembled), len(self.mean))
         for rows in chunks(len(X)):
             standard = (assembled[rows][:, self.kept] - self.mean) / self.deviation
-            X[rows] = np.clip(standard, -_OUTLIER, _OUTLIER) * self.weights
+            X[rows] = np.clip(standard, -_MAX_DEVIATIONS, _MAX_DEVIATIONS) * self.weights
         return X
 
 
@@ -55,12 +55,11 @@ def fit_frontend(data: Dataset, rows: Array, recipe: Recipe) -> tuple[Frontend, 
 
     scores = fisher_scores(X[: len(rows)], data.y[rows])
     kept = strongest(scores, recipe.drop)
-    mean, deviation, widths = (
-        X.mean(axis=0, dtype=np.float64),
-        deviations(X),
-        assembler.widths(views[0]),
-    )
-    weights = np.where(assembler.standardised(widths), 1, deviation) * kept
+    mean, deviation = X.mean(axis=0, dtype=np.float64), deviations(X)
+    widths = assembler.widths(views[0])
+    # Columns whose own scale means something get it back.
+    weights = np.where(assembler.standardised(widths), 1, deviation)
+    weights[~kept] = 0
     weights *= _steadiness(np.split(X, len(views))) ** 2
     blocks = np.split(weights, np.cumsum(widths)[:-1])
     for block, extractor in zip(blocks, data.extractors, strict=True):
@@ -72,7 +71,7 @@ def fit_frontend(data: Dataset, rows: Array, recipe: Recipe) -> tuple[Frontend, 
 
 
 def nuisance_of(data: Dataset, rows: Array, frontend: Frontend) -> Nuisance:
-    """For the matrix that `fit_frontend` gives."""
+    """What should not decide the class, for the matrix that `fit_frontend` gives."""
     corpora = data.groups.get("corpus")
     return Nuisance(
         None if corpora is None else np.tile(corpora[rows], len(data.views)),

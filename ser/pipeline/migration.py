@@ -110,11 +110,11 @@ def _features(model: Tree, identity: str) -> Tree:
     """An identity is a name, a version and, for an encoder, its settings and a digest."""
     name, version, *more = identity.split()
     config = model["config"]
-    sections = {"features": bool(more), name: True}  # an encoder's settings were in the first
+    prefixes = (f"{name}.", "features.") if more else (f"{name}.",)  # the last: an encoder's
     settings = {
         key: value
         for key, value in config.items()
-        if sections.get(key.partition(".")[0]) and key != "features.sets"
+        if key.startswith(prefixes) and key != "features.sets"
     }
     # The one set with a section of its own was the one that learnt anything: a mixture.
     learns = any(key.startswith(f"{name}.") for key in config)

@@ -19,7 +19,8 @@ def with_table(
     config: Config, extractors: Sequence[Extractor]
 ) -> tuple[tuple[Extractor, ...], FeatureTable | None]:
     """The extractors, of which an imported one now knows its columns; and its table."""
-    if not (imported := next((one for one in extractors if isinstance(one, Imported)), None)):
+    imported = next((e for e in extractors if isinstance(e, Imported)), None)
+    if imported is None:
         if config.values[FEATURE_TABLE] and config.values[START]:
             raise SerError(OWN_FEATURES)
         return tuple(extractors), None
@@ -29,4 +30,4 @@ def with_table(
     questions = Questions(corpus.target, corpus.raters, corpus.votes)
     table = read_features(Path(path), imported.columns, Columns(corpus.columns, questions))
     known = replace(imported, file=path, columns=table.names)
-    return tuple(known if one is imported else one for one in extractors), table
+    return tuple(known if extractor is imported else extractor for extractor in extractors), table

@@ -9,12 +9,13 @@ from ser.config.schema import FEATURE_TABLE, Config
 from ser.corpora import Manifest
 from ser.examples.duplicates import row_digest
 from ser.features.extractor import Extractor
-from ser.run.listings import Recordings
+from ser.run.inputs import Recordings
 from ser.runtime.digests import digest
 from ser.runtime.libraries import versions
 
 FOLDS = "folds"  # no stage, but what an evaluation keeps of each fold
 
+# These leave the folds' results as they are, and change only what is made of them.
 _SCORING = (
     "evaluation.by",
     "evaluation.false_alarms",
@@ -25,48 +26,52 @@ _SCORING = (
 
 
 def stage_keys(config: Config, recordings: Recordings, base: str | None = None) -> dict[str, str]:
-    """`base` digests the model that is adapted."""
+    """The key of each stage, and of the folds. `base` digests the model that is adapted."""
     corpus = recordings.corpus
     data = data_key(corpus, config.extractors)
-    # Where an encoder's weights lie matters only to the model file, which names the place.
-    extractor_settings = [
-        config.values[key]
-        for extractor in config.extractors
-        for key, (_, details) in extractor.settings().items()
-        if details.path not in ("weights", "table")
-    ]
+    table_cells = [(utterance.label, dict(utterance.columns)) for utterance in corpus.utterances]
+    ratings = [dict(utterance.ratings) for utterance in corpus.utterances]
+    scoring = config.section(*_SCORING)
+    protocol = {k: v for k, v in config.section("evaluation.").items() if k not in scoring}
+
     select = digest(
         data,
         [data_key(background, ()) for background in recordings.backgrounds.values()],
         base,
-        config.honours_split and any(one.split for one in corpus.usable),
-        extractor_settings,
+        config.honours_split and any(utterance.split for utterance in corpus.usable),
+        _extractor_settings(config),
         config.numeric,
         [recipe(name) for name in config.augment],
         config.section("select.", "training.", "seed"),
     )
     fit = digest(select, config.section("reduce.", "classifier."))
     model = digest(fit, model_values(config))
-    cells = [(one.label, dict(one.columns)) for one in corpus.utterances]
-    # These leave the folds' results as they are, and change only what is made of them.
-    scoring = config.section(*_SCORING)
-    protocol = {k: v for k, v in config.section("evaluation.").items() if k not in scoring}
     folds = digest(fit, protocol, data_key(recordings.with_contested, ()))
-    ratings = [dict(utterance.ratings) for utterance in corpus.utterances]
     return {
-        "extract": digest(data, audio.VERSION, cells),
+        "extract": digest(data, audio.VERSION, table_cells),
         "select": select,
         "reduce": model,
         "train": model,
-        "evaluate": digest(folds, scoring, ratings, config.evaluation.by and cells),
+        "evaluate": digest(folds, scoring, ratings, table_cells if config.evaluation.by else []),
         # Finished results outlast a library's upgrade, but no evaluation mixes two releases' folds.
         FOLDS: digest(folds, versions()),
     }
 
 
 def data_key(manifest: Manifest, extractors: Sequence[Extractor]) -> str:
+    """A digest of the recordings, their groups and targets, and their features' identities."""
     rows = [
-        (one.id, one.file_digest, one.left_out, one.groups, one.targets, row_digest(one))
-        for one in manifest.utterances
+        (u.id, u.file_digest, u.left_out, u.groups, u.targets, row_digest(u))
+        for u in manifest.utterances
     ]
     return digest(rows, [extractor.identity for extractor in extractors])
+
+
+def _extractor_settings(config: Config) -> list[object]:
+    """Their values, but for where weights and tables lie, which changes no result."""
+    return [
+        config.values[key]
+        for extractor in config.extractors
+        for key, (_, details) in extractor.settings().items()
+        if details.path not in ("weights", "table")
+    ]

@@ -1,7 +1,11 @@
-"""What a run folder remembers, and the config that a request comes to there.
+"""What a run folder remembers, and the settings that a request comes to there.
 
-It remembers the recordings and what was said about them until other recordings are named, and the
-other settings until a config is named. So `ser extract wavs/` can be followed by `ser train -c X`.
+A folder remembers two things, for different lengths of time:
+
+- the recordings, and what was said about them, until other recordings are named;
+- every other setting, until a config is named.
+
+So `ser extract wavs/` can be followed by `ser train -c X`. `resolve` gives the order of precedence.
 """
 
 from pathlib import Path
@@ -19,17 +23,20 @@ from ser.store.folder import CONFIG, RunFolder
 
 NO_RECORDINGS = "No recordings are named. Give their folder, as in `ser run wavs/`."
 
-_PATH = "corpus.path"
-_ABOUT_A_TABLE = {  # and so about these recordings
-    *(
-        f"corpus.{key}"
-        for key in ("labels", "encoding", "target", "votes", "consensus", "speakers")
-    ),
+_RECORDINGS = "corpus.path"
+_FEATURE_SETS = "features.sets"
+# These describe one label table, and so belong to its recordings even when a config states them.
+_ABOUT_A_TABLE = {
+    "corpus.labels",
+    "corpus.encoding",
+    "corpus.target",
+    "corpus.votes",
+    "corpus.consensus",
+    "corpus.speakers",
     "corpus.missing",
     "corpus.first_channel",
     *MAPPINGS,
 }
-_SETS = "features.sets"
 
 
 class Origin(BaseModel):
@@ -37,12 +44,12 @@ class Origin(BaseModel):
 
     name: str
     file_digest: str | None = None
-    keys: list[str] = []
+    keys: list[str] = []  # that it stated
 
 
 class Memory(BaseModel):
     corpus: Values = {}  # the recordings, and what was said about those very ones
-    settings: Values = {}  # all else, with a preset's choices among whatever recordings it gets
+    settings: Values = {}  # all else, with a config's choices among whatever recordings it gets
     origin: Origin | None = None
 
     @property
@@ -50,6 +57,7 @@ class Memory(BaseModel):
         return validate(self.settings | self.corpus)
 
     def with_values(self, values: Values) -> "Memory":
+        """The same, with these settings over its own."""
         corpus = {key: value for key, value in values.items() if key.startswith("corpus.")}
         others = {key: value for key, value in values.items() if key not in corpus}
         return Memory(
@@ -57,66 +65,97 @@ class Memory(BaseModel):
         )
 
     def with_config(self, stated: Values, origin: Origin | None) -> "Memory":
-        """The config counts as it is written now: what it no longer says is forgotten."""
-        if stated.get(_PATH):
+        """Start again from what a config states. Only the recordings may stay as they were."""
+        if stated.get(_RECORDINGS):
             return Memory(origin=origin).with_values(stated)
-        again = origin and self.origin and origin.name == self.origin.name
-        withdrawn = {*stated, *(self.origin.keys if again and self.origin else ())} - {_PATH}
-        corpus = {key: value for key, value in self.corpus.items() if key not in withdrawn}
-        settings = {key: value for key, value in stated.items() if key != _PATH}
-        for key in settings.keys() & _ABOUT_A_TABLE:
-            corpus[key] = settings.pop(key)
+
+        replaced = set(stated)
+        if origin and self.origin and origin.name == self.origin.name:
+            replaced.update(self.origin.keys)  # what the file no longer says is forgotten
+        replaced.discard(_RECORDINGS)
+        corpus = {key: value for key, value in self.corpus.items() if key not in replaced}
+        settings = {}
+        for key, value in stated.items():
+            if key in _ABOUT_A_TABLE:
+                corpus[key] = value
+            elif key != _RECORDINGS:
+                settings[key] = value
         return Memory(corpus=corpus, settings=settings, origin=origin)
 
 
 def resolve(request: Request, folder: RunFolder) -> Memory:
-    """The folder's memory, then a named config or else the user's edits, then the command line."""
+    """The settings for this request. Each of these comes before those above it:
+
+    1. what the folder remembers;
+    2. the config that the request names or, if it names none, edits to the folder's own config;
+    3. the command line;
+    4. what `--features` implies, where the user has said nothing else.
+    """
     memory = Memory(**folder.state.memory)
     source, typed = request.config_source, request.typed()
-    given = read_values(source) if source else _edits(folder, memory)
 
-    recordings = memory.corpus.get(_PATH)
-    if typed.get(_PATH, recordings) not in (recordings, None if source else given.get(_PATH)):
-        memory.corpus = {}
     if source:
-        memory = memory.with_config(given, _origin(source, given, folder))
+        from_file = read_values(source)
+        memory = _forget_other_recordings(memory, typed, edited={})
+        memory = memory.with_config(from_file, _origin(source, from_file, folder))
     else:
-        memory = memory.with_values(given)
+        from_file = _edits(folder, memory)
+        memory = _forget_other_recordings(memory, typed, edited=from_file)
+        memory = memory.with_values(from_file)
         _warn_if_changed(memory.origin)
-    for key in typed.keys() & MAPPINGS:
+
+    for key in typed.keys() & MAPPINGS:  # their entries are typed one at a time
         typed = merged(memory.config.section(key), typed)
     memory = memory.with_values(typed)
-    if (given | typed).get(FEATURE_TABLE) and not memory.config.values[START]:
-        typed |= (implied := _for_a_table(memory.config, given, typed))
+
+    implied: Values = {}
+    if (from_file | typed).get(FEATURE_TABLE) and not memory.config.values[START]:
+        implied = _implied_by_a_table(memory.config, from_file, typed)
         memory = memory.with_values(implied)
 
-    if not memory.config.corpus.folders and not memory.config.values[FEATURE_TABLE]:
+    config = memory.config
+    if not config.corpus.folders and not config.values[FEATURE_TABLE]:
         raise SerError(NO_RECORDINGS)
-    if recalled := sorted(changed_keys(memory.config) - {*typed, *given, _PATH}):
+    if recalled := sorted(changed_keys(config) - {*from_file, *typed, *implied, _RECORDINGS}):
         log.info(f"As remembered in {folder.path / CONFIG}: {some_of(recalled)}.")
     # Spelt out in full, so that the folder means the same under a release with other defaults.
     memory.settings = validate(memory.settings).values
     return memory
 
 
-def _for_a_table(config: Config, given: Values, typed: Values) -> Values:
-    """It replaces the other features, whole and without copies, unless the user says otherwise."""
-    meant = typed | (given if Imported.name in given.get(_SETS, ()) else {})
-    implied: Values = {_SETS: [Imported.name], "training.augment": [], "select.drop": 0}
+def _forget_other_recordings(memory: Memory, typed: Values, edited: Values) -> Memory:
+    """Drop what was said of the remembered recordings, if the command line names different ones.
+
+    A path that the user has also put into the folder's config is the same recordings, moved.
+    """
+    same = memory.corpus.get(_RECORDINGS), edited.get(_RECORDINGS)
+    if _RECORDINGS in typed and typed[_RECORDINGS] not in same:
+        return Memory(settings=memory.settings, origin=memory.origin)
+    return memory
+
+
+def _implied_by_a_table(config: Config, from_file: Values, typed: Values) -> Values:
+    """The settings under which a feature table replaces ser's features, whole and uncopied."""
+    stated = set(typed)
+    if Imported.name in from_file.get(_FEATURE_SETS, ()):  # that config was written for a table
+        stated.update(from_file)
     if "select.drop" in changed_keys(config):
-        del implied["select.drop"]
-    return {key: value for key, value in implied.items() if key not in meant}
+        stated.add("select.drop")
+    implied: Values = {_FEATURE_SETS: [Imported.name], "training.augment": [], "select.drop": 0}
+    return {key: value for key, value in implied.items() if key not in stated}
 
 
 def _edits(folder: RunFolder, memory: Memory) -> Values:
-    """What the user has changed in the folder's own config."""
+    """The settings that the user has changed in the folder's own config."""
     if not folder.edited(CONFIG):
         return {}
-    before, after = memory.config.values, validate(read_values(folder.path / CONFIG)).values
+    before = memory.config.values
+    after = validate(read_values(folder.path / CONFIG)).values
     return {key: value for key, value in after.items() if value != before[key]}
 
 
 def _origin(source: str, stated: Values, folder: RunFolder) -> Origin | None:
+    """What to remember of a named config. A preset and the folder's own need nothing."""
     path = Path(source).resolve()
     if not path.is_file() or path == (folder.path / CONFIG).resolve():
         return None

@@ -25,7 +25,9 @@ class Request:
     @property
     def config_source(self) -> str | None:
         """The file or the preset that is named, as a source or with -c."""
-        named = [*map(str, filter(_is_config, self.sources)), *filter(None, [self.config])]
+        named = [str(path) for path in self.sources if _is_config(path)]
+        if self.config:
+            named.append(self.config)
         if len(named) > 1:
             raise SerError(f"Both {named[0]} and {named[1]} are configs. Give one.")
         return named[0] if named else None
@@ -43,11 +45,12 @@ class Request:
             if folder.exists() and not folder.is_dir():
                 raise SerError(f"{folder} is not a folder. Give the folder of recordings.")
         values = _paths("corpus.path", folders) | _paths("corpus.labels", self.labels)
-        for key, value in (item for override in self.overrides for item in override.items()):
-            if key in MAPPINGS:
-                values = merged(values, {key: value})
-            elif values.setdefault(key, value) != value:
-                raise SerError(f"{key} is given twice on the command line. Keep one.")
+        for override in self.overrides:
+            for key, value in override.items():
+                if key in MAPPINGS:
+                    values = merged(values, {key: value})
+                elif values.setdefault(key, value) != value:
+                    raise SerError(f"{key} is given twice on the command line. Keep one.")
         return values
 
 
@@ -56,5 +59,8 @@ def _is_config(path: Path) -> bool:
 
 
 def _paths(key: str, paths: Sequence[Path]) -> Values:
+    """The setting for these paths: none, one as text, or several as a list."""
     texts = [str(path.resolve()) for path in paths]
-    return {key: texts if len(texts) > 1 else texts[0]} if texts else {}
+    if not texts:
+        return {}
+    return {key: texts if len(texts) > 1 else texts[0]}

@@ -1,8 +1,9 @@
-"""`ser extract`, `select`, `reduce`, `train`, `evaluate` and `run`: one chain, cut at a stage."""
+"""`ser extract`, `select`, `reduce`, `train`, `evaluate` and `run`: each does some stages."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from ser import __version__
@@ -14,16 +15,26 @@ from ser.corpora.left_out import report_left_out
 from ser.evaluation.cross_validation import cross_validate
 from ser.evaluation.grouping import check_groups
 from ser.evaluation.results import AnyResults, from_json
-from ser.examples.making import make_examples
+from ser.examples.base import Start
+from ser.examples.making import Examples, make_examples
+from ser.pipeline.dataset import View
 from ser.pipeline.file import MODEL, read_recogniser
-from ser.run import extract_files, train_files
 from ser.run.evaluation_files import EVALUATION, EVALUATION_FILES, RESULTS, result_files
+from ser.run.extract_files import FEATURES, FEATURES_CSV, MANIFEST, extraction_files
 from ser.run.given_features import with_table
+from ser.run.inputs import Recordings, find_recordings, keep_listings
 from ser.run.keys import FOLDS, stage_keys
-from ser.run.listings import find_recordings, keep_listings
 from ser.run.memory import Memory, resolve
 from ser.run.request import Request
 from ser.run.start import starting_point
+from ser.run.train_files import (
+    EMBEDDING,
+    FITTED,
+    SELECTION,
+    fit_recogniser,
+    reduction_files,
+    selection_files,
+)
 from ser.run.upgrade import upgrade
 from ser.runtime.errors import SerError
 from ser.runtime.progress import log
@@ -32,13 +43,13 @@ from ser.store.extraction import Extraction
 from ser.store.folder import CONFIG, RunFolder, Settings, Update, is_run_folder, open_folder
 
 _OUTPUTS = {
-    "extract": (extract_files.MANIFEST, extract_files.FEATURES),
-    "select": (train_files.SELECTION,),
-    "reduce": (train_files.EMBEDDING,),
+    "extract": (MANIFEST, FEATURES),
+    "select": (SELECTION,),
+    "reduce": (EMBEDDING,),
     "train": (MODEL,),
     "evaluate": EVALUATION_FILES,
 }
-CHAINS = {
+_STAGES_OF = {
     "extract": ("extract",),
     "select": ("extract", "select"),
     "reduce": ("extract", "select", "reduce"),
@@ -59,60 +70,104 @@ def run_command(
     command: str, request: Request, *, with_csv: bool = False, embed_audio: bool = False
 ) -> Finished:
     """Redo those stages of the command whose files are missing or stale."""
-    chain, workers, store = CHAINS[command], request.workers, feature_store()
-    with _open_run(request, chain) as (folder, memory):
+    stages, store = _STAGES_OF[command], feature_store()
+    with _open_run(request, stages) as (folder, memory):
         config, start = starting_point(memory.config, folder.path, request.weights)
         refuse_what_needs_classes(config)
         extractors, table = with_table(config, config.extractors)
         config = replace(config, extractors=extractors)
-        recordings = find_recordings(config, folder, workers, table)
-        _check(memory.config, recordings.corpus, chain)
+        recordings = find_recordings(config, folder, request.workers, table)
+        _check(memory.config, recordings.corpus, stages)
         upgrade(folder, recordings, store)
+
         keys = stage_keys(config, recordings, start.digest if start else None)
-        stale = {s for s in chain if not _fresh(folder, s, keys[s], with_csv, embed_audio)}
-        text = render(memory.config, _HEADING)
-        update = Update(folder, Settings(keys, text, memory.model_dump()))
+        stale = [s for s in stages if not _fresh(folder, s, keys[s], with_csv, embed_audio)]
+        update = Update(
+            folder, Settings(keys, render(memory.config, _HEADING), memory.model_dump())
+        )
         keep_listings(recordings, update)
 
-        extraction = Extraction(config.extractors, store, folder.scratch, workers)
-        if stale - {"train"}:
-            manifest, originals = extraction.originals(recordings.corpus)
-            report_left_out(manifest)
+        extraction = Extraction(config.extractors, store, folder.scratch, request.workers)
+        work = _Work(config, start, recordings, extraction, update)
         if "extract" in stale:
-            files = extract_files.extraction_files(
-                manifest, originals, config.extractors, with_csv=with_csv
-            )
-            update.deliver("extract", files)
-            if not manifest.usable:
-                raise SerError(f"None of the recordings in {manifest.root} can be used.")
-        if stale - {"extract", "train"}:
-            examples = make_examples(
-                manifest, originals, recordings.backgrounds, extraction, config, start
-            )
+            work.extract(with_csv=with_csv)
         if "select" in stale:
-            update.deliver("select", train_files.selection_files(examples, config.recipe))
+            work.select()
         if "reduce" in stale:
-            model, head = train_files.fit_recogniser(examples, config)
-            update.deliver("reduce", train_files.reduction_files(examples, model, head))
+            work.reduce()
         if "train" in stale:
-            content = update.locate(train_files.FITTED).read_bytes()
-            update.deliver("train", {MODEL: content}, precious=True)
+            work.train()
         if "evaluate" in stale:
-            results, evaluation = cross_validate(
-                examples, manifest, recordings.with_contested, config, folder.folds, keys[FOLDS]
-            )
-            files = result_files(
-                results, evaluation, folder.path, EVALUATION, embed_audio=embed_audio
-            )
-            update.deliver("evaluate", files, precious=True)
+            work.evaluate(keys[FOLDS], embed_audio=embed_audio)
         update.publish()
-        return Finished(update.written, _results(folder) if "evaluate" in chain else None)
+        return Finished(update.written, _results(folder) if "evaluate" in stages else None)
+
+
+@dataclass
+class _Work:
+    """The five stages. What several of them need is made when the first asks for it."""
+
+    config: Config
+    start: Start | None
+    recordings: Recordings
+    extraction: Extraction
+    update: Update
+
+    def extract(self, *, with_csv: bool) -> None:
+        manifest, values = self._originals
+        files = extraction_files(manifest, values, self.config.extractors, with_csv=with_csv)
+        self.update.deliver("extract", files)
+        if not manifest.usable:
+            raise SerError(f"None of the recordings in {manifest.root} can be used.")
+
+    def select(self) -> None:
+        self.update.deliver("select", selection_files(self._examples, self.config.recipe))
+
+    def reduce(self) -> None:
+        model, head = fit_recogniser(self._examples, self.config)
+        self.update.deliver("reduce", reduction_files(self._examples, model, head))
+
+    def train(self) -> None:
+        """Publish the model that `reduce` has fitted, now or in an earlier command."""
+        content = self.update.locate(FITTED).read_bytes()
+        self.update.deliver("train", {MODEL: content}, precious=True)
+
+    def evaluate(self, folds_key: str, *, embed_audio: bool) -> None:
+        folder, (manifest, _) = self.update.folder, self._originals
+        results, evaluation = cross_validate(
+            self._examples,
+            manifest,
+            self.recordings.with_contested,
+            self.config,
+            folder.folds,
+            folds_key,
+        )
+        files = result_files(results, evaluation, folder.path, EVALUATION, embed_audio=embed_audio)
+        self.update.deliver("evaluate", files, precious=True)
+
+    @cached_property
+    def _originals(self) -> tuple[Manifest, View]:
+        """The manifest with what decoding showed, and the features of its usable utterances."""
+        manifest, values = self.extraction.originals(self.recordings.corpus)
+        report_left_out(manifest)
+        return manifest, values
+
+    @cached_property
+    def _examples(self) -> Examples:
+        manifest, values = self._originals
+        backgrounds = self.recordings.backgrounds
+        return make_examples(
+            manifest, values, backgrounds, self.extraction, self.config, self.start
+        )
 
 
 @contextmanager
-def _open_run(request: Request, chain: Collection[str]) -> Iterator[tuple[RunFolder, Memory]]:
-    """The outputs are checked at once, so that a user's file in their way costs no work."""
-    outputs = [CONFIG, *(name for stage in chain for name in _OUTPUTS[stage])]
+def _open_run(request: Request, stages: Collection[str]) -> Iterator[tuple[RunFolder, Memory]]:
+    """Lock the run folder, and work out the settings there.
+
+    The outputs are checked at once, so that a user's file in their way costs no work.
+    """
+    outputs = [CONFIG, *(name for stage in stages for name in _OUTPUTS[stage])]
     if not is_run_folder(request.out):  # a mistake should not leave an empty one behind
         unused = RunFolder(request.out)
         config = resolve(request, unused).config
@@ -125,34 +180,34 @@ def _open_run(request: Request, chain: Collection[str]) -> Iterator[tuple[RunFol
     with open_folder(request.out) as folder:
         folder.refuse_foreign(outputs)
         memory = resolve(request, folder)
-        if (folder.path / extract_files.MANIFEST).resolve() in memory.config.corpus.tables:
+        if (folder.path / MANIFEST).resolve() in memory.config.corpus.tables:
             raise SerError("ser rewrites this folder's manifest.csv. Copy it, and name the copy.")
         yield folder, memory
 
 
-def _check(config: Config, manifest: Manifest, chain: Collection[str]) -> None:
+def _check(config: Config, manifest: Manifest, stages: Collection[str]) -> None:
     """Say what the user should know, and refuse what cannot work, before the work starts."""
     # An evaluation prints the caveats with its results.
-    caveats = () if "evaluate" in chain else manifest.caveats
+    caveats = () if "evaluate" in stages else manifest.caveats
     for note in (*idle_settings(config), *manifest.notes, *caveats):
         log.warning(note)
-    if manifest.why_unlabelled and set(chain) != {"extract"}:
+    if manifest.why_unlabelled and set(stages) != {"extract"}:
         raise SerError(manifest.why_unlabelled)
-    if "evaluate" in chain:
+    if "evaluate" in stages:
         check_groups(manifest, config.evaluation.by)
-    if "evaluate" in chain and config.evaluation.paper and not config.evaluation.sweep:
+    if "evaluate" in stages and config.evaluation.paper and not config.evaluation.sweep:
         raise SerError("evaluation.paper needs evaluation.sweep: both papers read a curve.")
 
 
 def _fresh(folder: RunFolder, stage: str, key: str, with_csv: bool, embed_audio: bool) -> bool:
-    """Features have versions of their own. What is learnt from them is redone by each release."""
+    """Whether the folder has the stage's files already.
+
+    Features have versions of their own. What is learnt from them is redone by each release.
+    """
     if (record := folder.intact(stage, key)) is None:
         return False
     if stage == "extract":
-        return {
-            extract_files.FEATURES,
-            *[extract_files.FEATURES_CSV] * with_csv,
-        } <= record.files.keys()
+        return FEATURES in record.files and (FEATURES_CSV in record.files or not with_csv)
     if record.release != __version__:
         return False
     return stage != "evaluate" or _results(folder).audio_embedded == embed_audio

@@ -7,11 +7,14 @@ from ser.config.load import changed_keys, validate
 from ser.config.schema import FEATURE_TABLE, START, Config
 from ser.examples.base import Start
 from ser.pipeline.file import MODEL, is_built_in, load_recogniser, read_recogniser
+from ser.pipeline.recogniser import Recogniser
 from ser.runtime.errors import SerError, some_of
 from ser.runtime.progress import log
 
-# These stay as the model has them.
-_INHERITED = ("select.", "reduce.", "classifier.", "training.per_speaker", "training.ordinary")
+# The prefixes of the settings that stay the run's own, and of the exceptions among them.
+_OF_THE_RUN = ("corpus.", "evaluation.", "training.", "seed", FEATURE_TABLE)
+_EXCEPTIONS = ("training.per_speaker", "training.ordinary")
+_AUGMENT = "training.augment"  # the model's, unless the user has changed it
 
 
 def starting_point(config: Config, out: Path, weights: str | None) -> tuple[Config, Start | None]:
@@ -28,20 +31,22 @@ def starting_point(config: Config, out: Path, weights: str | None) -> tuple[Conf
     head = model.label_head("--from")
     if head.offsets or head.thresholds:
         log.warning(f"The baseline and thresholds of {Path(place).name} are not carried over.")
-    own = ("corpus.", "evaluation.", "training.", "seed", FEATURE_TABLE)
+    stored = read_recogniser(Path(place)) if weights else model
+    start = Start(Path(place).name, is_built_in(Path(place)), stored)
+    return _with_settings_of(model, config), start
+
+
+def _with_settings_of(model: Recogniser, config: Config) -> Config:
     changed = changed_keys(config)
     inherited = {
-        key for key in config.values if key.startswith(_INHERITED) or not key.startswith(own)
+        key
+        for key in config.values
+        if key.startswith(_EXCEPTIONS) or not key.startswith(_OF_THE_RUN)
     }
     if idle := sorted(changed & inherited):
         log.warning(f"No effect beside --from, as the model keeps its own: {some_of(idle, 12)}.")
-    theirs = {
-        key: model.training.config[key]
-        for key in {*inherited, "training.augment"} & {*model.training.config}
-    }
-    ours = {key: value for key, value in config.values.items() if key not in inherited}
-    if "training.augment" not in changed:
-        del ours["training.augment"]
-    merged = replace(validate(theirs | ours), extractors=model.extractors)
-    stored = read_recogniser(Path(place)) if weights else model
-    return merged, Start(Path(place).name, is_built_in(Path(place)), stored)
+    if _AUGMENT not in changed:
+        inherited.add(_AUGMENT)
+    of_the_model = {key: value for key, value in model.training.config.items() if key in inherited}
+    of_the_run = {key: value for key, value in config.values.items() if key not in inherited}
+    return replace(validate(of_the_model | of_the_run), extractors=model.extractors)

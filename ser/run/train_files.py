@@ -94,8 +94,8 @@ def reduction_files(examples: Examples, model: Recogniser, head: TrainedHead) ->
     header = [*first, *(f"z{n + 1}" for n in range(Z.shape[1]))]
     targets = list(head.targets)
     rows = (
-        [*cells(one, first), *z, *map(one.targets.get, targets)]
-        for one, z in zip(examples.utterances, Z, strict=True)
+        [*cells(utterance, first), *z, *map(utterance.targets.get, targets)]
+        for utterance, z in zip(examples.utterances, Z, strict=True)
     )
     return {
         EMBEDDING: csv_text([header + rating_headers(targets, header)]) + csv_text(rows),

@@ -18,8 +18,8 @@ from ser.pipeline.heads import TrainedHead
 from ser.pipeline.recogniser import Recogniser
 from ser.run.evaluation_files import EVALUATION, result_files
 from ser.run.given_features import OWN_FEATURES, with_table
+from ser.run.inputs import find_recordings, keep_listings
 from ser.run.keys import data_key
-from ser.run.listings import find_recordings, keep_listings
 from ser.run.memory import resolve
 from ser.run.request import Request
 from ser.run.running import Finished

@@ -11,8 +11,8 @@ import numpy as np
 from ser.corpora import Utterance
 from ser.corpora.files import LOSSLESS, extension
 from ser.features.extractor import Extractor
+from ser.run.inputs import Recordings
 from ser.run.keys import stage_keys
-from ser.run.listings import Recordings
 from ser.run.memory import Memory
 from ser.runtime.arrays import chunks
 from ser.runtime.digests import digest
@@ -46,60 +46,67 @@ def upgrade(folder: RunFolder, recordings: Recordings, store: Database) -> None:
                 store.put(entries)
 
 
-def _content(one: Utterance) -> str:
-    return f"{one.file_digest} {one.start} {one.end}" if one.file_digest else ""
+def _content(utterance: Utterance) -> str:
+    if not utterance.file_digest:
+        return ""
+    return f"{utterance.file_digest} {utterance.start} {utterance.end}"
 
 
 def _extract_key(
     folder: RunFolder, utterances: Sequence[Utterance], extractors: Sequence[Extractor]
 ) -> str:
-    """It held what decoding had shown, too, which manifest.csv remembers."""
-    with (folder.path / "manifest.csv").open(
-        encoding="utf-8", errors="replace", newline=""
-    ) as file:
+    """The key that format 1 gave the extract stage, or "" if it could not have had these.
+
+    It held what decoding had shown too, which manifest.csv remembers.
+    """
+    manifest = folder.path / "manifest.csv"
+    with manifest.open(encoding="utf-8", errors="replace", newline="") as file:
         statuses = [unguard_cell(row.get("status") or "") for row in csv.DictReader(file)]
-    rows = [
-        (
-            f"Recording({', '.join(f'{n}={getattr(one, n)!r}' for n in _FIELDS)})",
-            _content(one),
-            status,
-        )
-        for one, status in zip(utterances, statuses, strict=False)
-    ]
-    whole = len(statuses) == len(utterances) and not any(
-        one.channel or one.corpus for one in utterances
-    )
-    return digest(rows, [extractor.identity for extractor in extractors]) if whole else ""
+    if len(statuses) != len(utterances) or any(u.channel or u.corpus for u in utterances):
+        return ""
+    rows = []
+    for utterance, status in zip(utterances, statuses, strict=True):
+        fields = ", ".join(f"{name}={getattr(utterance, name)!r}" for name in _FIELDS)
+        rows.append((f"Recording({fields})", _content(utterance), status))
+    return digest(rows, [extractor.identity for extractor in extractors])
 
 
 def _checked_features(
     folder: RunFolder, utterances: Sequence[Utterance], extractors: Sequence[Extractor]
 ) -> Iterator[dict[str, bytes]]:
-    """Its cache had no checksums, and no recipes of copies: only what features.npz confirms."""
+    """Entries for the store, a batch at a time, from the folder's own cache.
+
+    That had no checksums and no recipes of copies, so only what features.npz confirms is taken.
+    """
     cache = folder.path.resolve() / ".ser" / "cache.sqlite"
     if folder.edited("features.npz") or not cache.is_file():
         return
     with np.load(folder.path / "features.npz") as stored:
         confirmed = {hashlib.sha256(row).digest() for row in stored["X"]}
     products = [Product.of(extractor) for extractor in extractors]
+    # Format 1 heard one track of a compressed file, and closed the gaps in its timestamps.
+    alike = [u for u in utterances if extension(u.file) in LOSSLESS and not u.channel]
     with closing(sqlite3.connect(cache)) as database:
-
-        def read(one: Utterance, what: str) -> bytes:
-            query = "SELECT value FROM work WHERE key = ?"
-            return (database.execute(query, [f"{_content(one)} {what}"]).fetchone() or [b""])[0]
-
-        for part in chunks(len(utterances), 128):
-            entries: dict[str, bytes] = {}
-            # It heard one track of a compressed file, and closed the gaps in its timestamps.
-            alike = (one for one in utterances[part] if extension(one.file) in LOSSLESS)
-            for one in (one for one in alike if not one.channel):
-                values = [read(one, f"original {product.identity}") for product in products]
-                if not all(values):
-                    continue
-                summaries = [
-                    extractor.summary(np.frombuffer(content, np.float32).reshape(extractor.shape))
-                    for extractor, content in zip(extractors, values, strict=True)
-                ]
-                if hashlib.sha256(np.concatenate(summaries).data).digest() in confirmed:
-                    entries |= {p.key(one): v for p, v in zip(products, values, strict=True)}
+        for part in chunks(len(alike), 128):
+            entries = {}
+            for utterance in alike[part]:
+                values = [_cached(database, utterance, product) for product in products]
+                if all(values) and _row_digest(extractors, values) in confirmed:
+                    keys = (product.key(utterance) for product in products)
+                    entries.update(dict(zip(keys, values, strict=True)))
             yield entries
+
+
+def _cached(database: sqlite3.Connection, utterance: Utterance, product: Product) -> bytes:
+    key = f"{_content(utterance)} original {product.identity}"
+    row = database.execute("SELECT value FROM work WHERE key = ?", [key]).fetchone()
+    return row[0] if row else b""
+
+
+def _row_digest(extractors: Sequence[Extractor], values: Sequence[bytes]) -> bytes:
+    """Of the row that these values make in features.npz."""
+    summaries = [
+        extractor.summary(np.frombuffer(content, np.float32).reshape(extractor.shape))
+        for extractor, content in zip(extractors, values, strict=True)
+    ]
+    return hashlib.sha256(np.concatenate(summaries).data).digest()

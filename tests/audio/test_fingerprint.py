@@ -3,7 +3,7 @@ import pytest
 from support import encode, speech
 
 from ser.audio.degrade import noise, telephone
-from ser.audio.fingerprint import copies, fingerprint
+from ser.audio.fingerprint import duplicate_pairs, fingerprint
 from ser.audio.read import read
 from ser.audio.speech import prepare
 
@@ -11,7 +11,9 @@ TAKES = [speech("neutral", voice, seed) for voice in (0, 3) for seed in range(6)
 
 
 def pairs(signals):
-    return {tuple(sorted(pair)) for pair in copies([fingerprint(prepare(x)) for x in signals])}
+    return {
+        tuple(sorted(pair)) for pair in duplicate_pairs([fingerprint(prepare(x)) for x in signals])
+    }
 
 
 @pytest.mark.parametrize(
