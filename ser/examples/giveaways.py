@@ -27,6 +27,7 @@ _SURE_DEVIATIONS = 4  # above the kappa of a shuffled column
 
 _CHANGED_SHARE = 0.15  # of a rating's copy, which may differ from the rating
 _MIN_RANK_CORRELATION = 0.99  # of the rest
+_MIN_RANK_CORRELATION_OF_ALL = 0.6  # two columns that are nearly all zeros agree in the rest too
 _MIN_RANK_CORRELATION_OF_CODES = 0.9  # such as a rounded rating, or one rater's
 _MAX_SCALE_STEPS = 11
 
@@ -112,12 +113,15 @@ def _copies_numbers(column: Array, numbers: Array) -> bool:
         return False
     column, numbers = column[known], numbers[known]
     ours, theirs = _ranks(column), _ranks(numbers)
-    gaps = np.abs(ours - np.sign(ours @ theirs) * theirs)
+    correlation = ours @ theirs
+    if abs(correlation) < _MIN_RANK_CORRELATION_OF_ALL:
+        return False
+    gaps = np.abs(ours - np.sign(correlation) * theirs)
     rest = gaps <= np.quantile(gaps, 1 - _CHANGED_SHARE)
     if abs(_ranks(column[rest]) @ _ranks(numbers[rest])) > _MIN_RANK_CORRELATION:
         return True
     coded = len(np.unique(column)) <= _MAX_SCALE_STEPS
-    return bool(coded and abs(ours @ theirs) > _MIN_RANK_CORRELATION_OF_CODES)
+    return bool(coded and abs(correlation) > _MIN_RANK_CORRELATION_OF_CODES)
 
 
 def _ranks(values: Array) -> Array:

@@ -31,6 +31,13 @@ class Recordings:
     backgrounds: Mapping[str, Manifest]  # unlabelled ones, by the name of what uses them
     listings: Listings | None  # None without audio
 
+    @property
+    def contested(self) -> Manifest:
+        """Only those that are left out for their votes, which raters are still scored on."""
+        pairs = zip(self.corpus.utterances, self.with_contested.utterances, strict=True)
+        utterances = tuple(restored for original, restored in pairs if _is_contested(original))
+        return replace(self.with_contested, utterances=utterances)
+
 
 def find_recordings(
     config: Config, folder: RunFolder, workers: Workers, features: FeatureTable | None = None

@@ -119,6 +119,8 @@ class _Work:
         self.update.deliver("extract", files)
         if not manifest.usable:
             raise SerError(f"None of the recordings in {manifest.root} can be used.")
+        # Now, so that a later evaluation needs no audio.
+        self.extraction.originals(self.recordings.contested)
 
     def select(self) -> None:
         self.update.deliver("select", selection_files(self._examples, self.config.recipe))

@@ -168,3 +168,15 @@ def test_a_fold_is_cut_as_its_training_side_would_have_it(corpus, scratch, monke
     monkeypatch.setattr(evaluate, "run_fold", watched)
     run_ser("evaluate", "clips", *FAST)
     assert cut == {"speaker0": False, "speaker2": False, "speaker3": True, "speaker5": True}
+
+
+def test_ties_are_scored_after_the_audio_is_archived(corpus, scratch):
+    shutil.copytree(corpus, "audio")
+    files = sorted(path.relative_to("audio") for path in Path("audio").rglob("*.wav"))
+    first = [("anger", "sadness")[n % 2] for n in range(len(files))]
+    second = ["fear" if n % 5 == 0 else label for n, label in enumerate(first)]
+    pd.DataFrame({"file": files, "rater1": first, "rater2": second}).to_csv("v.csv", index=False)
+    run_ser("train", "audio", "--labels", "v.csv", *FAST, "--set", "training.augment=")
+    shutil.rmtree("audio")
+    run_ser("evaluate")
+    assert results_in("ser-run")["raters"]["recordings"] == len(files)

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from support import QUICK, refusal, results_in, run_ser
 
+from ser.examples.giveaways import _copies_numbers
+
 ROWS = 120
 LABELS = np.repeat(["anger", "fear", "neutral", "sadness"], ROWS // 4)
 CODES = np.unique(LABELS, return_inverse=True)[1].astype(float)
@@ -70,3 +72,10 @@ def test_strong_measurements_are_learnt(scratch, random):
     loudness = random.normal(RATINGS, 0.4)
     run_ser(*evaluate(loudness, random, "--set", "corpus.target=liking"))
     assert results_in("ser-run")["methods"]["klddp"]["ccc"] > 0.8
+
+
+def test_columns_that_are_nearly_all_zeros_are_not_taken_for_each_other(random):
+    for _ in range(300):
+        feature = np.where(random.random(200) < 0.1, random.random(200), 0)
+        rare_votes = np.where(random.random(200) < 0.1, random.choice([0.5, 1], 200), 0)
+        assert not _copies_numbers(feature, rare_votes)
