@@ -14,6 +14,8 @@ BARE_FORMATS = ("aac", "mp3", "ac3", "eac3")
 _LOST_SHARE = 0.01
 _SPARE_FRAMES = 3
 _SPARE_SECONDS = 0.3
+# One bad frame length can skip this much of a file, which is no great part of a longer one.
+_SKIP_SECONDS, _MAX_SKIP_SHARE = 1.0, 0.1
 
 _TAG = re.compile(rb"ID3[\x02-\x04]\0|^TAG|APETAGEX")
 _TAG_SEARCH_BYTES = 4_096
@@ -74,7 +76,8 @@ class Losses:
                 raise AudioError("damaged: none of its packets can be decoded")
             return
         lost = self._lost_seconds + self.failures * self._frame_seconds
-        spare = max(_SPARE_SECONDS, _SPARE_FRAMES * self._frame_seconds)
+        skip = min(_SKIP_SECONDS, _MAX_SKIP_SHARE * self._heard_seconds)
+        spare = max(_SPARE_SECONDS, _SPARE_FRAMES * self._frame_seconds, skip)
         if lost > spare + _LOST_SHARE * self._heard_seconds:
             total = lost + self._heard_seconds
             raise AudioError(f"damaged: {lost:,.1f} of its {total:,.1f} s cannot be decoded")

@@ -11,7 +11,7 @@ from ser.runtime.arrays import Array
 from ser.runtime.progress import log
 
 _MIN_CORRELATION = 0.98  # a lossy codec leaves the copies a little unlike
-_MAX_POWER_RATIO = 4  # 6 dB; speech that is much louder on one channel belongs to that channel
+_MAX_POWER_RATIO = 5  # 7 dB; speech that is much louder on one channel belongs to that channel
 _HISTORY_FRAMES = 120 * STEPS_PER_SECOND  # far more than a segmenter holds back
 
 
@@ -49,9 +49,15 @@ class SharedChannels:
         return kept
 
     def _attributed(self, segment: Segment) -> Segment | None:
-        """The first channel's copy stands for all."""
-        if segment.speech is None or not self._likeness.alike(*segment.source):
+        """The segment under its true channel, or None if another channel's stands for it."""
+        if segment.speech is None:
             return segment
+        powers = self._likeness.powers_if_alike(*segment.source)
+        if powers is None:
+            return segment
+        if powers.max() > _MAX_POWER_RATIO * powers.min():
+            loudest = int(powers.argmax()) + 1
+            return segment if segment.channel == loudest else None
         if not self._warned:
             self._warned = True
             log.warning(
@@ -81,10 +87,10 @@ class _Likeness:
         self._powers = np.vstack([self._powers[forgotten:], products.diagonal(axis1=1, axis2=2)])
         self._products = np.vstack([self._products[forgotten:], products[:, 0]])
 
-    def alike(self, start: float, end: float) -> bool:
-        """Whether all channels hold the same sound between these seconds, in either polarity."""
+    def powers_if_alike(self, start: float, end: float) -> Array | None:
+        """Each channel's power, if all hold the same sound, at any gain, between these seconds."""
         first, stop = (round(time * STEPS_PER_SECOND) - self._first_frame for time in (start, end))
         frames = slice(max(first, 0), stop)
         powers, products = self._powers[frames].sum(axis=0), self._products[frames].sum(axis=0)
         correlated = np.abs(products) > _MIN_CORRELATION * np.sqrt(powers * powers[0])
-        return bool(correlated.all() and powers.max() < _MAX_POWER_RATIO * powers.min())
+        return powers if correlated.all() else None

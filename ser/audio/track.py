@@ -13,6 +13,7 @@ _WITHOUT_TIMESTAMPS = (*BARE_FORMATS, "avi")  # FFmpeg's guesses may skip
 _MOST_FAILED_READS = 100  # in a row
 _LAST_PACKET_BYTES = 8_192
 _LOUDEST_LOSSY_SAMPLE = 8.0  # 18 dB above full scale: only damage decodes to more
+_MAX_NEW_CHANNELS = 8  # that a track may change to part of the way through
 _G729_NOISE_BYTES, _G729_FRAME_SECONDS = 2, 0.01  # the comfort noise of Annex B
 
 
@@ -29,6 +30,7 @@ class Track:
         self._decoder.thread_count = 1
         if self._decoder.name == "flac":  # or a damaged frame is a burst of noise
             self._decoder.options = {"err_detect": "crccheck+explode"}
+        self._max_channels = max(self._decoder.layout.nb_channels, _MAX_NEW_CHANNELS)
         self._lossy = not self._decoder.codec.lossless
 
     def frames(self) -> Iterator[Any]:
@@ -98,6 +100,9 @@ class Track:
             frames = self._decoder.decode(packet)
         except av.FFmpegError:  # decoders report damage with any code, even "not implemented"
             return [None]
+        if any(frame.layout.nb_channels > self._max_channels for frame in frames):
+            self._restart_decoder()
+            return [None]
         place = None
         if packet is not None and packet.pos is not None:
             place = range(packet.pos, packet.pos + packet.size)
@@ -117,6 +122,15 @@ class Track:
                 single.pts, single.time_base = pts, self._stream.time_base
                 yield from self._decode(single)
             pts = None
+
+    def _restart_decoder(self) -> None:
+        """Damage can pass for a new layout of channels, which AAC's decoder would keep."""
+        import av
+
+        fresh: Any = av.CodecContext.create(self._decoder.name, "r")
+        fresh.extradata = self._decoder.extradata
+        fresh.thread_count = 1
+        self._decoder = fresh
 
     def _is_blast(self, frame: Any) -> bool:
         """Whether damage went unnoticed, and gave a noise that would drown the speech near it."""

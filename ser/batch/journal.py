@@ -39,6 +39,11 @@ class Entry:
     def events(self) -> list[Event]:
         return [*((self.path, row) for row in self.rows), (self.path, self.end)]
 
+    def has_audio_of(self, other: "Entry") -> bool:
+        if self.content and other.content:
+            return self.content == other.content
+        return self.stamp == other.stamp
+
 
 class Journal:
     def __init__(self, path: Path, entries: list[Entry]) -> None:
@@ -65,7 +70,23 @@ class Journal:
                 finished[entry.place] = replace(entry, moved_from=None)
         return finished
 
+    def replaced(self) -> list[Entry]:
+        """The entries whose place another recording has taken, or a changed one."""
+        latest: dict[str, Entry] = {}
+        replaced = []
+        for entry in self._entries:
+            if entry.moved_from:
+                latest.pop(entry.moved_from, None)
+            if entry.end.failure:
+                continue
+            before = latest.get(entry.place)
+            if before and not before.has_audio_of(entry):
+                replaced.append(before)
+            latest[entry.place] = entry
+        return replaced
+
     def add(self, entry: Entry) -> None:
+        self._entries.append(entry)
         fields = asdict(entry)
         fields["path"] = str(entry.path)
         for row in fields["rows"]:

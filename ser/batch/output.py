@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO, TypeAlias
 
-from ser.batch.journal import journal_of, open_journal
+from ser.batch.journal import Entry, journal_of, open_journal
 from ser.batch.resume import refuse_edits, resumed
 from ser.inference.chain import Chain, Event
 from ser.inference.listening import End
@@ -20,7 +20,7 @@ from ser.pipeline.prediction import Prediction
 from ser.pipeline.recogniser import Recogniser
 from ser.report.writers import WRITERS, Columns
 from ser.runtime.digests import digest
-from ser.runtime.errors import SerError
+from ser.runtime.errors import SerError, counted
 from ser.runtime.progress import log, silenced
 
 Sink: TypeAlias = Callable[[Timeline], None]  # gets each recording that was read to its end
@@ -88,7 +88,18 @@ class Output:
                 self._write(columns, journal.history(), expected := io.StringIO(), sink=None)
             refuse_edits(self.path, expected.getvalue().encode(errors="backslashreplace").decode())
             with _create(self.path) as stream:
-                return self._write(columns, resumed(journal, chain, recordings), stream, sink)
+                failures = self._write(columns, resumed(journal, chain, recordings), stream, sink)
+            self._keep_replaced(journal.replaced(), columns, Path(f"{self.path}.replaced"))
+            return failures
+
+    def _keep_replaced(self, entries: Sequence[Entry], columns: Columns, path: Path) -> None:
+        """A changed file looks just like a new recording under an archived one's name."""
+        if not entries:
+            return
+        with _create(path) as stream, silenced():
+            events = (event for entry in entries for event in entry.events)
+            self._write(columns, events, stream, sink=None)
+        log.warning(f"The earlier rows of {counted(len(entries), 'changed file')} are in {path}.")
 
     def write_rows(self, model: Recogniser, rows: Iterable[Event]) -> None:
         """For predictions that took no time, and so need no resuming."""

@@ -106,8 +106,6 @@ def resumed(journal: Journal, chain: Chain, recordings: Sequence[Recording]) -> 
             if before and timeline.error:  # what was read of it once is not lost for that
                 yield from before.events
                 now = replace(now, rows=[], moved_from=None)
-            elif before and file not in known:
-                log.warning(f"{name} has changed, so its rows are replaced.")
             journal.add(now)
             yield from now.events
 

@@ -21,7 +21,7 @@ _MIN_LEAD = 10  # of a near copy over every other column; a measurement has rela
 _MAX_NEAR_COPIES = 5  # more such columns mean that the classes are simply easy to tell apart
 
 # Kappas between the labels of rows that are neighbours in a column's order:
-_MIN_KAPPA_OF_CODES = 0.5  # a label column with a quarter of its cells changed has about this
+_MIN_KAPPA_OF_CODES = 0.35  # a label column with 40% of its cells changed has about this
 _MIN_KAPPA = 0.8
 _SURE_DEVIATIONS = 4  # above the kappa of a shuffled column
 

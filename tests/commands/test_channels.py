@@ -30,7 +30,7 @@ def test_a_mono_call_is_the_mix_and_no_side_of_the_call(predict, talk, scratch):
 
 
 @pytest.mark.parametrize(
-    ("name", "gain"), [("a.wav", 1), ("a.wav", -1), ("a.wav", 0.7), ("a.ogg", 0.9), ("a.mp3", 1)]
+    ("name", "gain"), [("a.wav", 1), ("a.wav", -1), ("a.wav", 0.5), ("a.ogg", 0.9), ("a.mp3", 1)]
 )
 def test_mono_saved_as_stereo_is_labelled_once(predict, talk, scratch, name, gain):
     soundfile.write(name, np.c_[talk, gain * talk], RATE)
@@ -38,6 +38,16 @@ def test_mono_saved_as_stereo_is_labelled_once(predict, talk, scratch, name, gai
     assert apart.stderr.count("its channels hold the same speech") == 1
     assert [(row["channel"], row["label"]) for row in rows_of(apart.stdout)] == [
         (row["channel"], row["label"]) for row in rows_of(mixed.stdout)
+    ]
+
+
+@pytest.mark.parametrize(("gains", "channel"), [((1, 0.3), "1"), ((0.4, 1), "2")])
+def test_speech_that_is_far_louder_on_one_channel_is_that_channels(predict, talk, gains, channel):
+    write_wav("a.wav", np.outer(talk, gains))
+    apart, mixed = rows_of(predict("a.wav", "--per-channel").stdout), rows_of(predict("a.wav").stdout)
+    spoken = [row for row in apart if row["label"] != "no-speech"]
+    assert [(row["channel"], row["label"]) for row in spoken] == [
+        (channel, row["label"]) for row in mixed
     ]
 
 

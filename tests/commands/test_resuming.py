@@ -219,3 +219,13 @@ def test_other_audio_of_the_same_size_and_time_is_read(predict, lookalikes, scra
 def test_a_format_that_is_not_written_is_refused(predict, two_calls, scratch, name):
     assert "does not write" in predict("calls", "--output", name, status=1).stderr
     assert [path.name for path in scratch.iterdir()] == ["calls"]
+
+
+def test_rows_are_kept_when_a_new_recording_takes_an_archived_ones_name(batch, scratch):
+    batch("out.csv")
+    earlier = [row for row in rows_of(scratch / "out.csv") if row["file"] == "in/anger/0.wav"]
+    (scratch / "in/anger/0.wav").rename("archived.wav")
+    write_wav("in/anger/0.wav", speech("sadness"))
+    for _ in range(2):
+        assert "1 changed file are in out.csv.replaced" in batch("out.csv").stderr
+        assert rows_of(scratch / "out.csv.replaced") == earlier != []
