@@ -23,7 +23,7 @@ from ser.corpora.tables.feature_rows import with_rows
 from ser.corpora.unpack import PARQUET
 from ser.examples.duplicates import duplicate_groups
 from ser.features.tracks import tracks
-from ser.pipeline.task import FEWEST_PER_LABEL
+from ser.pipeline.task import MIN_PER_LABEL
 from ser.report.survey import Survey
 from ser.run.given_features import with_table
 from ser.run.inputs import read_corpus
@@ -210,8 +210,8 @@ def _corpus_problems(
         yield "Only one label; learning needs two."
     elif labels and (narrow := [name for name, counts in speakers.items() if len(counts) == 1]):
         yield f"{counted(len(narrow), 'speaker')} with a single emotion: {some_of(narrow)}"
-    if scarce := [label for label, count in labels.items() if count < FEWEST_PER_LABEL]:
-        yield f"Labels with fewer than {FEWEST_PER_LABEL} recordings: {some_of(scarce)}"
+    if scarce := [label for label, count in labels.items() if count < MIN_PER_LABEL]:
+        yield f"Labels with fewer than {MIN_PER_LABEL} recordings: {some_of(scarce)}"
     if labels and len(speakers) < 2:
         yield "Speakers cannot be held out, so an evaluation will be speaker-dependent."
     elif shared := [name for name, folds in folds_of.items() if name and len(folds) > 1]:

@@ -2,55 +2,56 @@
 
 from dataclasses import replace
 
-from ser.evaluation.nested import Contender, FoldResult, FoldTask, held_out_side, label_unscored
-from ser.evaluation.outcomes import Outcome, predict_held_out
+from ser.evaluation.contenders import Contender
+from ser.evaluation.nested import FoldResult, FoldTask
+from ser.evaluation.outcomes import Outcome, predict_with_head
 from ser.pipeline.adapting import ADAPTED, Adapter, Base
-from ser.pipeline.dataset import Pooling, select
 from ser.pipeline.prediction import Voice
 from ser.pipeline.training import Trainer
 
-_UNADAPTED, _SCRATCH = "unadapted", "scratch"
+_UNADAPTED = "unadapted"
+_SCRATCH = "scratch"
 
 
 def adapting_contenders(base: Base) -> dict[str, Contender]:
-    descriptions = {
+    """The adapted model and its rivals, by the names that tables show."""
+    summaries = {
         ADAPTED: f"{base.name}, adapted to the training folds",
         _UNADAPTED: f"{base.name} as it is, choosing among the labels that it knows",
         _SCRATCH: "its features and settings, trained on the training folds alone",
     }
     if len(base.labels) < 2:
-        del descriptions[_UNADAPTED]
-    return {name: Contender(name, summary=text) for name, text in descriptions.items()}
+        del summaries[_UNADAPTED]
+    return {name: Contender(name, summary=summary) for name, summary in summaries.items()}
 
 
 def run_adapting_fold(task: FoldTask) -> FoldResult:
-    data, rows, base = task.data, task.training_rows, task.base
-    assert base
-    adapter = Adapter(data, rows, task.recipe, base)
+    """Adapt the base to the fold's training side, and predict its test side."""
+    assert task.base
+    rows = task.training_rows
+    adapter = Adapter(task.data, rows, task.recipe, task.base)
     adapted = adapter.fit()
-    trainer = Trainer(data, rows, task.recipe)
+    trainer = Trainer(task.data, rows, task.recipe)
     scratch = trainer.fit_rival(task.recipe.method)
-    X, pooling, among = held_out_side(adapter.frontend, task)
-    prior = data.prior(rows, adapted.task.labels)
     outcomes = {
-        ADAPTED: predict_held_out(adapted, X, pooling, among, prior),
-        _SCRATCH: predict_held_out(scratch, *held_out_side(trainer.frontend, task)),
+        ADAPTED: task.predict(adapted, task.test_rows(adapter.frontend), primary=True),
+        _SCRATCH: task.predict(scratch, task.test_rows(trainer.frontend)),
     }
     if _UNADAPTED in task.contenders:
-        outcomes[_UNADAPTED] = _unadapted(base, task, pooling, among)
+        outcomes[_UNADAPTED] = _predict_unadapted(task.base, task)
     return FoldResult(
-        outcomes,
-        adapter.by_speaker,
-        unscored=label_unscored(adapted, base.model.assembler, task, among),
+        outcomes=outcomes,
+        tuned_by_speaker=adapter.by_speaker,
+        unscored=task.label_unscored(adapted, task.base.model.assembler),
     )
 
 
-def _unadapted(base: Base, task: FoldTask, pooling: Pooling, among: list[str] | None) -> Outcome:
-    """The model as it is, with any baseline and thresholds of its own."""
-    data, test, head = task.data, task.fold.test, base.head
-    features = base.model.assembler([select(data.views[0], test)], data.speakers_of(test))
-    X = head.scale(features, [Voice(channel) for channel in data.groups["channel"][test].tolist()])
-    offered = [label for label in base.labels if among is None or label in among]
-    ours = {base.labels[label]: label for label in offered or base.labels}
-    outcome = predict_held_out(head.pipeline, X, pooling, list(ours), head.prior, head.thresholds)
-    return replace(outcome.renamed(ours), among_all=None, probabilities=None, said=None)
+def _predict_unadapted(base: Base, task: FoldTask) -> Outcome:
+    """Predict the test side with the model as it is, with any baseline and thresholds it has."""
+    features = base.model.assembler([task.test_values], task.test_speakers)
+    channels = task.data.groups["channel"][task.fold.test].tolist()
+    X = base.head.scale(features, [Voice(channel) for channel in channels])
+    offered = [label for label in base.labels if task.offered is None or label in task.offered]
+    corpus_names = {base.labels[label]: label for label in offered or base.labels}
+    outcome = predict_with_head(base.head, X, task.test_pooling, corpus_names)
+    return replace(outcome, among_all=None, probabilities=None, said=None)

@@ -7,73 +7,90 @@ import numpy as np
 from ser.runtime.arrays import Array
 from ser.runtime.errors import CONFOUND
 
-_BINS = 8
-_HIGH = 0.25  # of the way from chance to a perfect score
-_HIGH_FOR_ONE = 0.7  # the same, for one label against the rest
-_SURE = 3  # standard errors above chance
+_MAX_BINS = 8
+_MIN_ROWS_PER_BIN = 8
+# A trait is a confound if it leads this share of the way from chance to a perfect score:
+_MIN_LEAD = 0.25
+_MIN_LEAD_FOR_ONE_LABEL = 0.7  # against all the rest
+_MIN_STANDARD_ERRORS = 3  # above chance
 
 
 def confounds(
-    labels: Array, traits: Mapping[str, Array], copies: Array, called: str = "the label"
+    labels: Array, traits: Mapping[str, Array], duplicates: Array, called: str = "the label"
 ) -> tuple[dict[str, float], list[str]]:
     """The UA of a lookup table on each trait that varies, and a warning for each that is high.
 
-    A recording's copies have no say in its guess.
+    A recording's duplicates have no say in its guess.
     """
-    once = np.unique(copies, return_index=True)[1]
-    labels, found, warnings = labels[once], {}, []
-    for name, values in traits.items():
-        if len(np.unique(values[once])) < 2:
+    distinct = np.unique(duplicates, return_index=True)[1]
+    labels = labels[distinct]
+    uas, warnings = {}, []
+    for trait, values in traits.items():
+        if len(np.unique(values[distinct])) < 2:
             continue
-        x = _categories(values[once])
-        found[name] = _left_out_ua(x, labels)
-        questions = {called: (labels, _HIGH)}
-        questions |= {f"{a} or not": (labels == a, _HIGH_FOR_ONE) for a in np.unique(labels)}
-        for what, (y, high) in questions.items():
-            if _beyond_luck(ua := _left_out_ua(x, y), y, high):
-                warnings.append(
-                    f"{CONFOUND} {what} can be guessed from the {name} alone, with a UA of "
-                    f"{ua:.1f} where chance is {100 / len(np.unique(y)):.1f}. The result may "
-                    "measure that, and not emotion."
-                )
-                break
-    return found, warnings
+        categories = _categories(values[distinct])
+        uas[trait] = _left_out_ua(categories, labels)
+        if warning := _warning(trait, categories, labels, called):
+            warnings.append(warning)
+    return uas, warnings
 
 
 def confounds_of_ratings(
-    ratings: Mapping[str, Array], traits: Mapping[str, Array], copies: Array
+    ratings: Mapping[str, Array], traits: Mapping[str, Array], duplicates: Array
 ) -> list[str]:
-    """The warnings, for whether each rating is low, middling or high."""
+    """The warnings for guessing whether each rating is low, middling or high."""
     warnings = []
-    for name, values in ratings.items():
-        levels = np.array([f"{word} {name}" for word in ("low", "middling", "high")])
+    for target, values in ratings.items():
+        levels = np.array([f"{word} {target}" for word in ("low", "middling", "high")])
         thirds = levels[np.searchsorted(np.quantile(values, (1 / 3, 2 / 3)), values)]
-        warnings += confounds(thirds, traits, copies, f"low, middling or high {name}")[1]
+        _, of_target = confounds(thirds, traits, duplicates, f"low, middling or high {target}")
+        warnings += of_target
     return warnings
 
 
-def _beyond_luck(ua: float, y: Array, high: float) -> bool:
-    counts = np.unique(y, return_counts=True)[1]
+def _warning(trait: str, categories: Array, labels: Array, called: str) -> str | None:
+    """A warning if the trait gives away the label, or else whether it is some one label."""
+    questions = {called: (labels, _MIN_LEAD)}
+    for label in np.unique(labels):
+        questions[f"{label} or not"] = (labels == label, _MIN_LEAD_FOR_ONE_LABEL)
+    for question, (answers, min_lead) in questions.items():
+        ua = _left_out_ua(categories, answers)
+        if _beyond_luck(ua, answers, min_lead):
+            return (
+                f"{CONFOUND} {question} can be guessed from the {trait} alone, with a UA of "
+                f"{ua:.1f} where chance is {100 / len(np.unique(answers)):.1f}. The result may "
+                "measure that, and not emotion."
+            )
+    return None
+
+
+def _beyond_luck(ua: float, answers: Array, min_lead: float) -> bool:
+    """Whether a UA is both well above chance and more than luck would give."""
+    counts = np.unique(answers, return_counts=True)[1]
     chance = 1 / len(counts)
-    error = np.sqrt(chance * (1 - chance) * (1 / counts).sum()) / len(counts)
-    return bool(
-        ua / 100 - chance > max(high * (1 - chance), min(_SURE * error, 0.9 * (1 - chance)))
-    )
+    standard_error = np.sqrt(chance * (1 - chance) * (1 / counts).sum()) / len(counts)
+    by_luck = min(_MIN_STANDARD_ERRORS * standard_error, 0.9 * (1 - chance))
+    return bool(ua / 100 - chance > max(min_lead * (1 - chance), by_luck))
 
 
 def _categories(values: Array) -> Array:
+    """A number for each value's category. Measurements are put in bins of equal count."""
     if values.dtype.kind == "f":
-        bins = np.clip(len(values) // 8, 2, _BINS)
+        bins = np.clip(len(values) // _MIN_ROWS_PER_BIN, 2, _MAX_BINS)
         values = np.digitize(values, np.quantile(values, np.arange(1, bins) / bins), right=True)
     return np.unique(values, return_inverse=True)[1]
 
 
-def _left_out_ua(x: Array, y: Array) -> float:
-    """Each row gets the class in which its category is most likely, judging by the other rows."""
-    y = np.unique(y, return_inverse=True)[1]
-    counts, own = np.zeros((x.max() + 1, y.max() + 1)), np.eye(y.max() + 1)[y]
-    np.add.at(counts, (x, y), 1)
-    likelihoods = (counts[x] - own) / np.maximum(counts.sum(axis=0) - own, 1)
+def _left_out_ua(categories: Array, answers: Array) -> float:
+    """The UA of giving each row the class in which, by the other rows, its category is likeliest.
+
+    Classes that tie share the credit.
+    """
+    y = np.unique(answers, return_inverse=True)[1]
+    counts = np.zeros((categories.max() + 1, y.max() + 1))
+    np.add.at(counts, (categories, y), 1)
+    itself = np.eye(y.max() + 1)[y]
+    likelihoods = (counts[categories] - itself) / np.maximum(counts.sum(axis=0) - itself, 1)
     best = np.isclose(likelihoods, likelihoods.max(axis=1, keepdims=True))
-    right = (best * own).sum(axis=1) / best.sum(axis=1)
-    return float(100 * np.mean(np.bincount(y, right) / np.bincount(y)))
+    credit = np.where(best[np.arange(len(y)), y], 1 / best.sum(axis=1), 0)
+    return float(100 * np.mean(np.bincount(y, credit) / np.bincount(y)))

@@ -1,4 +1,4 @@
-"""Recordings that have votes but are not scored, such as ties, and the folds that can label them.
+"""Utterances that have votes but are not scored, such as ties, and the folds that can label them.
 
 They are the ones that raters disagree on. Without them, a rater would seem to agree with the others
 far more often than is true, and so would the model.
@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ser.corpora import Manifest, Utterance
-from ser.evaluation.nested import Unscored
 from ser.evaluation.protocol import Fold, Protocol
 from ser.evaluation.raters import Answer
 from ser.examples.cutting import Cutting, in_pieces
 from ser.examples.duplicates import duplicate_groups, fingerprints, heard_by, sources
-from ser.pipeline.dataset import UNKNOWN
+from ser.pipeline.assembly import Assembler
+from ser.pipeline.dataset import UNKNOWN, Pooling, View
 from ser.pipeline.prediction import Voice
 from ser.pipeline.recogniser import Recogniser
 from ser.runtime.arrays import Array
@@ -23,7 +23,7 @@ from ser.store.extraction import Extraction
 from ser.store.traits import find_traits
 
 # By protocol, the group that a fold's two sides never share.
-_HELD_OUT = {
+_HELD_OUT_GROUP = {
     "loso": "speaker",
     "speakers": "speaker",
     "table": "fold",
@@ -33,8 +33,29 @@ _HELD_OUT = {
 
 
 @dataclass(frozen=True)
+class Unscored:
+    """The pieces of held-out utterances that are not in the dataset, and that only need a label."""
+
+    values: View
+    pooling: Pooling
+    speakers: Array  # of each piece
+    voices: Sequence[Voice]  # of each piece
+
+    def assembled(self, assembler: Assembler, tested: View, speakers: Array | None) -> Array:
+        """Its features, pieces x columns.
+
+        Where speakers are normalised, that takes the `tested` rows and their `speakers` too.
+        """
+        if not assembler.per_speaker or speakers is None:
+            return assembler([self.values], speakers=None)
+        both = np.vstack([assembler([view], speakers=None) for view in (self.values, tested)])
+        assembler.normalise(both, np.r_[self.speakers, speakers])
+        return both[: len(self.speakers)]
+
+
+@dataclass(frozen=True)
 class Contested:
-    """Those of a corpus that a model may be asked about."""
+    """The contested utterances of a corpus that a model may be asked about."""
 
     utterances: list[Utterance]
     manifest: Manifest
@@ -48,7 +69,7 @@ class Contested:
         extraction: Extraction,
         model: Recogniser | None,
     ) -> "Contested":
-        """Those with split votes whose ids are not `scored`, less any that `model` has heard."""
+        """Find those with divided votes that are not `scored`, and that `model` never heard."""
         others = tuple(u for u in manifest.usable if len(u.votes) > 1 and u.id not in scored)
         manifest = replace(manifest, utterances=others)
         utterances = extraction.originals(manifest)[0].usable if others else []
@@ -59,44 +80,50 @@ class Contested:
         return cls(utterances, manifest, extraction)
 
     def by_fold(self, protocol: Protocol[Fold], corpus: Sequence[Utterance]) -> list[Array]:
-        """For each fold of `corpus`, those that it labels: each once a repeat, if it is fair."""
+        """For each fold of `corpus`, the indices of the utterances that it is to label.
+
+        In each repeat, an utterance goes to the first fold that trains on nothing of its group,
+        and on no duplicate of it.
+        """
         if not self.utterances:
             return [np.zeros(0, int) for _ in protocol.folds]
         everything = [*corpus, *self.utterances]
+        contested = slice(len(corpus), None)
         traits = find_traits(everything, self.extraction.store, self.extraction.workers)
-        copies = duplicate_groups(everything, fingerprints(traits))
-        if held_out := _HELD_OUT.get(protocol.name):
+        duplicates = duplicate_groups(everything, fingerprints(traits))
+        if held_out := _HELD_OUT_GROUP.get(protocol.name):
             groups = np.array([u.groups[held_out] or UNKNOWN for u in everything])
-            known = groups[len(corpus) :] != UNKNOWN
+            known = groups[contested] != UNKNOWN
         else:
-            groups = sources(everything, copies)
+            groups = sources(everything, duplicates)
             if len(np.unique(groups[: len(corpus)])) == 1:  # the folds are stretches of it
-                groups = copies
+                groups = duplicates
             known = np.ones(len(self.utterances), bool)
 
-        chosen, waiting = [], {fold.repeat: known.copy() for fold in protocol.folds}
+        waiting = {fold.repeat: known.copy() for fold in protocol.folds}
+        by_fold = []
         for fold in protocol.folds:
             fair = waiting[fold.repeat].copy()
-            for values in (groups, copies):
-                fair &= ~np.isin(values[len(corpus) :], values[fold.train])
+            fair &= ~np.isin(groups[contested], groups[fold.train])
+            fair &= ~np.isin(duplicates[contested], duplicates[fold.train])
             waiting[fold.repeat] &= ~fair
-            chosen.append(np.flatnonzero(fair))
-        return chosen
+            by_fold.append(np.flatnonzero(fair))
+        return by_fold
 
-    def unscored(self, which: Array, cutting: Cutting) -> Unscored | None:
-        """Those utterances' features, for a model to label."""
-        if not len(which):
+    def unscored(self, indices: Array, cutting: Cutting) -> Unscored | None:
+        """The features of the utterances at these indices, for a model to label."""
+        if not len(indices):
             return None
-        utterances = tuple(self.utterances[n] for n in which)
+        utterances = tuple(self.utterances[n] for n in indices)
         values = self.extraction.originals(replace(self.manifest, utterances=utterances))[1]
         pieces = in_pieces(utterances, values, self.extraction, cutting)
         speakers = np.array([piece.speaker or UNKNOWN for piece in pieces.utterances])
         voices = [Voice(piece.channel or 0) for piece in pieces.utterances]
         return Unscored(pieces.values, pieces.pooling, speakers, voices)
 
-    def answers(self, which: Array, labels: Sequence[str], repeat: int) -> list[Answer]:
-        """Given what a model called those utterances."""
-        utterances = (self.utterances[n] for n in which)
+    def answers(self, indices: Array, labels: Sequence[str], repeat: int) -> list[Answer]:
+        """The answers for the utterances at these indices, given what a model called them."""
+        utterances = (self.utterances[n] for n in indices)
         return [
             Answer(utterance.votes, label, utterance.speaker, utterance.file, repeat)
             for utterance, label in zip(utterances, labels, strict=True)

@@ -17,12 +17,16 @@ class Exposure:
     stated_new: bool  # by the user
 
     def of_adapting(self, protocol: Protocol[HeldOut]) -> Protocol[HeldOut]:
-        """Folds hold speakers out of the adaptation, but not out of the model that is adapted."""
+        """Qualify the protocol of adapting the model.
+
+        Folds hold speakers out of the adaptation, but not out of the model that is adapted.
+        """
         if protocol.speakers_held_out is False:
             return protocol
         return self._qualified(protocol, f"{DEPENDENT} for all that is known")
 
     def of_scoring(self, protocol: Protocol[HeldOut]) -> Protocol[HeldOut]:
+        """Qualify the protocol of scoring the model as it is."""
         return self._qualified(protocol, f"{protocol.kind}, unless the model heard these speakers")
 
     def _qualified(self, protocol: Protocol[HeldOut], kind_if_unknown: str) -> Protocol[HeldOut]:

@@ -8,7 +8,7 @@ from ser.runtime.arrays import Array
 
 
 def confusions(truth: Array, predicted: Array, groups: Array, classes: int) -> Array:
-    """Counts, groups x true x predicted, from indices with an entry for each prediction."""
+    """Count each group's confusions: groups x true x predicted. The arguments hold indices."""
     counts = np.zeros((groups.max() + 1, classes, classes))
     np.add.at(counts, (groups, truth, predicted), 1)
     return counts
@@ -27,7 +27,7 @@ def f1_scores(confusion: Array) -> Array:
 
 
 def weighted_accuracy(confusion: Array) -> Array:
-    """The share of recordings that are right: the papers' recognition rate and hit rate."""
+    """The share of utterances that are right: the papers' recognition rate and hit rate."""
     return _percent(_right(confusion).sum(axis=-1), confusion.sum(axis=(-2, -1)))
 
 
@@ -49,13 +49,14 @@ RATES: dict[str, Callable[[Array], Array]] = {
 
 def calibration_error(confidence: Array, right: Array) -> float:
     """The expected gap between confidence and accuracy, over bins of equal width; from 0 to 1."""
-    counts, sure, found = reliability(confidence, right)
-    return float(np.abs(sure - found) @ counts / counts.sum())
+    counts, mean_confidence, share_right = reliability(confidence, right)
+    return float(np.abs(mean_confidence - share_right) @ counts / counts.sum())
 
 
 def reliability(confidence: Array, right: Array, bins: int = 10) -> tuple[Array, Array, Array]:
-    """For each bin that has predictions: their count, mean confidence and share that is right."""
-    which = np.unique(np.minimum((confidence * bins).astype(int), bins - 1), return_inverse=True)[1]
+    """The count, mean confidence and share that is right, for each bin that has predictions."""
+    bin_numbers = np.minimum((confidence * bins).astype(int), bins - 1)
+    which = np.unique(bin_numbers, return_inverse=True)[1]
     counts = np.bincount(which)
     return counts, np.bincount(which, confidence) / counts, np.bincount(which, right) / counts
 
@@ -70,4 +71,4 @@ def _percent(part: Array, whole: Array) -> Array:
 
 def _mean_over_present(rates: Array, confusion: Array) -> Array:
     present = confusion.sum(axis=-1) > 0
-    return (rates * present).sum(axis=-1) / present.sum(axis=-1)
+    return np.where(present, rates, 0).sum(axis=-1) / present.sum(axis=-1)

@@ -5,65 +5,82 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ser.config.schema import RBF, Config
+from ser.evaluation.contenders import Contender
+from ser.evaluation.contested import Unscored
 from ser.evaluation.outcomes import Outcome, predict_held_out
 from ser.evaluation.protocol import Fold
-from ser.evaluation.results import Ablation
-from ser.evaluation.space import FoldSpace, fold_space
+from ser.evaluation.space import NO_POINTS, FoldSpace, PointCounts, fold_space
 from ser.learning.fitting import Method
-from ser.learning.reducers import REDUCERS
 from ser.learning.search import edges
 from ser.pipeline.adapting import Base
 from ser.pipeline.assembly import Assembler
 from ser.pipeline.dataset import Dataset, Pooling, View, select
+from ser.pipeline.decisions import LabelRules
 from ser.pipeline.fitted import Pipeline
 from ser.pipeline.frontend import Frontend
-from ser.pipeline.prediction import Voice
 from ser.pipeline.recipe import Recipe
 from ser.pipeline.training import Trainer
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
-_ZEROS = {"t": 0, "tau": 0.0}  # the ablations of LDDP
-
 
 @dataclass(frozen=True)
-class Contender:
-    """A row of the table of methods."""
+class FoldTask:
+    """All that a worker needs to run one fold."""
 
-    reducer: str
-    ablation: Ablation | None = None
-    summary: str | None = None  # if it is not one of the reducers
-    classifier: str | None = None  # if it is not the configured one
-    baseline: bool = False  # then it is given room, so that no list of ours holds it back
+    data: Dataset
+    recipe: Recipe
+    contenders: Mapping[str, Contender]  # the first is the recipe's own
+    fold: Fold
+    shown: PointCounts = NO_POINTS  # how many points the report wants
+    pooling: Pooling | None = None  # if rows are pieces of utterances
+    base: Base | None = None  # the model to adapt, if any
+    unscored: Unscored | None = None
 
     @property
-    def description(self) -> str:
-        without = f", with {self.ablation.setting} = 0" if self.ablation else ""
-        return self.summary or REDUCERS[self.reducer].summary + without
+    def training_rows(self) -> Array:
+        """The fold's training side. Refuses one from which nothing can be learnt."""
+        y = self.data.y[self.fold.train]
+        if not self.data.task.learnable(y, y):
+            raise SerError(f"Without fold '{self.fold.name}', {self.data.task.why_unlearnable}")
+        return self.fold.train
 
-    def method(self, configured: Method) -> Method:
-        zeroed = {self.ablation.setting: (_ZEROS[self.ablation.setting],)} if self.ablation else {}
-        classifier, values = (
-            self.classifier or configured.classifier,
-            {**configured.values, **zeroed},
-        )
-        return Method(self.reducer, classifier, values, configured.sweep, self.baseline)
+    @property
+    def test_values(self) -> View:
+        return select(self.data.views[0], self.fold.test)
 
+    @property
+    def test_speakers(self) -> Array | None:
+        return self.data.speakers_of(self.fold.test)
 
-def contenders(config: Config) -> dict[str, Contender]:
-    """By the name that tables show, the configured method first."""
-    method = config.recipe.method
-    named = {name: Contender(name, baseline=name != method.reducer) for name in config.reducers}
-    if RBF in config.evaluation.compare and (method.reducer, method.classifier) != ("none", RBF):
-        named[RBF] = Contender("none", None, "no reduction, with an RBF SVM", RBF, baseline=True)
-    for name in config.reducers:
-        if config.evaluation.ablation and "tau" in REDUCERS[name].settings:
-            for setting in _ZEROS:
-                named[f"{name}-{setting}0"] = replace(
-                    named[name], ablation=Ablation(of=name, setting=setting)
-                )
-    return named
+    @property
+    def test_pooling(self) -> Pooling:
+        rows = self.fold.test
+        return self.pooling[rows] if self.pooling else Pooling(rows, np.ones(len(rows)))
+
+    @property
+    def offered(self) -> list[str] | None:
+        """The labels to choose among, if not all."""
+        classes = self.fold.classes
+        return None if classes is None else self.data.task.decode(classes).tolist()
+
+    def test_rows(self, frontend: Frontend) -> Array:
+        """The test side through a front end: pieces x columns."""
+        return frontend(self.test_values, self.test_speakers)
+
+    def predict(self, pipeline: Pipeline, X: Array, *, primary: bool = False) -> Outcome:
+        """Predict the `test_rows`. The primary method also gives what `ser predict` would."""
+        prior = self.data.prior(self.fold.train, pipeline.task.labels) if primary else None
+        return predict_held_out(pipeline, X, self.test_pooling, LabelRules(self.offered, prior))
+
+    def label_unscored(self, pipeline: Pipeline, assembler: Assembler) -> list[str]:
+        """A label for each utterance of `unscored`."""
+        if not self.unscored:
+            return []
+        features = self.unscored.assembled(assembler, self.test_values, self.test_speakers)
+        X = pipeline.scaler(features)
+        rules = LabelRules(self.offered)
+        return predict_held_out(pipeline, X, self.unscored.pooling, rules).predicted
 
 
 @dataclass(frozen=True)
@@ -76,104 +93,45 @@ class FoldResult:
     unscored: Sequence[str] = ()  # the primary contender's labels for the task's `unscored`
 
 
-@dataclass(frozen=True)
-class Unscored:
-    """Held-out recordings that are not in the dataset, and that only need a label."""
-
-    values: View
-    pooling: Pooling
-    speakers: Array  # this and the next: of each row
-    voices: Sequence[Voice]
-
-    def assembled(self, assembler: Assembler, tested: View, speakers: Array | None) -> Array:
-        """Its rows. Where speakers are normalised, that takes their `tested` rows too."""
-        if not assembler.per_speaker or speakers is None:
-            return assembler([self.values], speakers=None)
-        both = np.vstack([assembler([view], speakers=None) for view in (self.values, tested)])
-        assembler.normalise(both, np.r_[self.speakers, speakers])
-        return both[: len(self.speakers)]
-
-
-@dataclass(frozen=True)
-class FoldTask:
-    data: Dataset
-    recipe: Recipe
-    contenders: Mapping[str, Contender]  # the first is the recipe's own
-    fold: Fold
-    shown: tuple[int, int] = (0, 0)  # how many training and held-out points the report wants
-    pooling: Pooling | None = None  # if rows are pieces of utterances
-    base: Base | None = None  # the model to adapt, if any
-    unscored: Unscored | None = None
-
-    @property
-    def training_rows(self) -> Array:
-        y = self.data.y[self.fold.train]
-        if not self.data.task.labels and not self.data.task.learnable(y, y):
-            raise SerError(f"Without fold '{self.fold.name}', all the ratings are the same.")
-        if not self.data.task.learnable(y, y):
-            raise SerError(
-                f"Without fold '{self.fold.name}', only one class is left to train on. Each class "
-                "needs recordings in two or more folds, and so from two or more speakers."
-            )
-        return self.fold.train
-
-
-def held_out_side(frontend: Frontend, task: FoldTask) -> tuple[Array, Pooling, list[str] | None]:
-    """The test rows through the front end, their pooling, and the labels on offer."""
-    data, fold = task.data, task.fold
-    X = frontend(select(data.views[0], fold.test), data.speakers_of(fold.test))
-    pooling = task.pooling[fold.test] if task.pooling else Pooling(fold.test, np.ones(len(X)))
-    return X, pooling, None if fold.classes is None else data.task.decode(fold.classes).tolist()
-
-
-def label_unscored(
-    model: Pipeline, assembler: Assembler, task: FoldTask, among: list[str] | None
-) -> list[str]:
-    if not (unscored := task.unscored):
-        return []
-    data, test = task.data, task.fold.test
-    X = model.scaler(
-        unscored.assembled(assembler, select(data.views[0], test), data.speakers_of(test))
-    )
-    return predict_held_out(model, X, unscored.pooling, among).predicted
-
-
 def run_fold(task: FoldTask) -> FoldResult:
-    data, fold = task.data, task.fold
-    trainer = Trainer(data, task.training_rows, task.recipe)
+    """Fit each contender on the fold's training side, and predict its test side."""
+    trainer = Trainer(task.data, task.training_rows, task.recipe)
     model = trainer.fit()
     frontend = trainer.frontend
-    X, pooling, among = held_out_side(frontend, task)
+    X = task.test_rows(frontend)
 
     outcomes: dict[str, Outcome] = {}
-    for name, contender in task.contenders.items():
+    for position, (name, contender) in enumerate(task.contenders.items()):
+        primary = position == 0
         method = contender.method(task.recipe.method)
-        pipeline = trainer.fit_rival(method) if outcomes else model
-        prior = None if outcomes else data.prior(fold.train, model.task.labels)
-        outcome = predict_held_out(pipeline, X, pooling, among, prior)
-        grid = dict(method.grid)
-        if pipeline.settings.get("dimension") != pipeline.dimension:  # then it has no more to give
-            grid.pop("dimension", None)
-        outcome = replace(outcome, edges=edges(grid, pipeline.settings, method.room))
+        pipeline = model if primary else trainer.fit_rival(method)
+        outcome = task.predict(pipeline, X, primary=primary)
+        outcome = replace(outcome, edges=_choices_at_edges(method, pipeline))
         solution = trainer.fitter.solution(method.narrowed(pipeline.settings), pipeline.settings)
         if solution and not contender.ablation:
             resized = (trainer.refit(method, pipeline, dimension=d) for d in method.sweep)
             outcome = replace(
                 outcome,
-                sweep=tuple(predict_held_out(one, X, pooling, among) for one in resized),
+                sweep=tuple(task.predict(refitted, X) for refitted in resized),
                 contribution=None if method.components else solution.contribution().tolist(),
             )
         outcomes[name] = outcome
 
-    scores = model.scaler.scores.tolist() if task.shown[0] else None
-    drawn = task.shown[1] and model.projection and data.task.labels
-    space = (
-        fold_space(frontend, model, data, (fold.train, fold.test), task.shown) if drawn else None
-    )
+    space = None
+    if task.shown.held_out and model.projection:
+        space = fold_space(frontend, model, task.data, task.fold, task.shown)
     return FoldResult(
-        outcomes,
-        trainer.by_speaker,
-        scores,
-        space,
-        label_unscored(model, frontend.assembler, task, among),
+        outcomes=outcomes,
+        tuned_by_speaker=trainer.by_speaker,
+        fisher_scores=model.scaler.scores.tolist() if task.shown.training else None,
+        space=space,
+        unscored=task.label_unscored(model, frontend.assembler),
     )
+
+
+def _choices_at_edges(method: Method, pipeline: Pipeline) -> Sequence[str]:
+    """The pipeline's settings that are at the end of their lists."""
+    grid = dict(method.grid)
+    if pipeline.settings.get("dimension") != pipeline.dimension:  # then it has no more to give
+        grid.pop("dimension", None)
+    return edges(grid, pipeline.settings, method.room)

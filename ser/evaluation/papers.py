@@ -1,11 +1,12 @@
 """The two papers' published figures, and our results read in the way that each reads its own."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from ser.evaluation.results import MethodResults, PaperRow, PaperTable, SweepPoint
-from ser.features.extractor import Extractor
+from ser.pipeline.dataset import Dataset
 
-# Table 2 of Xu et al. (2016), with the baseline from its text: rate and dimension.
+# Table 2 of Xu et al. (2016), with the unreduced rate from its text: rate and dimension.
 _LDDP: dict[str, dict[str, tuple[float, int | None]]] = {
     "emodb": {
         "none": (72.21, None),
@@ -41,16 +42,15 @@ _MATERIAL = {
 _ORDER = ("none", "pca", "kpca", "lpp", "dm", "lda", "mfa", "llddp", "klddp")
 
 
-def departures(
-    paper: str, corpus: str | None, recordings: int, classes: int, extractors: Sequence[Extractor]
-) -> Iterator[str]:
+def departures(paper: str, corpus: str | None, data: Dataset) -> Iterator[str]:
     """A sentence for each way in which a run is not the paper's experiment."""
-    if (material := _MATERIAL.get((paper, corpus or ""))) is None:
+    material = _MATERIAL.get((paper, corpus or ""))
+    if material is None:
         return
     their_recordings, their_classes = material
-    if [extractor.paper for extractor in extractors] != [paper]:
+    if [extractor.paper for extractor in data.extractors] != [paper]:
         yield f"The published figures are for the features of the {paper}-paper preset alone."
-    if classes != their_classes or abs(recordings / their_recordings - 1) > 0.05:
+    if len(data.task.labels) != their_classes or abs(len(data.y) / their_recordings - 1) > 0.05:
         yield (
             f"The published figures are for about {their_recordings} "
             f"recordings of {their_classes} emotions."
@@ -58,15 +58,20 @@ def departures(
 
 
 def standard_hit_rate(sweep: Sequence[SweepPoint]) -> tuple[float, float | None]:
-    """Equations 12 and 13: 95% of the best rate, and the dimension from which it always holds."""
+    """95% of the best rate, and the dimension from which it always holds (equations 12, 13)."""
     standard = 0.95 * max(point.wa for point in sweep)
     failing = max((point.dimension for point in sweep if point.wa < standard), default=0)
     holding = [point.dimension for point in sweep if point.dimension > failing]
     return standard, min(holding, default=None)
 
 
+def components_for_90(contribution: Sequence[float]) -> int:
+    """How many components it takes for their cumulative contribution to reach 90%."""
+    return 1 + len([share for share in contribution if share < 90])
+
+
 def paper_table(paper: str, corpus: str | None, methods: Mapping[str, MethodResults]) -> PaperTable:
-    """Published figures appear only for the corpus that they were measured on."""
+    """Our figures beside the paper's, which appear only for the corpus that they are from."""
     published = (_LDDP if paper == "lddp" else _GMM_SVM).get(corpus or "", {})
     rows = [
         _row(paper, name, methods[name], *published.get(name, (None, None)))
@@ -80,7 +85,7 @@ def paper_table(paper: str, corpus: str | None, methods: Mapping[str, MethodResu
         name=paper,
         source="Jiang et al. (2013), Table I",
         rows=rows,
-        components_for_90=1 + sum(share < 90 for share in curve) if curve else None,
+        components_for_90=components_for_90(curve) if curve else None,
         published_components_for_90=_COMPONENTS_FOR_90_PERCENT.get(corpus or ""),
     )
 
@@ -88,16 +93,18 @@ def paper_table(paper: str, corpus: str | None, methods: Mapping[str, MethodResu
 def _row(
     paper: str, name: str, ours: MethodResults, rate: float | None, dimension: int | None
 ) -> PaperRow:
-    row = PaperRow(
+    off_the_curve: dict[str, Any] = {}
+    if ours.sweep:
+        best = max(ours.sweep, key=lambda point: (point.wa, -point.dimension))
+        off_the_curve.update(best_rate=best.wa, best_dimension=best.dimension)
+        if paper == "gmm-svm":
+            standard, minimum = standard_hit_rate(ours.sweep)
+            off_the_curve.update(standard_hit_rate=standard, minimum_dimension=minimum)
+    return PaperRow(
         method=name,
         published_rate=rate,
         published_dimension=dimension,
         nested_rate=ours.wa,
         nested_dimension=ours.dimension,
+        **off_the_curve,
     )
-    if ours.sweep:
-        best = max(ours.sweep, key=lambda point: (point.wa, -point.dimension))
-        row.best_rate, row.best_dimension = best.wa, best.dimension
-        if paper == "gmm-svm":
-            row.standard_hit_rate, row.minimum_dimension = standard_hit_rate(ours.sweep)
-    return row

@@ -1,7 +1,7 @@
 """An evaluation's results, which are `results.json`. Rates of labels are percentages.
 
-A field with a default is in the file only where it applies. Fields may be added within a format,
-but none is removed or given another meaning.
+A field with a default is in the file only if it was passed to its class, so it is passed only where
+it applies. Fields may be added within a format, but none is removed or given another meaning.
 """
 
 import json
@@ -11,7 +11,8 @@ from pydantic import BaseModel
 
 from ser.runtime.errors import SerError
 
-FORMAT, RATINGS_FORMAT = 1, 2  # the second lacks fields of the first, which only labels have
+FORMAT = 1
+RATINGS_FORMAT = 2  # it lacks the fields that only labels have
 
 Interval = list[float]  # the lower and upper bounds at 95%
 Number = int | float
@@ -58,7 +59,7 @@ class SpeakerRates(BaseModel):
 
 
 class CorpusRates(RatesWithIntervals):
-    """Also of a set of a split, or of a group in a breakdown."""
+    """The rates of a corpus, of a set of a split, or of a group in a breakdown."""
 
     recordings: int
     speakers: int = 0
@@ -77,7 +78,7 @@ class Ablation(BaseModel):
 
 
 class Bin(BaseModel):
-    """Of a reliability diagram."""
+    """One bin of a reliability diagram."""
 
     predictions: int
     confidence: float
@@ -130,7 +131,7 @@ class RatingRates(Concordance):
 
 
 class TargetRates(RatingRates):
-    """Its own rates are the means over the targets."""
+    """The rates of each target, and their means."""
 
     per_target: dict[str, RatingRates]
 
@@ -153,7 +154,7 @@ class RatingMethod(Chosen, TargetRates):
 
 
 class Gap(BaseModel):
-    """In UA or CCC."""
+    """The best group's lead over the worst, in UA or CCC."""
 
     best: str
     worst: str
@@ -285,13 +286,18 @@ class Results(Circumstances):
     paper: PaperTable | None = None
 
     @property
+    def targets(self) -> list[str]:
+        """The names of the ratings that were predicted: none."""
+        return []
+
+    @property
     def of_primary(self) -> MethodResults:
         """`methods[primary]`."""
         return self.methods[self.primary]
 
 
 class RatingResults(Circumstances):
-    """The same for ratings."""
+    """Every figure of an evaluation on ratings. The attributes are the keys of `results.json`."""
 
     targets: list[str]
     methods: dict[str, RatingMethod]
@@ -314,7 +320,7 @@ def to_json(results: AnyResults) -> str:
 
 
 def from_json(content: str | bytes, name: str) -> AnyResults:
-    """As any release wrote it. `name` says in messages where it came from."""
+    """Read results as any release wrote them. `name` says in messages where it came from."""
     try:
         stored = json.loads(content)
         if stored["format"] > RATINGS_FORMAT:
@@ -327,7 +333,7 @@ def from_json(content: str | bytes, name: str) -> AnyResults:
 
 
 def _unpack_names(stored: dict[str, Any]) -> None:
-    """0.1.0 kept two facts only inside text: `klddp-t0`, and `Speaker-dependent: 5 folds`."""
+    """Add the fields that 0.1.0 kept only inside text: `klddp-t0`, `Speaker-dependent: 5 folds`."""
     stored["protocol"]["kind"] = stored["protocol"]["description"].partition(":")[0]
     for name, method in stored["methods"].items():
         full, _, zeroed = name.partition("-")

@@ -1,6 +1,6 @@
 """Intervals and paired tests whose unit is the speaker.
 
-A speaker's clips are not independent, and neither are repeats that reuse them. So both work on
+A speaker's utterances are not independent, and neither are repeats that reuse them. So both work on
 sums for each speaker, such as a confusion matrix, pooled over the repeats.
 """
 
@@ -15,8 +15,8 @@ from ser.evaluation.metrics import RATES
 from ser.runtime.arrays import Array
 
 _RESAMPLES = 2_000
-_FLIPS = 10_000
-_AT_ONCE = 50  # of either
+_MAX_SIGN_FLIPS = 10_000
+_DRAWS_AT_ONCE = 50
 
 
 def intervals(
@@ -25,15 +25,19 @@ def intervals(
     """A 95% interval for each rate: Student's t times its standard error over resampled speakers.
 
     The bootstrap's own percentiles are far too narrow for a few speakers. And as speakers may
-    agree by luck, no interval is narrower than Wilson's for that many independent recordings, nor
+    agree by luck, no interval is narrower than Wilson's for that many independent utterances, nor
     UA's than that from its classes' own: a rare class is often all right, or all wrong.
     """
-    pooled, draws, bounds = by_speaker.sum(axis=0), resampled(by_speaker, random), {}
+    pooled = by_speaker.sum(axis=0)
+    draws = resampled(by_speaker, random)
+    bounds = {}
     for name, rate in RATES.items():
-        value, reach = float(rate(pooled)), reach_of(rate(draws), len(by_speaker))
-        low, high = wilson(value / 100, float(pooled.sum()) / repeats)
+        value = float(rate(pooled))
+        reach = reach_of(rate(draws), len(by_speaker))
         down, up = _reaches_of_ua(pooled / repeats) if name == "ua" else (0, 0)
-        low, high = min(value - max(reach, down), low), max(value + max(reach, up), high)
+        wilson_low, wilson_high = wilson(value / 100, float(pooled.sum()) / repeats)
+        low = min(value - max(reach, down), wilson_low)
+        high = max(value + max(reach, up), wilson_high)
         bounds[name] = [max(0, low), min(100, high)]
     return bounds
 
@@ -41,33 +45,42 @@ def intervals(
 def rating_intervals(
     by_speaker: Array, repeats: int, random: np.random.Generator
 ) -> dict[str, list[float]]:
-    """The same from `concordance.moments`: correlations by Fisher's z, and errors by their log.
+    """A 95% interval for each rate of ratings, from each speaker's `concordance.moments`.
 
-    None is narrower than that for as many independent recordings, with normal errors.
+    Correlations are taken on the scale of Fisher's z, and errors on that of their log. No interval
+    is narrower than that for as many independent utterances, with normal errors.
     """
-    pooled, draws, bounds = by_speaker.sum(axis=0), resampled(by_speaker, random), {}
-    count = max(pooled[0, 0] / repeats - 3, 1)
+    pooled = by_speaker.sum(axis=0)
+    draws = resampled(by_speaker, random)
+    freedom = max(pooled[0, 0] / repeats - 3, 1)
+    bounds = {}
     for name, rate in concordance.RATES.items():
         values = np.r_[rate(pooled), rate(draws)]
-        back: Callable[[Array], Array]
+        unscale: Callable[[Array], Array]
         if name == "rmse":
-            scaled, back, least = np.log(values + 1e-30), np.exp, 1.96 / np.sqrt(2 * count)
+            scaled = np.log(values + 1e-30)
+            unscale = np.exp
+            min_reach = 1.96 / np.sqrt(2 * freedom)
         else:
-            scaled, back, least = np.arctanh(values * (1 - 1e-9)), np.tanh, 1.96 / np.sqrt(count)
-        reach = min(max(reach_of(scaled[1:], len(by_speaker)), least), 20)
-        bounds[name] = back(scaled[0] + reach * np.array([-1, 1])).tolist()
+            scaled = np.arctanh(values * (1 - 1e-9))
+            unscale = np.tanh
+            min_reach = 1.96 / np.sqrt(freedom)
+        centre, drawn = scaled[0], scaled[1:]
+        reach = min(max(reach_of(drawn, len(by_speaker)), min_reach), 20)
+        bounds[name] = unscale(centre + reach * np.array([-1, 1])).tolist()
     return bounds
 
 
 def resampled(by_speaker: Array, random: np.random.Generator) -> Array:
-    """The pooled sums of each draw of as many speakers."""
-    n, pooled = len(by_speaker), by_speaker.sum(axis=0)
-    draws = (
-        random.multinomial(n, np.full(n, 1 / n), _AT_ONCE) for _ in range(_RESAMPLES // _AT_ONCE)
-    )
-    sums = np.vstack([counts @ by_speaker.reshape(n, -1) for counts in draws])
+    """The pooled sums of many draws, each of as many speakers, with replacement."""
+    n = len(by_speaker)
+    pooled = by_speaker.sum(axis=0)
+    sums = []
+    for _ in range(_RESAMPLES // _DRAWS_AT_ONCE):
+        times_drawn = random.multinomial(n, np.full(n, 1 / n), _DRAWS_AT_ONCE)
+        sums.append(times_drawn @ by_speaker.reshape(n, -1))
     # A trace of the whole keeps a rare class in the draws that miss it.
-    return sums.reshape(-1, *pooled.shape) + 1e-9 * pooled
+    return np.vstack(sums).reshape(-1, *pooled.shape) + 1e-9 * pooled
 
 
 def reach_of(draws: Array, speakers: int, doubt: float = 0.05) -> float:
@@ -77,22 +90,24 @@ def reach_of(draws: Array, speakers: int, doubt: float = 0.05) -> float:
 
 
 def _reaches_of_ua(confusion: Array) -> tuple[float, float]:
-    """Down and up, from each class's Clopper-Pearson interval, by adding their variances."""
+    """How far UA may be off, down and up, from each class's Clopper-Pearson interval."""
     counts = confusion.sum(axis=1)
-    right, counts = confusion.diagonal()[counts > 0], counts[counts > 0]
+    right = confusion.diagonal()[counts > 0]
+    counts = counts[counts > 0]
     lows = betaincinv(right + 1e-9, counts - right + 1, 0.025)
     highs = betaincinv(right + 1, counts - right + 1e-9, 0.975)
     gaps = 100 * (np.c_[lows, highs] - (right / counts)[:, None])
-    down, up = np.linalg.norm(gaps, axis=0) / len(counts)
+    down, up = np.linalg.norm(gaps, axis=0) / len(counts)  # their variances add up
     return float(down), float(up)
 
 
 def least_p(units: int, comparisons: int) -> float:
-    """The smallest that `paired_p_value` can give, after Holm's correction."""
+    """The smallest p that `paired_p_value` can give, after Holm's correction."""
     return min(1.0, comparisons * 2.0 ** (1 - min(units, 100)))
 
 
 def wilson(share: float, count: float) -> tuple[float, float]:
+    """Wilson's 95% interval, in percent, for a share of `count` independent trials."""
     pull = 1.96**2 / count
     centre = (share + pull / 2) / (1 + pull)
     reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
@@ -100,34 +115,43 @@ def wilson(share: float, count: float) -> tuple[float, float]:
 
 
 def paired_p_value(first: Array, second: Array, random: np.random.Generator) -> float:
-    """Two-sided, for a difference in UA, by swapping the two methods' results within speakers."""
+    """The two-sided p-value of a difference in UA, by swapping two methods within speakers.
+
+    Each method has a confusion matrix for each speaker.
+    """
     totals = first.sum(axis=(0, 2))
     gaps = np.diagonal(first - second, axis1=1, axis2=2) @ (1 / np.maximum(totals, 1))
-    return _swapped(gaps[np.abs(gaps) > 1e-12], lambda moved: moved, random)
+    return _p_by_swapping(gaps[np.abs(gaps) > 1e-12], lambda total_gap: total_gap, random)
 
 
 def paired_p_of_ccc(first: Array, second: Array, random: np.random.Generator) -> float:
-    """The same for the concordance, from `concordance.moments`."""
-    gaps, middle = (first - second) / 2, (first + second).sum(axis=0) / 2
+    """The two-sided p-value of a difference in CCC, from each speaker's `concordance.moments`."""
+    gaps = (first - second) / 2
+    middle = (first + second).sum(axis=0) / 2
     differ = np.abs(gaps).max(axis=(1, 2)) > 1e-12 * np.abs(middle).max()
-    return _swapped(
-        gaps[differ], lambda by: concordance.ccc(middle + by) - concordance.ccc(middle - by), random
-    )
+
+    def lead(total_gap: Array) -> Array:
+        return concordance.ccc(middle + total_gap) - concordance.ccc(middle - total_gap)
+
+    return _p_by_swapping(gaps[differ], lead, random)
 
 
-def _swapped(gaps: Array, lead: Callable[[Array], Array], random: np.random.Generator) -> float:
-    """How often the `lead` under a sum of the speakers' `gaps`, with random signs, is as large."""
+def _p_by_swapping(
+    gaps: Array, lead: Callable[[Array], Array], random: np.random.Generator
+) -> float:
+    """How often the `lead` is as large when the speakers' `gaps` are added with random signs."""
     observed = abs(lead(gaps.sum(axis=0))) - 1e-12
 
-    def extreme(signs: Array) -> int:
-        return int((np.abs(lead(np.tensordot(signs, gaps, 1))) >= observed).sum())
+    def count_as_large(signs: Array) -> int:
+        return int(np.count_nonzero(np.abs(lead(np.tensordot(signs, gaps, 1))) >= observed))
 
-    if 2 ** len(gaps) <= _FLIPS:
-        return extreme(np.array(list(itertools.product((1, -1), repeat=len(gaps))))) / 2 ** len(
-            gaps
-        )
-    draws = (random.integers(2, size=(_AT_ONCE, len(gaps))) for _ in range(_FLIPS // _AT_ONCE))
-    return (1 + sum(extreme(2 * heads - 1) for heads in draws)) / (_FLIPS + 1)
+    if 2 ** len(gaps) <= _MAX_SIGN_FLIPS:
+        all_signs = np.array(list(itertools.product((1, -1), repeat=len(gaps))))
+        return count_as_large(all_signs) / len(all_signs)
+    as_large = 0
+    for _ in range(_MAX_SIGN_FLIPS // _DRAWS_AT_ONCE):
+        as_large += count_as_large(2 * random.integers(2, size=(_DRAWS_AT_ONCE, len(gaps))) - 1)
+    return (1 + as_large) / (_MAX_SIGN_FLIPS + 1)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

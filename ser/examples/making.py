@@ -23,7 +23,7 @@ from ser.inference.restating import restate
 from ser.pipeline.adapting import MIN_RECORDINGS_TO_ADAPT, Base
 from ser.pipeline.assembly import check_speakers
 from ser.pipeline.dataset import UNKNOWN, Dataset, View, select
-from ser.pipeline.task import FEWEST_PER_LABEL, Classification, Regression, Targets, Task, Votes
+from ser.pipeline.task import MIN_PER_LABEL, Classification, Regression, Targets, Task, Votes
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError, some_of
 from ser.runtime.progress import log
@@ -114,7 +114,7 @@ def _task(targets: Targets, config: Config, *, adapting: bool) -> tuple[Task, Ar
     if config.corpus.target:
         return Regression.of(targets)
     kind = Votes if config.numeric else Classification
-    return kind.of(targets, MIN_RECORDINGS_TO_ADAPT if adapting else FEWEST_PER_LABEL)
+    return kind.of(targets, MIN_RECORDINGS_TO_ADAPT if adapting else MIN_PER_LABEL)
 
 
 def _about_votes(offered: Sequence[Utterance], used: Sequence[Utterance], task: Votes) -> list[str]:

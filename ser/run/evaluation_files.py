@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
-from ser.evaluation import results
-from ser.evaluation.held_out import Evaluation, prediction_rows
-from ser.evaluation.results import AnyResults
+from ser.evaluation.held_out import Evaluation
+from ser.evaluation.prediction_rows import prediction_rows
+from ser.evaluation.results import AnyResults, to_json
 from ser.runtime.text import csv_text
 from ser.store.folder import Content
 
-EVALUATION, RESULTS, PREDICTIONS = "evaluation", "results.json", "predictions.csv"
+EVALUATION = "evaluation"
+RESULTS = "results.json"
+PREDICTIONS = "predictions.csv"
 EVALUATION_FILES = tuple(
     f"{EVALUATION}/{name}"
     for name in (RESULTS, PREDICTIONS, "table.md", "table.csv", "table.tex", "report.html")
@@ -16,15 +18,14 @@ EVALUATION_FILES = tuple(
 
 
 def result_files(
-    described: AnyResults, evaluation: Evaluation, folder: Path, place: str, *, embed_audio: bool
+    results: AnyResults, evaluation: Evaluation, folder: Path, place: str
 ) -> dict[str, Content]:
-    """By name in the run `folder`, where they are bound for its sub-folder `place`."""
+    """The files' contents by their names in the run `folder`, all in its sub-folder `place`."""
     from ser.report.documents import report_files  # Matplotlib is slow to import
 
-    described.audio_embedded = embed_audio
     files = {
         PREDICTIONS: csv_text(prediction_rows(evaluation)),
-        RESULTS: results.to_json(described),
-        **report_files(described, folder / place, embed_audio=embed_audio),
+        RESULTS: to_json(results),
+        **report_files(results, folder / place, embed_audio=results.audio_embedded),
     }
     return {f"{place}/{name}": content for name, content in files.items()}

@@ -13,6 +13,7 @@ from ser.config.schema import START, Config
 from ser.corpora import Manifest
 from ser.corpora.left_out import report_left_out
 from ser.evaluation.cross_validation import cross_validate
+from ser.evaluation.describing import describe
 from ser.evaluation.grouping import check_groups
 from ser.evaluation.results import AnyResults, from_json
 from ser.examples.base import Start
@@ -136,7 +137,7 @@ class _Work:
 
     def evaluate(self, folds_key: str, *, embed_audio: bool) -> None:
         folder, (manifest, _) = self.update.folder, self._originals
-        results, evaluation = cross_validate(
+        evaluation = cross_validate(
             self._examples,
             manifest,
             self.recordings.with_contested,
@@ -144,7 +145,8 @@ class _Work:
             folder.folds,
             folds_key,
         )
-        files = result_files(results, evaluation, folder.path, EVALUATION, embed_audio=embed_audio)
+        results = describe(evaluation, audio_embedded=embed_audio)
+        files = result_files(results, evaluation, folder.path, EVALUATION)
         self.update.deliver("evaluate", files, precious=True)
 
     @cached_property

@@ -71,7 +71,7 @@ def test_a_model_is_not_tested_on_copies_of_its_training_clips(finished_run, cor
         signal = read(file)
         encode(Path("copies", file.relative_to(corpus)).with_suffix(".m4a"), 0.9 * signal, "aac")
     message = refusal("evaluate", "copies", "--model", finished_run / "model.ser")
-    assert "or on their copies" in " ".join(message.split())
+    assert "or on their duplicates" in " ".join(message.split())
 
 
 def test_nor_is_a_released_one(scratch):
@@ -80,7 +80,7 @@ def test_nor_is_a_released_one(scratch):
     for file in Path("recordings").rglob("*.flac"):
         write_wav(file, 0.9 * read(file))
     message = refusal("evaluate", "recordings", "--model", released / "0.1.0/default.ser")
-    assert "or on their copies" in " ".join(message.split())
+    assert "or on their duplicates" in " ".join(message.split())
 
 
 def test_the_segments_of_a_file_share_a_fold(scratch):

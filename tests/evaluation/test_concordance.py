@@ -17,7 +17,7 @@ from ser.evaluation.raters import (
     interval_alpha,
     nominal_alpha,
 )
-from ser.evaluation.scorecard import Truth, scorecard
+from ser.evaluation.scorecard import LabelCard, RatingCard, Truth
 from ser.evaluation.significance import paired_p_of_ccc, rating_intervals
 
 # Krippendorff (2011), "Computing Krippendorff's alpha-reliability": four observers, with gaps.
@@ -29,13 +29,13 @@ def lin(x, y):
     return 2 * np.cov(x, y, bias=True)[0, 1] / (x.var() + y.var() + (x.mean() - y.mean()) ** 2)
 
 
-def card_of(true, predicted, speakers):
+def card_of(true, predicted, speakers, kind=LabelCard):
     true, predicted, n = np.array(true), np.array(predicted), len(true)
     table = Predictions(
         *(np.arange(n), np.ones(n, int), np.full(n, "1"), predicted, np.zeros(n)),
         *(np.zeros(n, bool), predicted),
     )
-    return scorecard(table, Truth(true, {"speaker": np.array(speakers, str)}))
+    return kind(table, Truth(true, {"speaker": np.array(speakers, str)}))
 
 
 @pytest.mark.parametrize("origin", [0, 1e9])
@@ -103,7 +103,7 @@ def test_one_voter_against_the_rest_worked_by_hand():
 def test_one_rater_against_the_mean_of_the_rest(random):
     ratings = random.normal(size=(40, 1)) + random.normal(0, 0.6, (40, 3))
     predicted = ratings.mean(axis=1, keepdims=True) + random.normal(0, 0.3, (40, 1))
-    card = card_of(ratings.mean(axis=1, keepdims=True), predicted, np.arange(40) % 5)
+    card = card_of(ratings.mean(axis=1, keepdims=True), predicted, np.arange(40) % 5, RatingCard)
     found = among_raters(card, ratings.tolist(), 0)
     rest = ((ratings.sum(axis=1, keepdims=True) - ratings) / 2).ravel()
     assert found.one_rater.ccc == pytest.approx(lin(rest, ratings.ravel()))

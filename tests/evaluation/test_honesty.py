@@ -9,8 +9,9 @@ from support import dataset, fit_model, outputs
 
 from ser.config.load import validate
 from ser.config.schema import EvaluationSettings
-from ser.evaluation.label_results import summarise
-from ser.evaluation.nested import FoldTask, contenders, run_fold
+from ser.evaluation.contenders import contenders_of
+from ser.evaluation.label_results import summarise_labels
+from ser.evaluation.nested import FoldTask, run_fold
 from ser.evaluation.protocol import Fold, make_protocol
 from ser.evaluation.scorecard import Truth
 from ser.learning.classifiers import CLASSIFIERS
@@ -29,7 +30,7 @@ TEST, TRAIN = np.arange(24), np.arange(24, 144)
 
 
 def run(data, config, fold):
-    return run_fold(FoldTask(data, config.recipe, contenders(config), fold))
+    return run_fold(FoldTask(data, config.recipe, contenders_of(config), fold))
 
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
@@ -65,7 +66,9 @@ def evaluate(data):
     folds = make_protocol(data, config.evaluation, 0).folds
     outcomes = {"klddp": [run(data, config, fold).outcomes["klddp"] for fold in folds]}
     truth = Truth(data.task.decode(data.y), data.groups)
-    return dict(summarise(contenders(config), outcomes, folds, truth, 0, 0.05)["klddp"])
+    contenders = contenders_of(config)
+    methods = summarise_labels(contenders, outcomes, folds, truth, seed=0, false_alarms=0.05)
+    return dict(methods["klddp"])
 
 
 def with_folds(data, column):
