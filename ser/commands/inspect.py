@@ -227,7 +227,7 @@ def _corpus_problems(
 
 def plot_recording(path: Path, out: Path) -> Path:
     """Draw one recording's tracks into the run folder, and return the picture's path."""
-    from ser.report.waveform import tracks_plot
+    from ser.report.spectrogram import tracks_plot
 
     try:
         picture = tracks_plot(path.name, tracks(read(path)))

@@ -32,7 +32,10 @@ class Decisions:
 
 
 def decide_labels(
-    labels: list[str], if_equally_common: Callable[[list[str]], Array], pool: Pool, rules: LabelRules
+    labels: list[str],
+    if_equally_common: Callable[[list[str]], Array],
+    pool: Pool,
+    rules: LabelRules,
 ) -> Decisions:
     """Choose one of `labels` for each utterance.
 

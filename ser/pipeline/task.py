@@ -232,9 +232,7 @@ def _learnable_labels(targets: Targets, min_per_label: int) -> tuple[str, ...]:
     counts = Counter(target["label"] for target in targets if "label" in target)
     labels = sorted(counts)
     if len(labels) < 2:
-        found = (
-            f"every recording is labelled '{labels[0]}'" if labels else "no recording is usable"
-        )
+        found = f"every recording is labelled '{labels[0]}'" if labels else "no recording is usable"
         raise SerError(f"Learning needs at least two classes, but {found}.")
     scarce = [f"'{label}' has {counts[label]}" for label in labels if counts[label] < min_per_label]
     if scarce:

@@ -7,7 +7,7 @@ from ser.runtime.text import printable
 
 
 def by_voice(predictions: Sequence[Prediction]) -> dict[tuple[int, str], list[Prediction]]:
-    """Channels and speakers in order, and each one's predictions in order of time."""
+    """Group predictions by voice, in order. Each voice's are in order of time."""
     voices: dict[tuple[int, str], list[Prediction]] = {}
     for prediction in sorted(predictions, key=lambda p: (p.voice, p.start)):
         voices.setdefault(prediction.voice, []).append(prediction)
@@ -15,21 +15,18 @@ def by_voice(predictions: Sequence[Prediction]) -> dict[tuple[int, str], list[Pr
 
 
 def textgrid(predictions: Sequence[Prediction], duration: float) -> str:
-    """Praat's long text format, with an interval tier for each channel or speaker."""
+    """The timeline in Praat's long text format, with an interval tier for each voice."""
     duration = round(duration, 6)
     tiers = by_voice(predictions) or {(0, ""): []}
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', ""]
     lines += ["xmin = 0", f"xmax = {duration}", "tiers? <exists>", f"size = {len(tiers)}"]
     lines += ["item []:"]
-    for number, (voice, parts) in enumerate(tiers.items(), 1):
-        name = "-".join(
-            str(part) for part in ("emotion", voice[0], voice[1] and f"speaker-{voice[1]}") if part
-        )
-        intervals = list(_intervals(parts, duration))
+    for number, (voice, rows) in enumerate(tiers.items(), 1):
+        intervals = list(_intervals(rows, duration))
         lines += [
             f"    item [{number}]:",
             '        class = "IntervalTier"',
-            f"        name = {_quoted(name)}",
+            f"        name = {_quoted(_tier_name(voice))}",
             "        xmin = 0",
             f"        xmax = {duration}",
             f"        intervals: size = {len(intervals)}",
@@ -44,13 +41,30 @@ def textgrid(predictions: Sequence[Prediction], duration: float) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _intervals(parts: Sequence[Prediction], duration: float) -> Iterator[tuple[float, float, str]]:
-    """Praat wants a tier tiled exactly: no gaps, no overlaps and no interval of length 0."""
-    edges = [edge for part in parts for edge in ((part.start, ""), (part.end, part.text))]
+def _tier_name(voice: tuple[int, str]) -> str:
+    channel, speaker = voice
+    name = "emotion"
+    if channel:
+        name += f"-{channel}"
+    if speaker:
+        name += f"-speaker-{speaker}"
+    return name
+
+
+def _intervals(rows: Sequence[Prediction], duration: float) -> Iterator[tuple[float, float, str]]:
+    """The start, end and text of a tier's intervals.
+
+    Praat wants a tier tiled exactly: no gaps, no overlaps and no interval of length 0.
+    """
+    edges = []  # each time, with the text of what ends there
+    for row in rows:
+        edges += [(row.start, ""), (row.end, row.text)]
+    edges.append((duration, ""))
     start = 0.0
-    for time, label in [*edges, (duration, "")]:
-        if (end := min(round(time, 6), duration)) > start:
-            yield start, end, label
+    for time, text in edges:
+        end = min(round(time, 6), duration)
+        if end > start:
+            yield start, end, text
             start = end
 
 
@@ -59,16 +73,22 @@ def _quoted(text: str) -> str:
 
 
 def audacity_labels(predictions: Sequence[Prediction]) -> str:
-    """Start, end and text between tabs. There is one track, so the text says whose it is."""
-    return "".join(
-        f"{p.start:.6f}\t{p.end:.6f}\t{printable(p.text)}"
-        + (f" ({printable(whose)})\n" if (whose := voice_name(p.voice, "speaker ")) else "\n")
-        for p in sorted(predictions, key=lambda p: (p.start, p.voice))
-    )
+    """The timeline as Audacity's labels. There is one track, so the text says whose it is."""
+    lines = []
+    for row in sorted(predictions, key=lambda p: (p.start, p.voice)):
+        text = printable(row.text)
+        if whose := voice_name(row.voice, speaker_prefix="speaker "):
+            text += f" ({printable(whose)})"
+        lines.append(f"{row.start:.6f}\t{row.end:.6f}\t{text}\n")
+    return "".join(lines)
 
 
-def voice_name(voice: tuple[int, str], title: str = "") -> str:
+def voice_name(voice: tuple[int, str], speaker_prefix: str = "") -> str:
+    """Such as `Ann, channel 2`. It is empty if neither is known."""
     channel, speaker = voice
-    return ", ".join(
-        filter(None, [speaker and title + speaker, f"channel {channel}" if channel else ""])
-    )
+    parts = []
+    if speaker:
+        parts.append(speaker_prefix + speaker)
+    if channel:
+        parts.append(f"channel {channel}")
+    return ", ".join(parts)

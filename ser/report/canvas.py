@@ -1,4 +1,4 @@
-"""What every plot shares: its look, users' text made safe to draw, and repeatable files."""
+"""What every plot shares: its look, users' text empty safe to draw, and repeatable files."""
 
 import functools
 import io
@@ -13,18 +13,26 @@ from matplotlib.transforms import Bbox
 
 from ser.runtime.text import printable
 
-# Okabe and Ito's palette, with grey for its faint yellow. There is one marker more than there
-# are colours, so no pair comes round again before the 73rd class.
-_COLOURS = ("#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+# Okabe and Ito's palette, with grey for its faint yellow.
+VERMILION = "#D55E00"
+BLUE = "#0072B2"
+GREEN = "#009E73"
+ORANGE = "#E69F00"
+SKY = "#56B4E9"
+_COLOURS = (VERMILION, BLUE, GREEN, "#CC79A7", ORANGE, SKY, "#000000", "#999999")
+COLOUR_COUNT = len(_COLOURS)
+GREY = "#666666"  # for lines of reference
+# There is one marker more than there are colours, so no pair comes again before the 73rd class.
 _MARKERS = "os^Dv<P>X"
-VERMILION, BLUE, GREEN, _, ORANGE, SKY = _COLOURS[:6]
-GREY = "#666666"
-COLOURS = len(_COLOURS)
 
 # Matplotlib brings the first. The others are the usual systems' fonts for Chinese and Japanese.
 _FONTS = (
-    *("DejaVu Sans", "Microsoft YaHei", "Arial Unicode MS"),
-    *("Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
+    "DejaVu Sans",
+    "Microsoft YaHei",
+    "Arial Unicode MS",
+    "Noto Sans CJK JP",
+    "WenQuanYi Zen Hei",
+    "Droid Sans Fallback",
 )
 _LOOK = {
     "font.size": 9,
@@ -51,33 +59,34 @@ def marker(index: int) -> str:
 
 @contextmanager
 def look() -> Iterator[None]:
-    """To draw and save within. It also sets aside the user's own matplotlibrc."""
+    """Apply ser's style in place of the user's matplotlibrc. Both draw and save within it."""
     with style.context(["default", _LOOK | {"font.family": _fonts()}]):
         yield
 
 
 def figure(width: float, height: float, *title: str) -> Figure:
-    """In inches, with a line or more for each part of the title."""
-    made = Figure((width, height), layout="constrained")
+    """An empty figure, sized in inches, with a line or more for each part of its title."""
+    empty = Figure((width, height), layout="constrained")
     lines = [line for part in title for line in textwrap.wrap(legible(part, 200), int(12 * width))]
-    made.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=9.5, linespacing=1.4)
-    return made
+    empty.suptitle("\n".join(lines), x=0.01, ha="left", fontsize=9.5, linespacing=1.4)
+    return empty
 
 
-def legible(text: str, longest: int = 24) -> str:
-    """Short enough to leave room for the plot, with what no font has spelt out, not left blank."""
+def legible(text: str, max_characters: int = 24) -> str:
+    """Shorten text to leave room for the plot, and spell out the characters that no font has."""
     text = "".join(c if c.isascii() or _drawable(c) else ascii(c)[1:-1] for c in printable(text))
-    kept = longest // 2 - 1
-    return text if len(text) <= longest else f"{text[:kept]}…{text[-kept:]}"
+    kept = max_characters // 2 - 1
+    return text if len(text) <= max_characters else f"{text[:kept]}…{text[-kept:]}"
 
 
 def render(drawn: Figure, form: str, title: str = "", **options: Any) -> bytes:
-    """The same figure always gives the same bytes."""
+    """The figure as a file of this format. The same figure always gives the same bytes."""
     if engine := drawn.get_layout_engine():  # once, where saving would do it for each format
         engine.execute(drawn)
         drawn.set_layout_engine(None)
     metadata = {"CreationDate": None, "Title": " ".join(title.splitlines())}
-    drawn.savefig(file := io.BytesIO(), format=form, metadata=metadata, **options)
+    file = io.BytesIO()
+    drawn.savefig(file, format=form, metadata=metadata, **options)
     return file.getvalue()
 
 
@@ -86,7 +95,8 @@ def for_page_and_paper(drawn: Figure) -> dict[str, bytes]:
 
     The title, and so the protocol, stays in the PDF's properties.
     """
-    png, title = render(drawn, "png"), drawn.get_suptitle()
+    png = render(drawn, "png")
+    title = drawn.get_suptitle()
     heading = next(text for text in drawn.texts if text.get_text() == title)
     below = Bbox.from_bounds(0, 0, drawn.get_figwidth(), heading.get_window_extent().y0 / drawn.dpi)
     heading.set_visible(False)

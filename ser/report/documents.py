@@ -9,21 +9,25 @@ from ser.report.figures import figures
 from ser.report.latex import latex
 from ser.report.markup import csv, markdown
 from ser.report.page import page
+from ser.report.presentation import presentation_of
 from ser.report.tabulate import tables
 
 
 def report_files(results: AnyResults, place: Path, *, embed_audio: bool) -> dict[str, str | bytes]:
-    """By name within `place`, the folder that they are bound for. Nothing is written."""
-    tabled, drawn = tables(results), figures(results)
-    files: dict[str, str | bytes] = {f"figures/{name}": content for name, content in drawn.items()}
+    """The files' contents, by name within the folder `place`. Nothing is written."""
     protocol, features = results.protocol.description, wording.features(results)
     caption = f"{protocol} Features: {features}."
-    for name, table in tabled.items():
+    # A table in a file of its own must say what the page says once, at its top.
+    corpus = f"Corpus: {wording.corpus_name(results)}, {presentation_of(results).corpus_size}."
+    page_notes = [corpus, *wording.caveats(results)]
+
+    all_tables, pictures = tables(results), figures(results)
+    files: dict[str, str | bytes] = {f"figures/{name}": data for name, data in pictures.items()}
+    for name, table in all_tables.items():
         stem = "table" if name == "methods" else f"tables/{name}"
-        # A table in a file of its own must say what the page says once, at its top.
-        corpus = f"Corpus: {wording.corpus_name(results)}, {wording.corpus_size(results)}."
-        alone = replace(table, notes=[*table.notes, corpus, *wording.caveats(results)])
-        files[f"{stem}.md"], files[f"{stem}.tex"] = markdown(alone, caption), latex(alone, caption)
+        alone = replace(table, notes=[*table.notes, *page_notes])
+        files[f"{stem}.md"] = markdown(alone, caption)
+        files[f"{stem}.tex"] = latex(alone, caption)
         files[f"{stem}.csv"] = csv(alone, protocol=protocol, features=features)
-    files["report.html"] = page(results, tabled, drawn, place, embed_audio=embed_audio)
+    files["report.html"] = page(results, all_tables, pictures, place, embed_audio=embed_audio)
     return files

@@ -1,63 +1,87 @@
-"""The tables that only an evaluation of labels has."""
+"""The tables of an evaluation of labels."""
 
 import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from ser.evaluation.results import Results
+from ser.evaluation.results import Breakdown, CorpusRates, Results
+from ser.report import people
 from ser.report.headings import (
-    DIMENSION,
     F1,
-    METHOD,
     RECORDINGS,
     UA,
     WA,
-    P,
-    Record,
-    dimension,
     methods_table,
     named,
-    p_note,
     rate,
     table_of,
     with_interval,
 )
+from ser.report.paper_tables import ablation_table, beside_paper_table, sweep_table
 from ser.report.table import Column, Table
 
-_WIDEST_MATRIX = 80  # characters, beyond which the labels head the columns by number
+_MAX_MATRIX_CHARACTERS = 80  # in a wider one, numbers stand for the labels above the columns
 
 
 def label_tables(results: Results, run: Path | None) -> dict[str, Table]:
+    """The tables by name, in the order that they are shown. Some may have no rows."""
+    breakdowns = {
+        people.breakdown_name(column): _breakdown(results, column, breakdown)
+        for column, breakdown in results.by.items()
+    }
     return {
         "methods": _methods(results),
+        "raters": _raters(results),
+        "gaps": people.gaps_table(results, UA),
+        **breakdowns,
         "corpora": _corpora(results),
         "splits": _splits(results),
         "priors": _priors(results),
-        "paper": _paper(results),
-        "ablation": _ablation(results),
+        "paper": beside_paper_table(results),
+        "ablation": ablation_table(results),
         "emotions": _emotions(results),
         "detection": _detection(results, run),
         "confounds": _confounds(results),
         "speakers": _speakers(results),
         "confusion": _confusion(results),
-        "sweep": _sweep(results),
+        "sweep": sweep_table(results),
     }
 
 
-def _paper_rate(value: float) -> str:
-    return f"{value:.2f}"
-
-
-def _on_test_curve(*columns: Column) -> list[Column]:
-    return [replace(column, prefix="test_curve_") for column in columns]
-
-
 def _methods(results: Results) -> Table:
+    title = "Recognition rates (%)"
     meaning = (
         "WA: share of recordings right. UA: mean recall of the emotions; chance is "
         f"{results.chance:.1f}. F1: macro average."
     )
-    return methods_table(results, "Recognition rates (%)", (WA, UA, F1), UA, meaning)
+    return methods_table(
+        results, title, rates=(WA, UA, F1), tested=UA, meaning=meaning, learner="Classifier"
+    )
+
+
+def _raters(results: Results) -> Table:
+    notes = []
+    if results.distance_from_votes is not None:
+        notes.append(
+            f"The model's probabilities are {results.distance_from_votes:.1f}% away from the "
+            "shares of the votes (mean total variation distance)."
+        )
+    return people.raters_table(
+        {"label": results.raters} if results.raters else {},
+        [*with_interval(WA, UA), F1],
+        method=results.primary,
+        consensus="majority",
+        more_notes=notes,
+    )
+
+
+def _breakdown(results: Results, column: str, breakdown: Breakdown[CorpusRates]) -> Table:
+    return table_of(
+        f"Rates by {column}, {results.primary} (%)",
+        [Column("group", column), *people.size_columns(results), *with_interval(WA, UA)],
+        named("group", breakdown.groups),
+        *people.breakdown_notes(results, breakdown),
+    )
 
 
 def _corpora(results: Results) -> Table:
@@ -77,7 +101,7 @@ def _corpora(results: Results) -> Table:
             "UA, free: when the model chooses among all of its labels, as it does in use, and not "
             "only among those of the corpus."
         )
-    records = ({**one, "emotions": len(one["labels"])} for one in named("corpus", corpora))
+    records = [{**row, "emotions": len(row["labels"])} for row in named("corpus", corpora)]
     return table_of(f"Rates by corpus, {results.primary} (%)", columns, records, *notes)
 
 
@@ -141,72 +165,6 @@ def _confounds(results: Results) -> Table:
     )
 
 
-def _paper(results: Results) -> Table:
-    if not (paper := results.paper):
-        return table_of("", [], [])
-    published = [
-        Column("published_rate", "Rate", _paper_rate, "Published"),
-        Column("published_dimension", "Dim.", dimension, "Published"),
-    ]
-    off_curve = "Read off the test curve"
-    ours = [
-        Column("best_rate", "Best rate", _paper_rate, off_curve),
-        Column("best_dimension", "Dim.", dimension, off_curve),
-    ]
-    nested = [
-        Column("nested_rate", "Rate", _paper_rate, "Nested"),
-        Column("nested_dimension", "Dim.", dimension, "Nested"),
-    ]
-    notes = [
-        f"{off_curve}: our results with the dimension picked on the test folds, as in the paper, "
-        "which is optimistic. Nested: ours with it chosen inside the training folds; quote these. "
-        "Rates are WA. The method none is the unreduced baseline."
-    ]
-    if paper.name == "gmm-svm":
-        published = [
-            replace(published[0], heading="SHR", show=rate),
-            replace(published[1], heading="Min. dim."),
-        ]
-        ours[:0] = [
-            Column("standard_hit_rate", "SHR", _paper_rate, off_curve),
-            Column("minimum_dimension", "Min. dim.", dimension, off_curve),
-        ]
-        notes.append(
-            "SHR: standard hit rate, 95% of the best rate. Min. dim.: the dimension from which it "
-            "always holds; a share of the contribution counts as its mean dimension."
-        )
-        if count := paper.components_for_90:
-            theirs = paper.published_components_for_90
-            notes.append(
-                f"Principal components for 90% of the contribution: {count}"
-                + (f" (published: {theirs})." if theirs else ".")
-            )
-    if all(row.published_rate is None for row in paper.rows):
-        notes.append("The paper has no figures for these methods on this corpus.")
-    columns = [METHOD, *published, *_on_test_curve(*ours), *nested]
-    return table_of(f"Beside {paper.source} (%)", columns, map(dict, paper.rows), *notes)
-
-
-def _ablation(results: Results) -> Table:
-    methods = results.methods
-    variants = {"t": "no diffusion", "tau": "no local graph"}
-    records: dict[str, Record] = {}
-    for name, method in methods.items():
-        if ablation := method.ablation:
-            full = {"method": ablation.of, "variant": "full method"}
-            records.setdefault(ablation.of, full | dict(methods[ablation.of]))
-            records[name] = {"method": name, "variant": variants[ablation.setting]} | dict(method)
-    change = Column("ua_difference_from_full", "UA change", "{:+z.1f}".format)
-    p = replace(P, key="p_holm_from_full")
-    return table_of(
-        "Ablation: do diffusion and the local graph help? (%)",
-        [METHOD, Column("variant", "Variant"), WA, UA, change, p],
-        records.values(),
-        "t0 sets t = 0 and tau0 sets tau = 0. UA change: in points, from the full method above.",
-        p_note(results, UA, "the full method"),
-    )
-
-
 def _emotions(results: Results) -> Table:
     rates = [Column("recall", "Recall", rate), Column("precision", "Precision", rate), F1]
     return table_of(
@@ -226,24 +184,17 @@ def _speakers(results: Results) -> Table:
 
 def _confusion(results: Results) -> Table:
     labels, repeats = results.labels, results.protocol.repeats
-    numbered = max(map(len, labels)) + sum(len(label) + 2 for label in labels) > _WIDEST_MATRIX
+    confusion = results.of_primary.confusion
+    width = max(map(len, labels)) + sum(len(label) + 2 for label in labels)
+    numbered = width > _MAX_MATRIX_CHARACTERS
     columns = [
         Column(label, str(n) if numbered else label, str) for n, label in enumerate(labels, 1)
     ]
-    summed = f", summed over {repeats} repeats" * (repeats > 1)
+    summed = f", summed over {repeats} repeats" if repeats > 1 else ""
     return Table(
-        f"Confusion matrix, {results.primary}",
-        [Column("true", "True"), *columns],
-        [[label, *row] for label, row in zip(labels, results.of_primary.confusion, strict=True)],
-        [f"Rows are true emotions and columns predicted ones. Counts of recordings{summed}."],
-        numbered,
-    )
-
-
-def _sweep(results: Results) -> Table:
-    return table_of(
-        "Rate against dimension: test curves (%)",
-        [METHOD, DIMENSION, *_on_test_curve(WA, UA, F1)],
-        [{"method": n} | dict(point) for n, m in results.methods.items() for point in m.sweep],
-        "Every point is measured on the test folds, so the best of them is optimistic.",
+        title=f"Confusion matrix, {results.primary}",
+        columns=[Column("true", "True"), *columns],
+        rows=[[label, *row] for label, row in zip(labels, confusion, strict=True)],
+        notes=[f"Rows are true emotions and columns predicted ones. Counts of recordings{summed}."],
+        numbered=numbered,
     )

@@ -38,7 +38,13 @@ _FLOAT = r"""\begin{table}[ht]
 \end{table}"""
 
 # Only what the default font encoding has, so that the float works under any preamble.
-_SIGNS = {sign: "\\" + sign for sign in "&%#_{}"} | {
+_SIGNS = {
+    "&": r"\&",
+    "%": r"\%",
+    "#": r"\#",
+    "_": r"\_",
+    "{": r"\{",
+    "}": r"\}",
     "\\": r"\textbackslash{}",
     "$": r"{\char36}",
     "~": r"\textasciitilde{}",
@@ -47,44 +53,71 @@ _SIGNS = {sign: "\\" + sign for sign in "&%#_{}"} | {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     '"': r"\texttt{\char34}",
-    **{sign: f"{{{sign}}}" for sign in "[]*"},  # a row's first would be read as an option
+    "[": "{[}",  # at the start of a row, these three would be read as an option
+    "]": "{]}",
+    "*": "{*}",
     "`": "{}`{}",
     "\N{RIGHT SINGLE QUOTATION MARK}": "'",
-    **{"ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "\u0131": r"\i{}"},
-    **{"æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}"},
+    "\N{LATIN SMALL LETTER DOTLESS I}": r"\i{}",
+    "ß": r"\ss{}",
+    "ø": r"\o{}",
+    "Ø": r"\O{}",
+    "ł": r"\l{}",
+    "Ł": r"\L{}",
+    "æ": r"\ae{}",
+    "Æ": r"\AE{}",
+    "œ": r"\oe{}",
+    "Œ": r"\OE{}",
 }
-# From combining marks to the commands that set them.
-_ACCENTS = dict(
-    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327",
-        "`'^~=u.\"rHvdc", strict=True)
-)  # fmt: skip
+_ACCENT_COMMANDS = {
+    "\N{COMBINING GRAVE ACCENT}": "`",
+    "\N{COMBINING ACUTE ACCENT}": "'",
+    "\N{COMBINING CIRCUMFLEX ACCENT}": "^",
+    "\N{COMBINING TILDE}": "~",
+    "\N{COMBINING MACRON}": "=",
+    "\N{COMBINING BREVE}": "u",
+    "\N{COMBINING DOT ABOVE}": ".",
+    "\N{COMBINING DIAERESIS}": '"',
+    "\N{COMBINING RING ABOVE}": "r",
+    "\N{COMBINING DOUBLE ACUTE ACCENT}": "H",
+    "\N{COMBINING CARON}": "v",
+    "\N{COMBINING DOT BELOW}": "d",
+    "\N{COMBINING CEDILLA}": "c",
+}
 
 
 def latex(table: Table, protocol: str) -> str:
+    """The document, with a float for each page of rows. `protocol` ends their captions."""
     cells = table.cells
-    floats = [
-        _FLOAT
-        % {
-            "caption": _escape(f"{table.title}{', continued' * (first > 0)}. {protocol}"),
+    floats = []
+    for first in range(0, len(cells), _ROWS_PER_PAGE):
+        title = table.title if first == 0 else f"{table.title}, continued"
+        parts = {
+            "caption": _escape(f"{title}. {protocol}"),
             "alignment": "".join("r" if column.show else "l" for column in table.columns),
             "head": "\n".join(_head(table)),
             "body": "\n".join(_row(table, row) for row in cells[first : first + _ROWS_PER_PAGE]),
             "notes": _escape(" ".join(table.notes)),
         }
-        for first in range(0, len(cells), _ROWS_PER_PAGE)
-    ]
+        floats.append(_FLOAT % parts)
     return _DOCUMENT % "\n\\clearpage\n".join(floats)
 
 
 def _head(table: Table) -> Iterator[str]:
+    """The lines of headings: any groups with a rule under each, and then the columns."""
     if table.grouped:
-        yield _line(rf"\multicolumn{{{len(s)}}}{{c}}{{{_escape(g)}}}" for g, s in table.spans)
-        yield "".join(rf"\cmidrule(lr){{{s[0] + 1}-{s[-1] + 1}}}" for g, s in table.spans if g)
+        headings, rules = [], []
+        for group, members in table.spans:
+            headings.append(rf"\multicolumn{{{len(members)}}}{{c}}{{{_escape(group)}}}")
+            if group:
+                rules.append(rf"\cmidrule(lr){{{members[0] + 1}-{members[-1] + 1}}}")
+        yield _line(headings)
+        yield "".join(rules)
     yield _line(_escape(column.heading) for column in table.columns)
 
 
 def _row(table: Table, cells: list[str]) -> str:
-    """Among figures, a hyphen stands for a dash: a range, a minus or nothing to show."""
+    """One row. Among figures, a hyphen stands for a dash: a range, a minus or nothing to show."""
     return _line(
         _escape(cell).replace("-", "--") if column.show else _escape(cell)
         for column, cell in zip(table.columns, cells, strict=True)
@@ -101,11 +134,11 @@ def _escape(text: str) -> str:
 
 
 def _character(character: str) -> str:
-    """One that pdflatex cannot set is given by its code point, which keeps labels distinct."""
+    """Escape one character. If pdflatex cannot set it, its code point keeps labels distinct."""
     if character in _SIGNS or character.isascii():
         return _SIGNS.get(character, character)
     parts = unicodedata.normalize("NFD", character)
     base, mark = parts[0], parts[1:]
-    if base.isascii() and base.isalpha() and mark in _ACCENTS:
-        return f"\\{_ACCENTS[mark]}{{{base}}}"
+    if base.isascii() and base.isalpha() and mark in _ACCENT_COMMANDS:
+        return f"\\{_ACCENT_COMMANDS[mark]}{{{base}}}"
     return f"{{[U+{ord(character):04X}]}}"

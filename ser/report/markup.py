@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ser.report.table import Table
 from ser.runtime.text import csv_text, printable
@@ -34,18 +34,24 @@ def _escape(text: str) -> str:
 
 
 def csv(table: Table, **context: str) -> str:
-    """One figure in each cell, so an interval takes two. The `context` travels with every row."""
+    """The table with one figure in each cell, so that an interval takes two.
+
+    The `context` travels with every row.
+    """
     header: list[str] = []
-    columns: list[tuple[object, ...]] = []
+    columns: list[Sequence[object]] = []
     for column, values in zip(table.columns, zip(*table.rows, strict=True), strict=True):
+        # A confusion matrix has counts under its labels, one of which may end so too.
         if column.key.endswith("_interval") and not isinstance(values[0], int):
             header += [f"{column.key}_low", f"{column.key}_high"]
-            columns += zip(*(bounds or (None, None) for bounds in values), strict=True)
+            columns.append([bounds[0] if bounds else None for bounds in values])
+            columns.append([bounds[1] if bounds else None for bounds in values])
         else:
             header.append(column.prefix + column.key)
             columns.append(values)
-    rows = (
-        [*(round(v, 6) if isinstance(v, float) else v for v in row), *context.values()]
-        for row in zip(*columns, strict=True)
-    )
+    rows = [[*map(_rounded, row), *context.values()] for row in zip(*columns, strict=True)]
     return csv_text([[*header, *context], *rows])
+
+
+def _rounded(value: object) -> object:
+    return round(value, 6) if isinstance(value, float) else value

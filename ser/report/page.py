@@ -9,8 +9,9 @@ import jinja2
 from ser.config.render import inline
 from ser.config.schema import FEATURE_TABLE, Values
 from ser.corpora.unpack import paths_of
-from ser.evaluation.results import AnyResults, Clip, Results
+from ser.evaluation.results import AnyResults, Clip
 from ser.report import players, wording
+from ser.report.presentation import presentation_of
 from ser.report.table import Table
 from ser.runtime.text import printable
 
@@ -25,6 +26,7 @@ def page(
     *,
     embed_audio: bool,
 ) -> str:
+    """The page's HTML. `figures` are files by name, and `place` is the page's folder."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ser.report", "templates"),
         autoescape=True,
@@ -33,9 +35,10 @@ def page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    template = "labels.html" if isinstance(results, Results) else "ratings.html"
-    return environment.get_template(template).render(
+    presentation = presentation_of(results)
+    return environment.get_template(presentation.TEMPLATE).render(
         results=results,
+        corpus_size=presentation.corpus_size,
         primary=results.of_primary,
         wording=wording,
         tables=tables,
@@ -50,36 +53,40 @@ def page(
         ],
         embed_audio=embed_audio,
         config_file=_CONFIG_FILE,
-        **_recipe(results),
+        **_how_to_repeat(results),
     )
 
 
 def _sources(results: AnyResults, mistake: Clip, place: Path, embed_audio: bool) -> list[str]:
+    """The URLs for a mistake's player. There are none if its audio is not at hand."""
     recording = paths_of(Path(results.corpus.path), [mistake.file])[mistake.file]
     span = mistake.start, mistake.end
     if embed_audio:
-        return list(filter(None, [players.embedded(recording, span, mistake.channel)]))
+        url = players.embedded(recording, span, mistake.channel)
+        return [url] if url else []
     return players.linked(recording, span, place) if results.config["corpus.path"] else []
 
 
-def _recipe(results: AnyResults) -> dict[str, str | list[str]]:
-    """A given model keeps its own settings, and `ser evaluate` refuses them beside it."""
-    folders = results.config["corpus.path"]
-    sources = folders if isinstance(folders, list) else filter(None, [folders])
-    command = ["ser", "evaluate", *sources, "-c", _CONFIG_FILE]
-    settings, of_model = results.config, {}
-    if model := results.model:
-        command += ["--model", model]
-        of_model = {
-            key: value
-            for key, value in settings.items()
-            if not key.startswith(("corpus.", "evaluation.", FEATURE_TABLE))
-        }
-        settings = {key: value for key, value in settings.items() if key not in of_model}
+def _how_to_repeat(results: AnyResults) -> dict[str, str | list[str]]:
+    """The command and the settings that give these results again."""
+    folders = results.config["corpus.path"] or []
+    if not isinstance(folders, list):
+        folders = [folders]
+    command = ["ser", "evaluate", *folders, "-c", _CONFIG_FILE]
+    if results.model:
+        command += ["--model", results.model]
+
+    # A given model keeps its own settings, and `ser evaluate` refuses them beside it.
+    settings, model_settings = {}, {}
+    for key, value in results.config.items():
+        if results.model and not key.startswith(("corpus.", "evaluation.", FEATURE_TABLE)):
+            model_settings[key] = value
+        else:
+            settings[key] = value
     return {
         "command": shlex.join(command),
         "settings": _yaml(settings | {"seed": results.seed}),
-        "model_settings": _yaml(of_model),
+        "model_settings": _yaml(model_settings),
     }
 
 

@@ -1,94 +1,81 @@
-"""The tables about people, for labels and ratings alike: groups of speakers, and the raters."""
+"""What labels and ratings share in the tables about people: groups of speakers, and the raters."""
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ser.evaluation.results import AnyResults, Breakdown, Raters, RatingResults, Results
-from ser.report.headings import (
-    CCC,
-    F1,
-    RECORDINGS,
-    RMSE,
-    UA,
-    WA,
-    R,
-    named,
-    table_of,
-    with_interval,
-)
-from ser.report.rating_tables import by_target, target_column
+from ser.evaluation.results import AnyResults, Breakdown, Raters
+from ser.report.headings import RECORDINGS, coefficient, table_of, with_interval
 from ser.report.table import Column, Table
 
-
-def people_tables(results: AnyResults) -> dict[str, Table]:
-    made = {"raters": _raters(results), "gaps": _gaps(results)}
-    for name, breakdown in results.by.items():
-        stem = re.sub(r"\W+", "-", name.casefold()).strip("-")[:40]
-        made[f"by-{stem}"] = _breakdown(results, name, breakdown)
-    return made
+_MAX_NAME_CHARACTERS = 40
 
 
-def _breakdown(results: AnyResults, name: str, breakdown: Breakdown[Any]) -> Table:
-    first, size = Column("group", name), [RECORDINGS]
+def breakdown_name(column: str) -> str:
+    """The name of the table for a column of `evaluation.by`, fit for a file."""
+    stem = re.sub(r"\W+", "-", column.casefold()).strip("-")
+    return f"by-{stem[:_MAX_NAME_CHARACTERS]}"
+
+
+def size_columns(results: AnyResults) -> list[Column]:
+    """The columns that say how large each group of a breakdown is."""
     if results.corpus.speakers:
-        size.append(Column("speakers", "Speakers", str))
-    notes = [f"Intervals resample {results.protocol.resampled}."]
-    if results.protocol.resampled == "speakers" and any(
-        group.speakers < 2 for group in breakdown.groups.values()
-    ):
+        return [RECORDINGS, Column("speakers", "Speakers", str)]
+    return [RECORDINGS]
+
+
+def breakdown_notes(results: AnyResults, breakdown: Breakdown[Any]) -> list[str]:
+    resampled = results.protocol.resampled
+    notes = [f"Intervals resample {resampled}."]
+    if resampled == "speakers" and any(group.speakers < 2 for group in breakdown.groups.values()):
         notes.append("Those of a group with one speaker resample recordings.")
-    if isinstance(results, RatingResults):
-        columns = [first, *target_column(results.targets), *size, *with_interval(CCC), R, RMSE]
-        title, records = (
-            f"Ratings by {name}, {results.primary}",
-            by_target("group", breakdown.groups),
-        )
-    else:
-        columns = [first, *size, *with_interval(WA, UA)]
-        title, records = f"Rates by {name}, {results.primary} (%)", named("group", breakdown.groups)
-    return table_of(title, columns, records, *notes)
+    return notes
 
 
-def _gaps(results: AnyResults) -> Table:
-    figure = UA if isinstance(results, Results) else CCC
-    sides = [Column("column", "By"), Column("best", "Best"), Column("worst", "Worst")]
-    gaps = ((name, own.gap) for name, own in results.by.items() if own.gap)
+def gaps_table(results: AnyResults, headline: Column) -> Table:
+    """Each breakdown's gap in the headline rate."""
+    columns = [
+        Column("column", "By"),
+        Column("best", "Best"),
+        Column("worst", "Worst"),
+        *with_interval(Column("gap", "Gap", headline.show)),
+    ]
+    records = []
+    for column, breakdown in results.by.items():
+        if gap := breakdown.gap:
+            sides = {"column": column, "best": gap.best, "worst": gap.worst}
+            records.append({**sides, "gap": gap.difference, "gap_interval": gap.interval})
     return table_of(
-        f"Gaps in {figure.heading} between groups, {results.primary}",
-        [*sides, *with_interval(Column("gap", "Gap", figure.show))],
-        (
-            {"column": n, "gap": gap.difference, "gap_interval": gap.interval} | dict(gap)
-            for n, gap in gaps
-        ),
+        f"Gaps in {headline.heading} between groups, {results.primary}",
+        columns,
+        records,
         "The best group less the worst. The interval allows for their being picked from all the "
         "pairs. Where it includes 0, the gap may be chance. A group of one speaker gives none.",
     )
 
 
-def _raters(results: AnyResults) -> Table:
-    who, alpha = Column("scored", "Scored"), Column("alpha", "Alpha", CCC.show)
-    raters: dict[str, Raters[Any]]
-    if isinstance(results, RatingResults):
-        raters, rest = dict(results.raters), "mean"
-        columns = [who, *target_column(results.targets), *with_interval(CCC), R, RMSE, alpha]
-    else:
-        raters, rest = {"label": results.raters} if results.raters else {}, "majority"
-        columns = [who, *with_interval(WA, UA), F1, alpha]
+def raters_table(
+    by_target: Mapping[str, Raters[Any]],
+    rates: Sequence[Column],
+    *,
+    method: str,
+    consensus: str,
+    more_notes: Sequence[str] = (),
+) -> Table:
+    """One rater beside the `method`, both scored against the `consensus` of the other raters."""
     records = []
-    for target, own in raters.items():
-        records.append(
-            {"scored": "one rater", "target": target, "alpha": own.alpha} | dict(own.one_rater)
-        )
-        records.append({"scored": results.primary, "target": target} | dict(own.model))
-    notes = [
-        f"Each rater in turn is scored against the {rest} of the others, and the model against "
-        f"the same. Alpha: Krippendorff's, the raters' agreement; 1 is perfect and 0 is chance. "
-        f"It is over {own.recordings:,} recordings, with {own.answers:.1f} answers each."
-        for own in list(raters.values())[:1]
-    ]
-    if isinstance(results, Results) and results.distance_from_votes is not None:
+    for target, raters in by_target.items():
+        about = {"scored": "one rater", "target": target, "alpha": raters.alpha}
+        records.append(about | dict(raters.one_rater))
+        records.append({"scored": method, "target": target} | dict(raters.model))
+    notes = []
+    if by_target:
+        first = next(iter(by_target.values()))
         notes.append(
-            f"The model's probabilities are {results.distance_from_votes:.1f}% away from the "
-            "shares of the votes (mean total variation distance)."
+            f"Each rater in turn is scored against the {consensus} of the others, and the model "
+            "against the same. Alpha: Krippendorff's, the raters' agreement; 1 is perfect and 0 is "
+            f"chance. It is over {first.recordings:,} recordings, with {first.answers:.1f} answers "
+            "each."
         )
-    return table_of("The raters beside the model", columns, records, *notes)
+    columns = [Column("scored", "Scored"), *rates, Column("alpha", "Alpha", coefficient)]
+    return table_of("The raters beside the model", columns, records, *notes, *more_notes)

@@ -12,25 +12,26 @@ from rich.text import Text
 from ser.report.table import Table
 from ser.runtime.text import printable
 
-WIDTH = 80
+LINE_CHARACTERS = 80
 
-_WIDEST_TEXT = 28  # of one column
-_LONGEST_LIST = 24  # rows, beyond which a narrow table is set in several columns
-_GUTTER = 5
+_MAX_CELL_CHARACTERS = 28
+_MAX_ROWS_IN_ONE_BLOCK = 24  # a longer table that is narrow is set in blocks side by side
+_GUTTER_CHARACTERS = 5
 _RULED_HEAD = rich.box.Box("    \n    \n -- \n    \n    \n    \n    \n    \n", ascii=True)
 
-_console = Console(width=WIDTH)  # it looks up sys.stdout at each write
+_console = Console(width=LINE_CHARACTERS)  # it looks up sys.stdout at each write
 
 
 def say(text: str = "", *, bold: bool = False, bullet: str = "") -> None:
     """Print a paragraph. Bold shows only in a terminal."""
-    lines = Text(printable(text)).wrap(_console, WIDTH - len(bullet), overflow="fold")
+    lines = Text(printable(text)).wrap(_console, LINE_CHARACTERS - len(bullet), overflow="fold")
     for i, line in enumerate(lines):
         margin = " " * len(bullet) if i else bullet
         _console.out(margin + line.plain.rstrip(), style="bold" if bold else None, highlight=False)
 
 
 def show(table: Table, subtitle: str = "") -> None:
+    """Print a table with its title, notes and commands."""
     say()
     say(table.title, bold=True)
     if subtitle:
@@ -54,55 +55,70 @@ def _print(renderable: RenderableType) -> None:
 
 
 def _panels(table: Table) -> Iterator[list[int]]:
-    """As many columns at a time as fit, each time beside the names of the rows."""
-    texts = next((n for n, column in enumerate(table.columns) if n and column.show), 1)
-    names = list(range(1 if table.numbered or texts > 2 else texts))
-    columns = names
-    for _, members in table.spans[len(names) :]:
-        wide = _width(_laid_out(table, columns + members, table.cells)) > WIDTH
-        if wide and columns != names:
-            yield columns
-            columns = names
-        columns = columns + members
-    yield columns
+    """The indices of as many columns at a time as fit, each time with those that name the rows."""
+    naming = _naming_columns(table)
+    panel = naming
+    for _, members in table.spans[len(naming) :]:
+        too_wide = _width(_laid_out(table, panel + members, table.cells)) > LINE_CHARACTERS
+        if too_wide and panel != naming:
+            yield panel
+            panel = naming
+        panel = panel + members
+    yield panel
+
+
+def _naming_columns(table: Table) -> list[int]:
+    """The columns that name the rows: the first, and a second of text before the figures."""
+    is_figure = [column.show is not None for column in table.columns]
+    if not table.numbered and is_figure[1:3] == [False, True]:
+        return [0, 1]
+    return [0]
 
 
 def _abreast(table: Table, columns: Sequence[int]) -> RenderableType:
+    """These columns in one block or, if they are long and narrow, in several side by side."""
     cells = table.cells
     whole = _laid_out(table, columns, cells)
-    room = (WIDTH + _GUTTER) // (_width(whole) + _GUTTER)
-    if len(cells) <= _LONGEST_LIST or room < 2:
+    room = (LINE_CHARACTERS + _GUTTER_CHARACTERS) // (_width(whole) + _GUTTER_CHARACTERS)
+    if len(cells) <= _MAX_ROWS_IN_ONE_BLOCK or room < 2:
         return whole
     height = math.ceil(len(cells) / room)
     parts = (cells[first : first + height] for first in range(0, len(cells), height))
-    return Columns([_laid_out(table, columns, part) for part in parts], padding=(0, _GUTTER))
+    return Columns(
+        [_laid_out(table, columns, part) for part in parts], padding=(0, _GUTTER_CHARACTERS)
+    )
 
 
 def _laid_out(table: Table, columns: Sequence[int], cells: list[list[str]]) -> rich.table.Table:
-    """Groups of columns are tables side by side, each under its heading."""
+    """These columns as Rich's table. Groups are tables side by side, each under its heading."""
     cells = [_level(row, columns) for row in cells]
     if not table.grouped:
         return _ruled(table, columns, cells)
     grid = rich.table.Table.grid(padding=(0, 2, 0, 0))
-    spans = (span for span in table.spans if span[1][0] in columns)
-    grid.add_row(*(_ruled(table, members, cells, group or " ") for group, members in spans))
+    groups = [
+        _ruled(table, members, cells, title=group or " ")
+        for group, members in table.spans
+        if members[0] in columns
+    ]
+    grid.add_row(*groups)
     return grid
 
 
 def _level(row: list[str], columns: Sequence[int]) -> list[str]:
-    """Folded, with equally many lines in each cell, so that tables side by side stay in step."""
-    folded = {
-        i: Text(printable(row[i])).wrap(_console, _WIDEST_TEXT, overflow="fold") for i in columns
-    }
-    height = max(map(len, folded.values()))
-    lines = ([line.plain.rstrip() for line in folded.get(i, ())] for i in range(len(row)))
-    return ["\n".join(own + [""] * (height - len(own))) for own in lines]
+    """Fold these cells of a row to equally many lines, so that tables side by side stay in step."""
+    folded: list[list[str]] = [[] for _ in row]
+    for index in columns:
+        lines = Text(printable(row[index])).wrap(_console, _MAX_CELL_CHARACTERS, overflow="fold")
+        folded[index] = [line.plain.rstrip() for line in lines]
+    height = max(map(len, folded))
+    return ["\n".join(cell + [""] * (height - len(cell))) for cell in folded]
 
 
 def _ruled(
     table: Table, columns: Sequence[int], cells: list[list[str]], title: str = ""
 ) -> rich.table.Table:
-    made = rich.table.Table(
+    """These columns, with a rule under their headings."""
+    ruled = rich.table.Table(
         title=title,
         min_width=len(title),
         box=_RULED_HEAD,
@@ -110,16 +126,17 @@ def _ruled(
         padding=(0, 1, 0, 0),
         pad_edge=False,
     )
-    for column in (table.columns[i] for i in columns):
-        made.add_column(
+    for index in columns:
+        column = table.columns[index]
+        ruled.add_column(
             Text(printable(column.heading)),
             justify="right" if column.show else "left",
             overflow="fold",
-            max_width=_WIDEST_TEXT,
+            max_width=_MAX_CELL_CHARACTERS,
         )
     for row in cells:
-        made.add_row(*(Text(row[i]) for i in columns))
-    return made
+        ruled.add_row(*(Text(row[i]) for i in columns))
+    return ruled
 
 
 def _width(table: rich.table.Table) -> int:

@@ -18,17 +18,27 @@ def data_uri(kind: str, content: bytes) -> str:
 
 
 def linked(recording: Path, span: Span, place: Path) -> list[str]:
-    """URLs for a browser to try in turn. The first survives moving the folder `place`, and the
-    second moving it together with the recordings."""
-    place, (start, end), urls = place.resolve(), span, [recording.absolute().as_uri()]
+    """URLs of a span of a local file, for a page in the folder `place` to try in turn.
+
+    The first survives moving that folder, and the second moving it together with the recordings.
+    """
+    place = place.resolve()
+    urls = [recording.absolute().as_uri()]
     if recording.drive == place.drive:
-        urls.append(quote(os.fsencode(Path(os.path.relpath(recording, place)).as_posix())))
-    times = f"#t={start or 0},{end}" if end is not None else f"#t={start}" if start else ""
-    return [url + times for url in urls]
+        relative = Path(os.path.relpath(recording, place))
+        urls.append(quote(os.fsencode(relative.as_posix())))
+    return [url + _time_fragment(span) for url in urls]
+
+
+def _time_fragment(span: Span) -> str:
+    start, end = span
+    if end is not None:
+        return f"#t={start or 0},{end}"
+    return f"#t={start}" if start else ""
 
 
 def embedded(recording: Path, span: Span, channel: int | None) -> str | None:
-    """What was analysed, as a WAV. None if it can no longer be read, which is no reason to fail."""
+    """A data URL of what was analysed, or None if that can no longer be read."""
     [signal] = read_spans(recording, [span], channel)
     if isinstance(signal, AudioError):
         return None

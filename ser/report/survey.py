@@ -13,7 +13,7 @@ from ser.runtime.errors import counted
 
 @dataclass(frozen=True)
 class Survey:
-    """The counts are of usable recordings."""
+    """What a corpus holds. The counts are of its usable utterances."""
 
     source: str
     layout: str
@@ -27,7 +27,7 @@ class Survey:
     notes: list[str]
     problems: list[str]
     ratings: Mapping[str, list[float]] = field(default_factory=dict)  # by target
-    raters: Sequence[float] = ()  # how many, of each recording that has several
+    raters: Sequence[float] = ()  # how many, of each utterance that has several
 
 
 def print_facts(title: str, facts: Mapping[str, str]) -> None:
@@ -62,16 +62,19 @@ def _facts(survey: Survey) -> Iterator[tuple[str, str]]:
     if survey.corpora:
         yield "Corpora", _tally(survey.corpora)
     if survey.ratings:
-        ranges = (
-            f"{name} {min(own):.3g} to {max(own):.3g}" for name, own in survey.ratings.items()
-        )
+        ranges = [
+            f"{target} {min(ratings):.3g} to {max(ratings):.3g}"
+            for target, ratings in survey.ratings.items()
+        ]
         yield "Ratings", ", ".join(ranges)
     if raters := survey.raters:
         each = f"{statistics.fmean(raters):.1f} on average"
         yield "Raters", f"{each}, for {counted(len(raters), 'recording')}"
-    spread = f"each {min(seconds):.2f} to {max(seconds):.2f} s"
-    details = f" in all; {spread}, median {statistics.median(seconds):.2f} s"
-    yield "Duration", _duration(sum(seconds)) + details * (len(seconds) > 1)
+    duration = _duration(sum(seconds))
+    if len(seconds) > 1:
+        spread = f"each {min(seconds):.2f} to {max(seconds):.2f} s"
+        duration += f" in all; {spread}, median {statistics.median(seconds):.2f} s"
+    yield "Duration", duration
     yield "Sample rates", _tally({f"{rate} Hz": n for rate, n in survey.rates.items()})
     yield "Channels", _tally(survey.channels)
 
@@ -99,9 +102,10 @@ def _by_emotion(survey: Survey) -> Table:
 
 def _by_speaker(survey: Survey) -> Table:
     labels = survey.labels
-    columns = [Column("speaker", "Speaker"), *(Column(n, n, str) for n in ("All", *labels))]
+    columns = [Column("speaker", "Speaker"), Column("All", "All", str)]
+    columns += [Column(label, label, str) for label in labels]
     rows = [
-        [speaker, sum(own.values()), *(own.get(label, 0) for label in labels)]
-        for speaker, own in survey.speakers.items()
+        [speaker, sum(counts.values()), *(counts.get(label, 0) for label in labels)]
+        for speaker, counts in survey.speakers.items()
     ]
     return Table("Recordings by speaker", columns, rows)

@@ -1,6 +1,5 @@
 """A table as data, which every format renders in its own way."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ MISSING = "-"
 
 @dataclass(frozen=True)
 class Column:
-    """Without `show`, it holds text. With it, it holds figures, which are aligned on the right."""
+    """A column of text or, if it has `show` to write them, of figures aligned on the right."""
 
     key: str  # the heading in CSV, after `prefix`
     heading: str
@@ -24,7 +23,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """The first column names the rows."""
+    """Rows of values under columns, of which the first names the rows."""
 
     title: str
     columns: Sequence[Column]
@@ -36,7 +35,10 @@ class Table:
     @property
     def cells(self) -> list[list[str]]:
         """The rows as people read them."""
-        cells = [[c.text(v) for c, v in zip(self.columns, row, strict=True)] for row in self.rows]
+        cells = [
+            [column.text(value) for column, value in zip(self.columns, row, strict=True)]
+            for row in self.rows
+        ]
         if self.numbered:
             return [[f"{n} {name}", *rest] for n, (name, *rest) in enumerate(cells, 1)]
         return cells
@@ -44,9 +46,14 @@ class Table:
     @property
     def spans(self) -> list[tuple[str, list[int]]]:
         """Each group's heading and columns. A column outside any group stands by itself."""
-        groups = [column.group for column in self.columns]
-        runs = itertools.groupby(range(len(groups)), lambda i: groups[i] or i)
-        return [(groups[run[0]], run) for run in (list(run) for _, run in runs)]
+        spans: list[tuple[str, list[int]]] = []
+        for index, column in enumerate(self.columns):
+            if column.group and index > 0 and self.columns[index - 1].group == column.group:
+                _, members = spans[-1]
+                members.append(index)
+            else:
+                spans.append((column.group, [index]))
+        return spans
 
     @property
     def grouped(self) -> bool:

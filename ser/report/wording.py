@@ -11,36 +11,28 @@ from ser.runtime.errors import counted
 
 def corpus_name(results: AnyResults) -> str:
     corpus = results.corpus
-    path = Path(corpus.path)
-    folder = path.parent if FILING.fullmatch(path.name) and path.parent.name else path  # not `wav`
+    folder = Path(corpus.path)
+    if FILING.fullmatch(folder.name) and folder.parent.name:  # such as `wav`, which says nothing
+        folder = folder.parent
     return " + ".join(corpus.names) or corpus.known_as or folder.name
 
 
-def corpus_size(results: AnyResults) -> str:
-    corpus = results.corpus
-    speakers = counted(corpus.speakers, "speaker") if corpus.speakers else "unknown speakers"
-    if isinstance(results, Results):
-        what = f"of {counted(len(results.labels), 'emotion')}"
-    else:
-        what = f"rated for {', '.join(results.targets)},"
-    return f"{counted(corpus.recordings, 'recording')} {what} from {speakers}"
-
-
 def features(results: AnyResults) -> str:
-    """0.1.0 left their name to be worked out from the settings."""
+    """The name of the features. 0.1.0 left it to be worked out from the settings."""
     stated = {key: value for key, value in results.config.items() if key.startswith("features.")}
     return results.features or name_of(validate(stated).extractors)
 
 
 def setting(results: AnyResults) -> str:
-    """What stands under the title of every table and figure."""
+    """The line under the title of every table and figure."""
     return f"{short_protocol(results)}. Features: {features(results)}"
 
 
 def short_protocol(results: AnyResults) -> str:
-    """What a figure must never be quoted without."""
-    protocol = results.protocol
-    return protocol.kind + ", with per-speaker normalisation" * protocol.per_speaker
+    """The kind of protocol, which a figure must never be quoted without."""
+    if results.protocol.per_speaker:
+        return f"{results.protocol.kind}, with per-speaker normalisation"
+    return results.protocol.kind
 
 
 def caveats(results: AnyResults) -> list[str]:

@@ -11,7 +11,8 @@ from ser.pipeline.prediction import Prediction
 from ser.report import canvas
 from ser.report.documents import report_files
 from ser.report.figures import figures
-from ser.report.waveform import timeline_plot, tracks_plot
+from ser.report.spectrogram import tracks_plot
+from ser.report.waveform import timeline_plot
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # missing glyphs, failed layouts
 
