@@ -75,7 +75,7 @@ def cross_validate(
         notes=notes,
         utterances=examples.utterances,
         traits=examples.traits,
-        duplicates=examples.copies,
+        duplicates=examples.duplicates,
         contenders=contenders,
         outcomes={name: [fold.outcomes[name] for fold in folds] for name in contenders},
         contested=answers,

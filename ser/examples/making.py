@@ -40,7 +40,7 @@ class Examples:
     base: Base | None  # the model to adapt
     heard_speakers: set[str]  # who have recordings that it learnt from
     traits: list[Traits] | None  # this and the next: of each utterance
-    copies: Array  # a number that it shares with its duplicates
+    duplicates: Array  # a number that it shares with its duplicates
 
     @cached_property
     def for_model(self) -> CutCorpus:
@@ -103,7 +103,7 @@ def make_examples(
         base=base,
         heard_speakers=usable.heard_speakers,
         traits=usable.traits,
-        copies=usable.duplicates,
+        duplicates=usable.duplicates,
     )
     if config.recipe.landmarks and examples.for_model.data.size <= config.recipe.exact_rows:
         log.warning("training.landmarks has no effect within training.exact_rows.")
