@@ -44,7 +44,10 @@ def test_mono_saved_as_stereo_is_labelled_once(predict, talk, scratch, name, gai
 @pytest.mark.parametrize(("gains", "channel"), [((1, 0.3), "1"), ((0.4, 1), "2")])
 def test_speech_that_is_far_louder_on_one_channel_is_that_channels(predict, talk, gains, channel):
     write_wav("a.wav", np.outer(talk, gains))
-    apart, mixed = rows_of(predict("a.wav", "--per-channel").stdout), rows_of(predict("a.wav").stdout)
+    apart, mixed = (
+        rows_of(predict("a.wav", "--per-channel").stdout),
+        rows_of(predict("a.wav").stdout),
+    )
     spoken = [row for row in apart if row["label"] != "no-speech"]
     assert [(row["channel"], row["label"]) for row in spoken] == [
         (channel, row["label"]) for row in mixed

@@ -45,11 +45,15 @@ def test_a_test_folds_data_cannot_change_what_is_fitted(random, variant):
     assert to_bytes(fit_model(changed, TRAIN, variant)) == to_bytes(model)
 
     # The fold's predictions are that very model's, on the old data and on the new.
+    head = model.heads["labels"]
     for version in (data, changed):
         (outcome,) = run(version, config, Fold(1, "1", TEST, TRAIN)).outcomes.values()
         view = {name: rows[TEST] for name, rows in version.views[0].items()}
-        chances = outputs(model, view, version.speakers[TEST])
-        assert outcome.chosen == model.heads["labels"].pipeline.settings
+        # All rows at once, as in a fold: one at a time rounds differently in the last digit.
+        features = model.assembler([view], version.speakers[TEST])
+        chances = head.probabilities(head.scale(features, voices=()))
+        assert outputs(model, view, version.speakers[TEST]) == pytest.approx(chances, abs=1e-4)
+        assert outcome.chosen == head.pipeline.settings
         assert outcome.confidence == chances.max(axis=1).tolist()
         assert outcome.predicted == [model.labels[i] for i in chances.argmax(axis=1)]
 

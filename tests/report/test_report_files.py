@@ -89,7 +89,10 @@ def test_no_two_of_many_classes_look_alike():
 
 def test_three_hours_of_timeline_put_each_emotion_at_its_time():
     peaks = np.full((3 * 360_000, 2), 0.5, np.float32)
-    parts = [Prediction(1, 0, 1_000, "$_^$", 0.9), Prediction(1, 9_800, 10_800, "愤怒", 0.8)]
+    parts = [
+        Prediction(1, 0, 1_000, "$_^$", 0.9, {"$_^$": 0.9, "愤怒": 0.1}),
+        Prediction(1, 9_800, 10_800, "愤怒", 0.8, {"$_^$": 0.2, "愤怒": 0.8}),
+    ]
     png = timeline_plot("$_^$", peaks, [*parts, Prediction(2, 0, 10_800)], ["$_^$", "愤怒"])
     assert columns_of(png, canvas.colour(0)).max() < 0.2
     assert columns_of(png, canvas.colour(1)).min() > 0.85
@@ -97,7 +100,7 @@ def test_three_hours_of_timeline_put_each_emotion_at_its_time():
 
 def test_unfamiliar_speech_is_hatched():
     def ink(unfamiliar):
-        parts = [Prediction(None, 0, 10, "a", 1.0, unfamiliar=unfamiliar)]
+        parts = [Prediction(None, 0, 10, "a", 1.0, {"a": 1.0}, unfamiliar=unfamiliar)]
         pixels = imread(io.BytesIO(timeline_plot("a", np.ones((1_000, 1)), parts, ["a"])))[..., :3]
         return (np.abs(pixels - to_rgb(canvas.colour(0))).max(axis=2) < 0.2).sum()
 
