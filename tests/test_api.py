@@ -30,7 +30,8 @@ def test_a_model_in_memory_or_in_a_file_is_scored_on_other_recordings(corpus, sc
     model = ser.train([corpus], settings=QUICK | {"reduce.method": "lda"}, out="run")
     other = write_corpus(scratch / "other", seed=1)
     held, saved = (ser.evaluate(other, model=one) for one in (model, "run/model.ser"))
-    assert (held.primary, held.protocol.kind) == ("lda", "Cross-corpus")
+    assert held.primary == "lda"
+    assert held.protocol.kind == "Cross-corpus, unless the model heard these speakers"
     assert held.methods == saved.methods
 
 

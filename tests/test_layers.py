@@ -68,7 +68,7 @@ def test_imports_point_downwards(part):
 def test_no_code_outside_an_extractor_names_it(name):
     """Comments and help may. So may the table, and the module that draws the 408's contours."""
     own = Path(sys.modules[EXTRACTORS[name].__module__].__file__)
-    allowed = {own, *(PACKAGE / "features" / file for file in ("table.py", "tracks.py"))}
+    allowed = {own, *(PACKAGE / "features" / file for file in ("registry.py", "tracks.py"))}
     for path in set(PACKAGE.rglob("*.py")) - allowed:
         if own.name == "__init__.py" and own.parent == path.parent:
             continue

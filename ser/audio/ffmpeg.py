@@ -14,7 +14,7 @@ from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError
 from ser.runtime.progress import log
 
-_MOST_TRACKS = 16
+_MAX_TRACKS = 16
 
 
 @contextmanager
@@ -78,8 +78,8 @@ def _decodable(tracks: Sequence[Any]) -> list[int]:
     """Phones add a spatial copy of the first track, in a codec of their own, which is left."""
     if not tracks:
         raise AudioError("unreadable: the file has no sound track")
-    if len(tracks) > _MOST_TRACKS:
-        raise AudioError(f"unreadable: it has more than {_MOST_TRACKS} sound tracks")
+    if len(tracks) > _MAX_TRACKS:
+        raise AudioError(f"unreadable: it has more than {_MAX_TRACKS} sound tracks")
     if tracks[0].codec_context is None:
         raise AudioError("unreadable: FFmpeg has no decoder for its sound")
     if len(numbers := [n for n, track in enumerate(tracks) if track.codec_context]) < len(tracks):

@@ -28,10 +28,10 @@ _QUIET_POWER_RATIO = 10 ** (-30 / 10)  # to the loudest frame; quieter frames ge
 
 _WORD_BITS = 32
 _KEY_BITS = 24
-_MOST_SKETCHES_PER_KEY = 8  # which keeps the search linear
-_MOST_WRONG_SHARE = 0.28  # of the bits
+_MAX_SKETCHES_PER_KEY = 8  # which keeps the search linear
+_MAX_WRONG_SHARE = 0.28  # of the bits
 _LUCKY_SHARE = 0.35  # over the root of the number of words, it is taken off that share
-_FEWEST_WORDS = 5
+_MIN_WORDS = 5
 
 
 def fingerprint(speech: Array) -> Array:
@@ -85,8 +85,8 @@ class Sketches:
 
         query_words = np.count_nonzero(words) / _STRIDE_FRAMES
         shorter_words = np.minimum(self._loud_word_counts[recordings], query_words)
-        enough = shared_words >= np.maximum(shorter_words / 2, _FEWEST_WORDS)
-        allowed_words = _MOST_WRONG_SHARE * shared_words - _LUCKY_SHARE * np.sqrt(shared_words)
+        enough = shared_words >= np.maximum(shorter_words / 2, _MIN_WORDS)
+        allowed_words = _MAX_WRONG_SHARE * shared_words - _LUCKY_SHARE * np.sqrt(shared_words)
         alike = wrong_bits < _WORD_BITS * allowed_words
         return sorted(set(recordings[enough & alike].tolist()))
 
@@ -96,7 +96,7 @@ class Sketches:
         frames, keys = _keys(words)
         first = np.searchsorted(known_keys, keys, "left")
         stop = np.searchsorted(known_keys, keys, "right")
-        hits, ranks = np.nonzero(np.arange(_MOST_SKETCHES_PER_KEY) < (stop - first)[:, None])
+        hits, ranks = np.nonzero(np.arange(_MAX_SKETCHES_PER_KEY) < (stop - first)[:, None])
         places = known_places[first[hits] + ranks]
         recordings = self._recording_of_word[places]
         shifts = frames[hits] - _STRIDE_FRAMES * places

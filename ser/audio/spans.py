@@ -11,7 +11,7 @@ from ser.audio.lengths import Lengths, cuts
 from ser.runtime.arrays import Array
 
 _SURE_LOG_ODDS = 1.5
-_FEWEST_SURE_FRAMES = 8
+_MIN_SURE_FRAMES = 8
 _SHORTEST_UNSURE_BURST_FRAMES = 8
 _LONGEST_GAP_FRAMES = 25  # no piece spans a longer stretch without speech, whatever the pause
 _NON_SPEECH_DB = 15  # by which a frame counts as quieter, for cutting, if it is surely no speech
@@ -44,7 +44,7 @@ def piece_spans(history: History, speech: Span, lengths: Lengths, *, alone: bool
 
 def is_surely_speech(history: History, span: Span) -> bool:
     sure_frames = np.count_nonzero(history.log_odds(span.start, span.stop) > _SURE_LOG_ODDS)
-    return bool(sure_frames >= _FEWEST_SURE_FRAMES)
+    return bool(sure_frames >= _MIN_SURE_FRAMES)
 
 
 def _speech_frames(history: History, speech: Span) -> Array:

@@ -14,7 +14,7 @@ _SHORTEST_FRAMES = 10
 _VOWEL_RANGE_DB = 25.0  # below the loudest frame, in the low band
 _CONSONANT_RANGE_DB = 35.0  # below the loudest frame, in the full band
 _ABOVE_NOISE_DB = 6.0
-_LEAST_RANGE_DB = 12
+_MIN_RANGE_DB = 12
 _PEAK_FRAMES = 5  # so that a knock on the microphone doesn't set the peak
 _STEADY_FRAMES = 30
 _STEADY_RANGE_DB = 7.0
@@ -71,7 +71,7 @@ def _threshold(levels_db: Array, range_db: float) -> float:
     ranked = np.sort(levels_db)
     noise_db = ranked[len(ranked) // 20]
     peak_db = ranked[-min(_PEAK_FRAMES, len(ranked))]
-    return min(max(peak_db - range_db, noise_db + _ABOVE_NOISE_DB), peak_db - _LEAST_RANGE_DB)
+    return min(max(peak_db - range_db, noise_db + _ABOVE_NOISE_DB), peak_db - _MIN_RANGE_DB)
 
 
 def _reach(audible: Array) -> int:

@@ -10,7 +10,7 @@ from ser.audio.losses import BARE_FORMATS, Decoded, Losses
 from ser.runtime.errors import AudioError
 
 _WITHOUT_TIMESTAMPS = (*BARE_FORMATS, "avi")  # FFmpeg's guesses may skip
-_MOST_FAILED_READS = 100  # in a row
+_MAX_FAILED_READS = 100  # in a row
 _LAST_PACKET_BYTES = 8_192
 _LOUDEST_LOSSY_SAMPLE = 8.0  # 18 dB above full scale: only damage decodes to more
 _MAX_NEW_CHANNELS = 8  # that a track may change to part of the way through
@@ -77,7 +77,7 @@ class Track:
         import av
 
         failed_reads = 0
-        while failed_reads < _MOST_FAILED_READS:
+        while failed_reads < _MAX_FAILED_READS:
             try:
                 for packet in self._container.demux(self._stream):
                     if packet.size:

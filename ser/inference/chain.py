@@ -100,7 +100,8 @@ class Chain:
             speakers = np.array([speaker for speaker, _ in spoken.values()])
             check_speakers(speakers)
             X = np.array([piece.features for _, piece in spoken.values()])
-            self.model.assembler.normalise(X, speakers)
+            widths = [len(extractor.vector_names) for extractor in self.model.extractors]
+            self.model.assembler.normalise(X, speakers, widths)
             for (place, (_, piece)), features in zip(spoken.items(), X, strict=True):
                 encoded[place] = encoded[place][0], replace(piece, features=features)
         return iter(encoded)

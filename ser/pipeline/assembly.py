@@ -28,12 +28,12 @@ class Assembler:
             for row, out in enumerate(part):
                 np.concatenate(self._vectors(view, row), out=out)
             if self.per_speaker and speakers is not None:
-                self.normalise(part, speakers)
+                self.normalise(part, speakers, widths)
         return X
 
-    def normalise(self, X: Array, speakers: Array) -> None:
+    def normalise(self, X: Array, speakers: Array, widths: Sequence[int]) -> None:
         """Standardise each speaker's rows among themselves, in place."""
-        rescaled = self.standardised([len(extractor.vector_names) for extractor in self.extractors])
+        rescaled = self.standardised(widths)
         for speaker in np.unique(speakers):
             rows = X[speakers == speaker]
             spread = np.where(rescaled, deviations(rows), 1)

@@ -9,7 +9,7 @@ from ser.learning.fitting import Method
 SEARCH_LANDMARKS = 600  # enough to rank settings, at a fraction of the exact cost
 SEARCH_ROWS = 6_000
 
-_MOST_LANDMARKS = 2_000
+_MAX_LANDMARKS = 2_000
 _KERNEL_VALUES = 360_000_000  # rows times landmarks
 
 
@@ -30,7 +30,7 @@ class Recipe:
         """For the whole corpus's `rows`, so that the folds take the path that the model takes."""
         if rows <= self.exact_rows:
             return Approximation()
-        affordable = min(_MOST_LANDMARKS, max(SEARCH_LANDMARKS, _KERNEL_VALUES // rows))
+        affordable = min(_MAX_LANDMARKS, max(SEARCH_LANDMARKS, _KERNEL_VALUES // rows))
         return Approximation(self.landmarks or affordable, scalable=True)
 
     def coarsened(self, final: Approximation) -> Approximation:
