@@ -7,11 +7,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from ser.corpora.manifest import Manifest, Utterance
+from ser.corpora.manifest import DROPPED, Manifest, Utterance
 from ser.corpora.vocabulary import emotion_meant
 from ser.runtime.errors import SerError, suggest
-
-DROPPED = "label not kept"
 
 _UNKNOWN = re.compile(
     r"(?i)\W*(?:(?:speaker|spk)[ _-]?)?(?:unknown|unk|unidentified|none|anon(?:ymous)?|n/a)"

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 STRAY = "does not follow the naming"
 NO_FILE = "row without a file"
 TIE = "a tie between labels"
+DROPPED = "label not kept"
 
 
 class Cell(NamedTuple):
@@ -68,6 +69,14 @@ class Utterance:
     @property
     def span(self) -> tuple[float | None, float | None]:
         return self.start, self.end
+
+    @property
+    def usable_but_for_label(self) -> bool:
+        """Whether it is usable, or is left out only for a tie or for a label that is not kept.
+
+        Raters are compared on those too, so they are placed and filtered like the usable ones.
+        """
+        return not self.left_out or self.left_out in (TIE, DROPPED)
 
     @property
     def groups(self) -> dict[str, str | None]:

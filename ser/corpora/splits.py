@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from ser.corpora.labels import identity
@@ -27,45 +27,78 @@ def is_split(names: Collection[str]) -> bool:
 
 
 def with_split(manifest: Manifest) -> Manifest:
-    """The table's split column or else its fold column, or else the folders, if they name one."""
+    """Give each utterance its set of the corpus's split, if the corpus has one.
+
+    The split comes from the table's split column, or else its fold column, or else the folders.
+    """
     usable = manifest.usable
-    if any(one.split for one in usable):
-        lacking = {one.corpus for one in usable} - {one.corpus for one in usable if one.split}
-        if lacking:
-            whole = tuple(replace(one, split=None) for one in manifest.utterances)
-            note = f"No split is used, since {some_of(sorted(map(str, lacking)))} has none."
-            return replace(manifest, utterances=whole, caveats=(*manifest.caveats, note))
-        placed = _placed(manifest, {one.id: one.split for one in usable})
-        if {utterance.split for utterance in placed.usable} != {TRAIN}:
+    if any(utterance.split for utterance in usable):
+        return _from_split_column(manifest)
+    folds = {utterance.fold for utterance in usable if utterance.fold}
+    if is_split(folds):
+        return _from_fold_column(manifest)
+    if not folds:
+        folders = set(filter(None, map(_split_folder, usable)))
+        if is_split(folders):
+            return _from_folders(manifest, sorted(folders))
+    return _noting_unused_column(manifest)
+
+
+def _from_split_column(manifest: Manifest) -> Manifest:
+    corpora = {utterance.corpus for utterance in manifest.usable}
+    lacking = corpora - {utterance.corpus for utterance in manifest.usable if utterance.split}
+    if lacking:
+        return _without_split(manifest, f"{some_of(sorted(map(str, lacking)))} has none")
+    placed = _placed(manifest, lambda utterance: utterance.split)
+    if {utterance.split for utterance in placed.usable} == {TRAIN}:
+        return _without_split(placed, "only its training set has usable recordings")
+    return placed
+
+
+def _without_split(manifest: Manifest, why: str) -> Manifest:
+    utterances = tuple(replace(utterance, split=None) for utterance in manifest.utterances)
+    caveat = f"No split is used, since {why}."
+    return replace(manifest, utterances=utterances, caveats=(*manifest.caveats, caveat))
+
+
+def _from_fold_column(manifest: Manifest) -> Manifest:
+    placed = _placed(manifest, lambda utterance: utterance.fold)
+    utterances = tuple(replace(utterance, fold=None) for utterance in placed.utterances)
+    return replace(placed, utterances=utterances)
+
+
+def _from_folders(manifest: Manifest, folders: Sequence[str]) -> Manifest:
+    """Follow the folders only if they hold every usable recording and keep the speakers apart."""
+    if all(map(_split_folder, manifest.usable)):
+        placed = _placed(manifest, _split_folder)
+        shared = _shared_speakers(placed.usable)
+        if not shared:
             return placed
-        whole = tuple(replace(utterance, split=None) for utterance in placed.utterances)
-        note = "No split is used, since only its training set has usable recordings."
-        return replace(placed, utterances=whole, caveats=(*manifest.caveats, note))
-    if is_split({one.fold for one in usable if one.fold}):
-        unfolded = tuple(replace(one, fold=None) for one in manifest.utterances)
-        return _placed(replace(manifest, utterances=unfolded), {u.id: u.fold for u in usable})
-    folders = {utterance.id: _split_folder(utterance.file) for utterance in usable}
-    names = sorted({name for name in folders.values() if name})
-    if any(one.fold for one in usable) or not is_split(names):
-        if usable and (
-            header := next((h for h in usable[0].columns if "split" in h.lower()), None)
-        ):
-            note = f"The column '{header}' is not used: it does not name train, and dev or test."
-            return replace(manifest, caveats=(*manifest.caveats, note))
-        return manifest
-    if None in folders.values():
-        why = "some recordings are in none of them"
-    elif shared := _shared_speakers(_placed(manifest, folders).usable):
         why = f"they share speakers ({some_of(shared, 3)})"
     else:
-        return _placed(manifest, folders)
-    pooled = f"The folders {some_of(names)} are pooled, since {why}."
-    return replace(manifest, caveats=(*manifest.caveats, pooled))
+        why = "some recordings are in none of them"
+    caveat = f"The folders {some_of(folders)} are pooled, since {why}."
+    return replace(manifest, caveats=(*manifest.caveats, caveat))
 
 
-def _split_folder(file: str) -> str | None:
-    """The folder that names its part. A Parquet shard gives that as a column instead."""
-    return None if is_packed(file) else next(filter(part_of, file.split("/")[:-1]), None)
+def _noting_unused_column(manifest: Manifest) -> Manifest:
+    """Add a caveat if a column is called a split but names none."""
+    usable = manifest.usable
+    if not usable:
+        return manifest
+    headers = [header for header in usable[0].columns if "split" in header.lower()]
+    if not headers:
+        return manifest
+    caveat = f"The column '{headers[0]}' is not used: it does not name train, and dev or test."
+    return replace(manifest, caveats=(*manifest.caveats, caveat))
+
+
+def _split_folder(utterance: Utterance) -> str | None:
+    """The outermost of its folders that names a set, if any does."""
+    if is_packed(utterance.file):  # a Parquet shard gives its set as a column instead
+        return None
+    folders = utterance.file.split("/")[:-1]
+    return next(filter(part_of, folders), None)
 
 
 @functools.cache
@@ -78,23 +111,37 @@ def part_of(name: str) -> str | None:
     return next((part for part in (TRAIN, "test", DEV, "eval") if part in parts), None)
 
 
-def _placed(manifest: Manifest, typed: Mapping[str, str | None]) -> Manifest:
-    """`typed` has each usable utterance's part, by its id."""
-    parts = {name: part_of(name) for name in set(typed.values()) if name}
-    if odd := sorted(name for name, part in parts.items() if not part):
+def _placed(manifest: Manifest, name_of: Callable[[Utterance], str | None]) -> Manifest:
+    """Put each utterance into the set that `name_of` gives, and leave out those that have none."""
+    usable_names = set(filter(None, map(name_of, manifest.usable)))
+    if odd := sorted(name for name in usable_names if not part_of(name)):
         raise SerError(
             f"The split has '{odd[0]}', which is none of train, dev and test. Rename it, as in "
             f"test-{odd[0]}, or leave its cells empty to leave those recordings out."
         )
-    if "test" in parts.values() and DEV not in parts.values():  # then eval is the middle one
-        parts = {name: DEV if part == "eval" else part for name, part in parts.items()}
-    names = {n: part if part in (TRAIN, DEV) else identity(n) for n, part in parts.items()}
+    parts = set(map(part_of, usable_names))
+    eval_is_dev = "test" in parts and DEV not in parts  # then eval is the middle one
 
-    def placed(one: Utterance) -> Utterance:
-        split = names.get(typed.get(one.id) or "")
-        return replace(one, split=split, left_out=one.left_out or (None if split else NO_SPLIT))
+    def placed(utterance: Utterance) -> Utterance:
+        if not utterance.usable_but_for_label:
+            return replace(utterance, split=None)
+        split = _set_called(name_of(utterance) or "", eval_is_dev)
+        if split is None:
+            return replace(utterance, split=None, left_out=NO_SPLIT)
+        return replace(utterance, split=split)
 
     return replace(manifest, utterances=tuple(map(placed, manifest.utterances)))
+
+
+@functools.cache
+def _set_called(name: str, eval_is_dev: bool) -> str | None:
+    """`TRAIN`, `DEV`, a test set's name in its plain spelling, or None if it names no set."""
+    part = part_of(name)
+    if part == "eval" and eval_is_dev:
+        return DEV
+    if part in ("test", "eval"):
+        return identity(name)
+    return part
 
 
 def _shared_speakers(utterances: Collection[Utterance]) -> list[str]:

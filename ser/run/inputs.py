@@ -10,8 +10,7 @@ from ser.audio.read import sample_digest
 from ser.config.schema import ORDINARY, Config, CorpusSettings
 from ser.corpora import Manifest, Utterance, read_manifest
 from ser.corpora.files import list_audio
-from ser.corpora.labels import DROPPED
-from ser.corpora.manifest import TIE
+from ser.corpora.manifest import DROPPED, TIE
 from ser.corpora.tables.feature_rows import files_of, stand_in_root, with_rows
 from ser.corpora.tables.feature_table import FeatureTable
 from ser.corpora.tables.sheets import Sheet

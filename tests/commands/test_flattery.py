@@ -48,6 +48,28 @@ def test_random_votes_put_one_rater_at_chance(raters, setting, scratch, random):
     assert found["alpha"] == pytest.approx(0, abs=0.05)
 
 
+@pytest.mark.parametrize("source", ["split", "fold", "folders"])
+def test_random_votes_put_one_rater_at_chance_in_a_split(source, scratch, random):
+    sets = ["train", "dev", "test", "test"] * 300
+    table = pd.DataFrame(random.choice(LABELS, (1_200, 2)), columns=["rater1", "rater2"])
+    if source == "folders":
+        table["file"] = [f"{name}/{n}.wav" for n, name in enumerate(sets)]
+    else:
+        table["file"] = [f"{n}.wav" for n in range(1_200)]
+        table[source] = sets
+    table.to_csv("votes.csv", index=False)
+    features = pd.DataFrame(random.normal(size=(1_200, 3)), index=list(table["file"]))
+    features.add_prefix("f").to_csv("features.csv")
+    keep = "--set", "corpus.keep=anger,fear,neutral"
+    run_ser("evaluate", "--features", "features.csv", "--labels", "votes.csv", *FAST, *keep)
+    results = results_in("ser-run")
+    tested = table.iloc[np.array(sets) == "test"]
+    agreement = np.mean(tested["rater1"] == tested["rater2"])
+    assert results["protocol"]["name"] == "split"
+    assert results["raters"]["one_rater"]["wa"] == pytest.approx(100 * agreement, abs=2)
+    assert results["raters"]["one_rater"]["ua"] == pytest.approx(25, abs=5)
+
+
 def test_the_model_meets_the_same_recordings_as_the_raters(scratch, random):
     """It always knows the truth, which each of two raters gives 70% of the time."""
     truth = random.integers(4, size=1_200)

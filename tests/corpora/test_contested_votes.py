@@ -1,0 +1,40 @@
+"""Ties and dropped labels return in the raters' table, so they are placed and filtered too."""
+
+import pytest
+
+from ser.corpora.manifest import DROPPED, TIE
+from ser.corpora.splits import NO_SPLIT
+
+VOTES = {"clear": ("sad", "sad", "calm"), "tie": ("sad", "calm", ""), "odd": ("odd", "odd", "sad")}
+RATERS = "rater1,rater2,rater3"
+
+
+def places(manifest):
+    return {u.file: (u.split, u.fold, u.left_out) for u in manifest.utterances}
+
+
+@pytest.mark.parametrize("source", ["split", "fold", "folders"])
+def test_tied_and_dropped_recordings_get_their_set_of_the_split(read_rows, source):
+    sets = {"Training": "train", "eval": "dev", "Test": "test"}
+    reasons = {"clear": None, "tie": TIE, "odd": DROPPED}
+    rows, expected = [], {}
+    for name, split in sets.items():
+        for kind, votes in VOTES.items():
+            if source == "folders":
+                rows.append([f"{name}/{kind}.wav", *votes])
+            else:
+                rows.append([f"{len(rows)}.wav", *votes, name])
+            expected[rows[-1][0]] = (split, None, reasons[kind])
+    header = f"file,{RATERS}" if source == "folders" else f"file,{RATERS},{source}"
+    assert places(read_rows(header, rows, drop=["odd"])) == expected
+
+
+@pytest.mark.parametrize("kind", ["tie", "odd"])
+@pytest.mark.parametrize(
+    ("cell", "split"), [("", None), ("spare", None), ("val", "dev"), ("test2", "test2")]
+)
+def test_a_set_that_no_usable_recording_has_is_no_error(read_rows, kind, cell, split):
+    rows = [(*VOTES["clear"], "train"), (*VOTES["clear"], "test"), (*VOTES[kind], cell)]
+    last = read_rows(f"{RATERS},split", rows, drop=["odd"] if kind == "odd" else []).utterances[-1]
+    assert last.split == split
+    assert (last.left_out == NO_SPLIT) == (split is None)
