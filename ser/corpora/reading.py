@@ -105,18 +105,26 @@ def read_manifest(
         utterances = choose_labels(utterances, keep, drop, matched)
     if speakers:
         utterances = with_speaker_columns(utterances, speakers, sources)
-    if excluded := set(map(loose_path, exclude)):
-        utterances = [
-            one
-            if one.left_out or excluded.isdisjoint(tails(loose_path(one.file)))
-            else replace(one, left_out=EXCLUDED)
-            for one in utterances
-        ]
+    if exclude:
+        utterances = _without_excluded(utterances, exclude)
     utterances = _with_unpacked(root, utterances)
     utterances.sort(key=lambda one: (one.file, one.start or 0, one.end or 0, one.channel or 0))
     manifest = with_split(replace(manifest, utterances=tuple(utterances)))
     manifest = with_doubts(manifest, questions, Scales(scale, target))
     return replace(manifest, caveats=(*manifest.caveats, *unmatched_labels(manifest)))
+
+
+def _without_excluded(utterances: Sequence[Utterance], exclude: Sequence[str]) -> list[Utterance]:
+    """Leave out the recordings whose paths end in one of these, in any case or extension."""
+    excluded = set(map(loose_path, exclude))
+
+    def checked(utterance: Utterance) -> Utterance:
+        named = excluded.intersection(tails(loose_path(utterance.file)))
+        if named and utterance.usable_but_for_label:
+            return replace(utterance, left_out=EXCLUDED)
+        return utterance
+
+    return [checked(utterance) for utterance in utterances]
 
 
 def _with_unpacked(root: Path, utterances: Sequence[Utterance]) -> list[Utterance]:

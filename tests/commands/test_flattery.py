@@ -70,6 +70,16 @@ def test_random_votes_put_one_rater_at_chance_in_a_split(source, scratch, random
     assert results["raters"]["one_rater"]["ua"] == pytest.approx(25, abs=5)
 
 
+def test_excluded_recordings_stay_out_of_the_raters_table(scratch, random):
+    votes, features = random.integers(4, size=(400, 2)), random.normal(size=(400, 3))
+    excluded = ",".join(f"{n}.wav" for n in range(200))
+    found = evaluate_votes(votes, features, *FAST, "--set", f"corpus.exclude={excluded}")
+    assert found["recordings"] == 200
+    assert found["one_rater"]["wa"] == pytest.approx(
+        100 * np.mean(votes[200:, 0] == votes[200:, 1])
+    )
+
+
 def test_the_model_meets_the_same_recordings_as_the_raters(scratch, random):
     """It always knows the truth, which each of two raters gives 70% of the time."""
     truth = random.integers(4, size=1_200)

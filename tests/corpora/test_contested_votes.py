@@ -2,7 +2,9 @@
 
 import pytest
 
-from ser.corpora.manifest import DROPPED, TIE
+from ser.corpora.corpus_folder import NO_SPEAKER
+from ser.corpora.manifest import DROPPED, STRAY, TIE
+from ser.corpora.reading import EXCLUDED
 from ser.corpora.splits import NO_SPLIT
 
 VOTES = {"clear": ("sad", "sad", "calm"), "tie": ("sad", "calm", ""), "odd": ("odd", "odd", "sad")}
@@ -38,3 +40,18 @@ def test_a_set_that_no_usable_recording_has_is_no_error(read_rows, kind, cell, s
     last = read_rows(f"{RATERS},split", rows, drop=["odd"] if kind == "odd" else []).utterances[-1]
     assert last.split == split
     assert (last.left_out == NO_SPLIT) == (split is None)
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"exclude": [f"{kind}.flac" for kind in VOTES]}, EXCLUDED),
+        ({"pattern": "{speaker}/*"}, STRAY),
+        ({"layout": "speaker"}, NO_SPEAKER),
+    ],
+)
+def test_every_filter_overrides_a_tie_and_a_dropped_label(read_rows, settings, reason):
+    kept = [(f"{name}/{n}.wav", *VOTES["clear"]) for name in ("ann", "bob") for n in range(3)]
+    filtered = [(f"{kind}.wav", *votes) for kind, votes in VOTES.items()]
+    manifest = read_rows(f"file,{RATERS}", kept + filtered, drop=["odd"], **settings)
+    assert manifest.left_out == {reason: ["clear.wav", "odd.wav", "tie.wav"]}
