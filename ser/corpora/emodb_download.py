@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
-from ser.corpora.known import EMODB_FILES
+from ser.corpora.emodb_check import EMODB_FILES
 from ser.runtime.atomic import write_atomically
 from ser.runtime.errors import SerError
 from ser.runtime.limits import MEGABYTE
@@ -22,7 +22,7 @@ URLS = (
 _DIGEST = "079b1534722080c5ef78d9cd981850978fc609c7d3bc5651518ffd9cd8491321"
 _NAME = re.compile(r"\d\d[ab]\d\d[A-Z][a-z]\.wav")
 _USUAL_BYTES = 40 * MEGABYTE
-_MOST_BYTES = 200 * MEGABYTE  # packed or unpacked; the recordings take 48 MB
+_MAX_BYTES = 200 * MEGABYTE  # packed or unpacked; the recordings take 48 MB
 
 
 def download_emodb(target: Path, url: str | None = None) -> Path:
@@ -32,15 +32,17 @@ def download_emodb(target: Path, url: str | None = None) -> Path:
         if folder.exists() and any(folder.iterdir()):
             _check_existing(folder)
         else:
-            _save(_first_good_copy(URLS if url is None else (url,)), folder)
+            urls = URLS if url is None else (url,)
+            _save(_from_first_good_mirror(urls), folder)
     except OSError as error:
         raise SerError(f"Cannot put EMO-DB in {folder}: {error.strerror}.") from None
     return folder
 
 
 def _check_existing(folder: Path) -> None:
+    paths = [path for path in folder.iterdir() if _NAME.fullmatch(path.name)]
     try:
-        _verify({p.name: p.read_bytes() for p in folder.iterdir() if _NAME.fullmatch(p.name)})
+        _verify({path.name: path.read_bytes() for path in paths})
     except SerError as error:
         raise SerError(
             f"{folder} exists and is not a complete EMO-DB: {error}. "
@@ -49,7 +51,8 @@ def _check_existing(folder: Path) -> None:
     log.info(f"EMO-DB is already in {folder}.")
 
 
-def _first_good_copy(urls: tuple[str, ...]) -> dict[str, bytes]:
+def _from_first_good_mirror(urls: tuple[str, ...]) -> dict[str, bytes]:
+    """Return the verified recordings, by name, from the first of the `urls` that has them."""
     failures = []
     for url in urls:
         try:
@@ -69,13 +72,14 @@ def _fetch(url: str) -> io.BytesIO:
         stated_bytes = int(response.headers.get("Content-Length", 0))
         with progress("Downloading EMO-DB", stated_bytes or _USUAL_BYTES) as advance:
             for block in blocks(response):
-                advance(archive.write(block))
+                archive.write(block)
+                advance(len(block))
                 _check_size(max(stated_bytes, archive.tell()))
     return archive
 
 
 def _unpack(archive: io.BytesIO) -> dict[str, bytes]:
-    """The recordings by bare name: no path from the archive ever reaches the disk."""
+    """Return the recordings by their bare names: no path from the archive ever reaches the disk."""
     import zipfile
     import zlib
 
@@ -90,8 +94,8 @@ def _unpack(archive: io.BytesIO) -> dict[str, bytes]:
         raise SerError("not a readable ZIP archive") from None
 
 
-def _check_size(size: int) -> None:
-    if size > _MOST_BYTES:
+def _check_size(size_bytes: int) -> None:
+    if size_bytes > _MAX_BYTES:
         raise SerError("far larger than EMO-DB")
 
 
@@ -103,7 +107,8 @@ def _verify(recordings: Mapping[str, bytes]) -> None:
     for name, content in sorted(recordings.items()):
         try:
             with wave.open(io.BytesIO(content)) as sound:
-                if sound.getparams()[:3] != (1, 2, 16_000):
+                is_mono_16_bit = sound.getnchannels() == 1 and sound.getsampwidth() == 2
+                if not is_mono_16_bit or sound.getframerate() != 16_000:
                     raise wave.Error
                 digest.update(name.encode() + sound.readframes(sound.getnframes()))
         except (wave.Error, EOFError, RuntimeError):

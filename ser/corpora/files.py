@@ -17,49 +17,62 @@ _LOSSY = """mp3 mp2 ogg oga opus spx m4a m4b aac ac3 wma amr awb 3ga mka weba wv
     gsm g722 g729 vox pcm raw"""
 LOSSLESS = frozenset(_LOSSLESS.split())
 EXTENSIONS = LOSSLESS.union(_LOSSY.split())
-_ANNOTATIONS = ("eaf", "textgrid", "txt")  # they are named after their recordings
+_ANNOTATION_EXTENSIONS = ("eaf", "textgrid", "txt")  # such files are named after their recordings
 _CLUTTER = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 
 
 def find_audio(folder: Path) -> list[Path]:
-    """Every audio or video file under `folder`, sorted. Those inside Parquet are in the cache."""
+    """Return the sorted paths of the recordings under `folder`. Parquet's are in the cache."""
     return list(paths_of(folder, list_audio(folder)).values())
 
 
 def list_audio(root: Path) -> list[str]:
-    """Their names from `root`, as text, which is several times faster than making paths."""
+    """Return the recordings' sorted names from `root`. Text is several times faster than paths."""
     found = list_files(root, EXTENSIONS | {PARQUET})
     loose = [file for file in found if extension(file) != PARQUET]
     shards = [file for file in found if extension(file) == PARQUET]
-    return sorted(loose + packed_audio(root, shards, len(loose)))
+    return sorted(loose + packed_audio(root, shards, loose_count=len(loose)))
 
 
 def list_files(root: Path, extensions: Collection[str]) -> list[str]:
-    """Run folders under `root` are skipped: a demo's recordings are no part of a corpus."""
-    files: list[str] = []
-    folders, links, seen = [""], list[str](), set[str]()
-    while folders or links:
+    """Return the sorted names, from `root`, of the files under it that have these extensions.
+
+    Run folders under `root` are skipped: a demo's recordings are no part of a corpus.
+    """
+    files = []
+    folders = [""]
+    linked_folders: list[str] = []
+    visited = set()
+    while folders or linked_folders:
         # Links come last, so that a folder with two names is listed under its own.
-        prefix = (folders or links).pop()
-        if (real := os.path.realpath(root / prefix)) in seen:
+        prefix = folders.pop() if folders else linked_folders.pop()
+        real_path = os.path.realpath(root / prefix)
+        if real_path in visited:
             continue
-        seen.add(real)
+        visited.add(real_path)
         entries = _entries(root / prefix)
-        if prefix and any(e.name == ".ser" and Path(e, "state.json").exists() for e in entries):
+        if prefix and _is_run_folder(entries):
             if "wav" in extensions and list_files(root / prefix, EXTENSIONS):
                 log.warning(f"Skipped the recordings in {root / prefix}, which is a run folder.")
             continue
         for entry in entries:
             if entry.name.startswith(".") or entry.name in _CLUTTER:
                 continue
-            if Path(entry).is_dir() if entry.is_symlink() else entry.is_dir():  # links may loop
-                (links if entry.is_symlink() else folders).append(f"{prefix}{entry.name}/")
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(f"{prefix}{entry.name}/")
+            elif entry.is_symlink() and Path(entry).is_dir():  # `entry.is_dir` fails on a loop
+                linked_folders.append(f"{prefix}{entry.name}/")
             elif extension(entry.name) in extensions:
                 files.append(prefix + entry.name)
     return sorted(files)
 
 
+def _is_run_folder(entries: Sequence[os.DirEntry[str]]) -> bool:
+    return any(entry.name == ".ser" and Path(entry, "state.json").exists() for entry in entries)
+
+
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    """List a folder in reverse order, so that a stack of its sub-folders is taken in order."""
     try:
         with os.scandir(folder) as entries:
             return sorted(entries, key=lambda entry: entry.name, reverse=True)
@@ -72,7 +85,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 def extension(file: str) -> str:
-    """What follows the last dot, in lower case."""
+    """Return what follows the last dot, in lower case."""
     _, dot, ending = file.rpartition(".")
     return ending.lower() if dot else ""
 
@@ -83,24 +96,27 @@ def without_extension(file: str) -> str:
 
 
 def tidy_path(typed: str) -> str:
-    """One spelling for a path from Windows, from macOS (which splits accents off) or with `./`."""
+    """Normalise a path from Windows, from macOS (which splits accents off) or with `./`."""
     return posixpath.normpath(unicodedata.normalize("NFC", typed).replace("\\", "/"))
 
 
 def loose_path(typed: str) -> str:
-    """A path without regard to case or extension."""
+    """Reduce a path to a form that ignores its case and its extension."""
     path = tidy_path(typed)
-    stem = path.rpartition(".")[0] if extension(path) in _ANNOTATIONS else without_extension(path)
+    if extension(path) in _ANNOTATION_EXTENSIONS:
+        stem = path.rpartition(".")[0]
+    else:
+        stem = without_extension(path)
     return stem.strip().casefold()
 
 
 def from_shared_folder(paths: Sequence[str]) -> list[str]:
-    """Without the folders that all of them start with."""
-    shared = posixpath.commonprefix(list(paths)).rfind("/") + 1
-    return [path[shared:].lstrip("/") for path in paths]
+    """Return the paths without the folders that all of them start with."""
+    shared_length = posixpath.commonprefix(list(paths)).rfind("/") + 1
+    return [path[shared_length:].lstrip("/") for path in paths]
 
 
 def tails(path: str) -> list[str]:
-    """`a/b/c`, `b/c`, `c`."""
+    """Return the path and its shorter endings: `a/b/c`, `b/c` and `c`."""
     parts = path.split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]

@@ -9,6 +9,7 @@ from ser.corpora.folder_names import TreeLayout, guess_tree
 from ser.corpora.known import KNOWN, KnownCorpus
 from ser.corpora.labels import identity
 from ser.corpora.manifest import Manifest
+from ser.runtime.errors import SerError
 
 _LAYOUTS: tuple[KnownCorpus | TreeLayout, ...] = (
     *KNOWN,
@@ -21,29 +22,46 @@ _LAYOUTS: tuple[KnownCorpus | TreeLayout, ...] = (
 LAYOUTS = {layout.name: layout for layout in _LAYOUTS}
 
 
+def read_layout(root: Path, files: Sequence[str], layout: str) -> Manifest:
+    """Read the files in the layout that the user has named, and stop if none of them fits it."""
+    manifest = LAYOUTS[layout].read(root, files)
+    if not manifest.usable:
+        raise SerError(
+            f"corpus.layout is '{layout}' ({LAYOUTS[layout].description}), but the files in "
+            f"{root} are like {files[0]}."
+        )
+    return manifest
+
+
 def guess_layout(root: Path, files: Sequence[str], known: Manifest | None) -> Manifest:
-    """Public corpora as their names have it, unless the user has sorted them into other classes."""
-    tree = guess_tree(root, files)
+    """Label the files by their folders or, if they are a public corpus, as `known` does.
+
+    The folders win where the user has sorted a public corpus into other classes.
+    """
+    by_folders = guess_tree(root, files)
     if known is None:
-        return tree
-    if tree.why_unlabelled:
+        return by_folders
+    if by_folders.why_unlabelled or _folders_agree(by_folders, known):
         return known
-    folder = {one.file: identity(one.label) for one in tree.utterances if one.label}
-    pairs = defaultdict(set)
-    for one in known.utterances:
-        if one.file in folder and one.speaker:
-            pairs[one.corpus].add((folder[one.file], one.label))
-    if all(map(_agree, pairs.values())):
-        return known
-    note = (
+    caveat = (
         f"The folders give other labels than the {known.layout} file names do, and were followed."
     )
     if known.known_as:
-        note += f" To follow the names, add --set corpus.layout={known.known_as}."
-    return replace(tree, caveats=(*tree.caveats, note))
+        caveat += f" To follow the names, add --set corpus.layout={known.known_as}."
+    return replace(by_folders, caveats=(*by_folders.caveats, caveat))
 
 
-def _agree(pairs: set[tuple[str, str | None]]) -> bool:
-    """Whether the folders, if there are several, are the labels under other names."""
-    folders, labels = (set(side) for side in zip(*pairs, strict=True))
-    return len(folders) < 2 or len(pairs) == len(folders) == len(labels)
+def _folders_agree(by_folders: Manifest, known: Manifest) -> bool:
+    """Whether each corpus's folders, if it has several, are its labels under other names."""
+    folder_of = {u.file: identity(u.label) for u in by_folders.utterances if u.label}
+    pairs_by_corpus = defaultdict(set)
+    for utterance in known.utterances:
+        if utterance.file in folder_of and utterance.speaker:
+            pairs_by_corpus[utterance.corpus].add((folder_of[utterance.file], utterance.label))
+    for pairs in pairs_by_corpus.values():
+        folders = {folder for folder, _ in pairs}
+        labels = {label for _, label in pairs}
+        one_to_one = len(pairs) == len(folders) == len(labels)
+        if len(folders) > 1 and not one_to_one:
+            return False
+    return True

@@ -6,6 +6,7 @@ from ser.runtime.progress import log
 
 
 def report_left_out(manifest: Manifest) -> None:
+    """Log each reason with some of its files, and stop if the times cannot be trusted."""
     for reason, files in manifest.left_out.items():
         log.warning(f"Left out {counted(len(files), 'recording')} ({reason}): {some_of(files, 3)}")
     if problem := misplaced_times(manifest):
@@ -13,9 +14,13 @@ def report_left_out(manifest: Manifest) -> None:
 
 
 def misplaced_times(manifest: Manifest) -> str | None:
-    """Where many rows lie past the end, the others are not to be trusted either."""
-    timed = sum(one.start is not None or one.end is not None for one in manifest.usable)
-    if (count := len(manifest.left_out.get("past the end", ()))) <= max(1, timed):
+    """Describe the problem if most rows with times lie past the end of their files.
+
+    Then the other rows are not to be trusted either.
+    """
+    timed = [u for u in manifest.usable if u.start is not None or u.end is not None]
+    count = len(manifest.left_out.get("past the end", ()))
+    if count <= max(1, len(timed)):
         return None
     return (
         f"The times of {count:,} rows lie past the end of their files. If the clips are cut "

@@ -19,14 +19,14 @@ class Cell(NamedTuple):
 
     where: str  # the table and the line
     column: str
-    name: str  # of what it gives: a target, or else label or votes
+    name: str  # of the rating that it gives, or else "label" or "votes"
     value: float
     rater: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Utterance:
-    """A file, or the part of it from `start` to `end` seconds, with what is known about it."""
+    """A row of the manifest: a recording, or the part of it from `start` to `end` seconds."""
 
     file: str  # from `root`, with forward slashes
     label: str | None = None
@@ -38,32 +38,32 @@ class Utterance:
     channel: int | None = None  # from 1; None for all channels mixed
     corpus: str | None = None  # only where there are several
     split: str | None = None  # train, dev, or the name of a test set
-    columns: Mapping[str, str] = field(default_factory=dict)  # the table's others, by header
+    columns: Mapping[str, str] = field(default_factory=dict)  # the table's other cells, by header
     votes: Mapping[str, float] = field(default_factory=dict)  # how many raters chose each label
-    ratings: Mapping[str, tuple[float, ...]] = field(
-        default_factory=dict
-    )  # each rater's, by target
+    ratings: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # by target, then rater
     root: Path = field(default=Path(), compare=False)
     unpacked: Path | None = field(default=None, compare=False)  # if it is inside a Parquet file
     cells: tuple[Cell, ...] = field(default=(), compare=False, repr=False)  # until they are checked
 
     # Known once the file has been read.
     file_digest: str | None = None  # of its bytes
-    sample_digest: int | None = None  # of the decoded span: equal for identical recordings
+    sample_digest: int | None = None  # of the decoded span: equal for duplicates
     duration: float | None = None  # seconds
     speech_seconds: float | None = None  # once it is trimmed
     imported: bytes | None = field(default=None, repr=False)  # its row of a feature table, float32
 
     @property
     def id(self) -> str:
-        """Unique in a manifest, such as `a.wav` or `call.wav#channel=2&t=1.5,4.0`."""
+        """Its unique name in a manifest, such as `a.wav` or `call.wav#channel=2&t=1.5,4.0`."""
         parts = [f"channel={self.channel}"] if self.channel else []
         if self.start or self.end is not None:
-            parts.append(f"t={self.start or 0},{'' if self.end is None else self.end}")
+            end = "" if self.end is None else self.end
+            parts.append(f"t={self.start or 0},{end}")
         return f"{self.file}#{'&'.join(parts)}" if parts else self.file
 
     @property
     def path(self) -> Path:
+        """Where its audio can be read."""
         return self.unpacked or self.root / self.file
 
     @property
@@ -80,7 +80,7 @@ class Utterance:
 
     @property
     def groups(self) -> dict[str, str | None]:
-        """What it shares with other utterances. Folds are made of these."""
+        """The groups that it belongs to, by kind. Folds are made of these."""
         return {
             "corpus": self.corpus,
             "speaker": self.speaker,
@@ -93,22 +93,28 @@ class Utterance:
     def targets(self) -> dict[str, Any]:
         """What can be learnt from it, by name: its mean ratings, or else its label and votes."""
         if self.ratings:
-            return {name: statistics.fmean(own) for name, own in self.ratings.items()}
-        return {name: it for name, it in (("label", self.label), ("votes", self.votes)) if it}
+            return {name: statistics.fmean(values) for name, values in self.ratings.items()}
+        targets: dict[str, Any] = {}
+        if self.label:
+            targets["label"] = self.label
+        if self.votes:
+            targets["votes"] = self.votes
+        return targets
 
     @property
     def truth(self) -> Hashable:
-        """Its mean ratings or else its label, for telling whether two are alike in that."""
+        """Its mean ratings or else its label, in a form that can be compared and put in a set."""
         return tuple(self.targets.values()) if self.ratings else self.label
 
     def relabelled(self, names: Mapping[Any, Any]) -> "Utterance":
-        """With other names for some labels, in its votes too."""
+        """Return it with its label and votes renamed. `names` maps old labels to new ones."""
         votes: dict[str, float] = defaultdict(float)
         for label, count in self.votes.items():
             votes[names.get(label, label)] += count
         label = names.get(self.label, self.label)
-        same = (label, votes) == (self.label, self.votes)
-        return self if same else replace(self, label=label, votes=dict(votes))
+        if label == self.label and votes == self.votes:
+            return self
+        return replace(self, label=label, votes=dict(votes))
 
 
 @dataclass(frozen=True)
@@ -124,32 +130,34 @@ class Manifest:
     caveats: tuple[str, ...] = ()  # notes that also go with any result
     speakers_from: str | None = None  # such as "the label table"
     speakers_guessed: bool = False
-    has_audio: bool = True  # or a feature table names the recordings
+    has_audio: bool = True  # False where only a feature table names the recordings
     doubts: tuple[str, ...] = ()  # about its numbers; the first is also `why_unlabelled`
     scales: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # corpus.scale
 
     @property
     def usable(self) -> list[Utterance]:
-        return [one for one in self.utterances if not one.left_out]
+        """The utterances that are not left out."""
+        return [utterance for utterance in self.utterances if not utterance.left_out]
 
     @property
     def corpora(self) -> list[str]:
-        """Their names, where there are several."""
-        return sorted({one.corpus for one in self.usable if one.corpus})
+        """The names of the corpora in use, or none if there is only one."""
+        return sorted({utterance.corpus for utterance in self.usable if utterance.corpus})
 
     @property
     def left_out(self) -> dict[str, list[str]]:
-        """The files of the other utterances, by reason."""
+        """The files of the utterances that are left out, by reason."""
         files = defaultdict(list)
-        for one in self.utterances:
-            if one.left_out:
-                files[one.left_out.partition(":")[0]].append(one.file)
+        for utterance in self.utterances:
+            if utterance.left_out:
+                reason = utterance.left_out.partition(":")[0]
+                files[reason].append(utterance.file)
         return dict(files)
 
 
 def by_source(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
-    """Those of each file and channel, in the order in which one pass through it meets them."""
+    """Group the utterances by recording and channel, each group in the order of their starts."""
     sources = defaultdict(list)
-    for one in sorted(utterances, key=lambda one: one.start or 0):
-        sources[one.root, one.file, one.channel].append(one)
+    for utterance in sorted(utterances, key=lambda utterance: utterance.start or 0):
+        sources[utterance.root, utterance.file, utterance.channel].append(utterance)
     return list(sources.values())

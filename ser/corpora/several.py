@@ -1,163 +1,164 @@
-"""Several corpora in one manifest, with their speakers apart and their labels matched."""
+"""Put several corpora into one manifest, with their speakers apart and their labels matched."""
 
 import itertools
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ser.corpora.known import KNOWN, SECOND_COPY, read_known
-from ser.corpora.labels import common_names, identity, labels_in, respell, usual_spellings
+from ser.corpora.known import DUPLICATE
+from ser.corpora.known_guess import read_known
+from ser.corpora.labels import common_names, labels_in, respell, usual_spellings
 from ser.corpora.manifest import NO_FILE, Manifest, Utterance
+from ser.corpora.several_caveats import matched_labels, namesakes, partial_groups
 from ser.corpora.splits import is_split
-from ser.corpora.vocabulary import FILING, emotion_meant
-from ser.runtime.errors import SerError, some_of
+from ser.corpora.vocabulary import FILING
+from ser.runtime.errors import SerError
 
 _EVERYONE = "everyone"  # the speaker of a corpus that names none, beside others that do
 
 
 def common_root(folders: Sequence[Path]) -> Path:
-    """The folder that holds them all. Files are named from there."""
+    """Return the innermost folder that holds them all. Files are named from there."""
     for outer, inner in itertools.permutations(folders, 2):
         if inner.is_relative_to(outer):
             raise SerError(f"The recordings in {inner} are in {outer} too. Name only one of them.")
-    levels = zip(*(folder.parts for folder in folders), strict=False)
-    return Path(*(names[0] for names in itertools.takewhile(lambda n: len(set(n)) == 1, levels)))
+    shared = []
+    for names in zip(*(folder.parts for folder in folders), strict=False):
+        if len(set(names)) > 1:
+            break
+        shared.append(names[0])
+    return Path(*shared)
 
 
-def prefix(root: Path, folder: Path) -> str:
-    """What turns the name of a file from `folder` into its name from `root`."""
+def join_folders(root: Path, folders: Sequence[Manifest]) -> Manifest:
+    """Join the manifests of several folders under `root`.
+
+    Each folder is a corpus, unless it holds several or is part of the same public one.
+    """
+    duplicates = _duplicates_across(root, folders)
+    utterances = []
+    for folder in folders:
+        prefix = _prefix(root, folder.root)
+        corpus = _corpus_name(root, folder, folders)
+        for utterance in folder.utterances:
+            file = utterance.file if utterance.left_out == NO_FILE else prefix + utterance.file
+            joined = replace(
+                utterance,
+                root=root,
+                file=file,
+                corpus=utterance.corpus or corpus,
+                left_out=DUPLICATE if file in duplicates else utterance.left_out,
+            )
+            utterances.append(joined)
+    public_names = {folder.known_as for folder in folders}
+    return Manifest(
+        root=root,
+        layout=", ".join(_distinct(folder.layout for folder in folders)),
+        utterances=tuple(utterances),
+        known_as=public_names.pop() if len(public_names) == 1 else None,
+        notes=_distinct(note for folder in folders for note in folder.notes),
+        why_unlabelled=_why_unlabelled(folders),
+        caveats=_distinct(caveat for folder in folders for caveat in folder.caveats),
+        speakers_from=_speakers_from(folders),
+        speakers_guessed=any(folder.speakers_guessed for folder in folders),
+    )
+
+
+def _distinct(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(texts))
+
+
+def _prefix(root: Path, folder: Path) -> str:
+    """Return what turns the name of a file from `folder` into its name from `root`."""
     return "" if folder == root else f"{folder.relative_to(root).as_posix()}/"
 
 
-def join_folders(root: Path, parts: Sequence[Manifest]) -> Manifest:
-    """Each folder is a corpus, unless it holds several or is part of the same public one."""
-    names = Counter(part.root.name for part in parts)
-    utterances, halves = [], is_split(names)  # `train` and `test` are one corpus
-    for part in parts:
-        start, name = prefix(root, part.root), part.root.name
-        telling = names[name] == 1 and not FILING.fullmatch(name)  # unlike `wav`
-        own = root.name if halves else name if telling else start.removesuffix("/") or name
-        corpus = part.known_as or own
-        for one in part.utterances:
-            file = one.file if one.left_out == NO_FILE else start + one.file
-            utterances.append(replace(one, root=root, file=file, corpus=one.corpus or corpus))
-    if copies := _second_copies(root, parts):
-        utterances = [
-            replace(one, left_out=SECOND_COPY) if one.file in copies else one for one in utterances
-        ]
-    known = {part.known_as for part in parts}
-    why = (
-        f"{part.root}: {part.why_unlabelled}" if len(parts) > 1 else part.why_unlabelled
-        for part in parts
-        if part.why_unlabelled
-    )
-    return Manifest(
-        root,
-        ", ".join(dict.fromkeys(part.layout for part in parts)),
-        tuple(utterances),
-        known.pop() if len(known) == 1 else None,
-        tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-        next(why, None),
-        tuple(dict.fromkeys(caveat for part in parts for caveat in part.caveats)),
-        " and ".join(dict.fromkeys(filter(None, map(_speakers_from, parts)))) or None,
-        any(part.speakers_guessed for part in parts),
-    )
+def _corpus_name(root: Path, folder: Manifest, folders: Sequence[Manifest]) -> str:
+    """Name the corpus in `folder`, so that it differs from those in the other `folders`."""
+    if folder.known_as:
+        return folder.known_as
+    names = [other.root.name for other in folders]
+    if is_split(names):  # `train` and `test` are one corpus
+        return root.name
+    name = folder.root.name
+    if names.count(name) == 1 and not FILING.fullmatch(name):  # unlike `wav`, it tells something
+        return name
+    return _prefix(root, folder.root).removesuffix("/") or name
 
 
-def _speakers_from(part: Manifest) -> str | None:
-    return part.speakers_from if any(one.speaker for one in part.usable) else None
+def _why_unlabelled(folders: Sequence[Manifest]) -> str | None:
+    """Return the reason of the first folder that has no labels."""
+    if len(folders) == 1:
+        return folders[0].why_unlabelled or None
+    for folder in folders:
+        if folder.why_unlabelled:
+            return f"{folder.root}: {folder.why_unlabelled}"
+    return None
 
 
-def _second_copies(root: Path, parts: Sequence[Manifest]) -> set[str]:
-    """Of a public corpus's recordings, in different folders."""
-    named = [part for part in parts if part.layout == part.known_as]
-    if len({part.known_as for part in named}) == len(named):
+def _speakers_from(folders: Sequence[Manifest]) -> str | None:
+    sources = [
+        folder.speakers_from
+        for folder in folders
+        if folder.speakers_from and any(utterance.speaker for utterance in folder.usable)
+    ]
+    return " and ".join(_distinct(sources)) or None
+
+
+def _duplicates_across(root: Path, folders: Sequence[Manifest]) -> set[str]:
+    """Find the recordings of a public corpus that another of the folders holds too."""
+    public = [folder for folder in folders if folder.layout == folder.known_as]
+    if len({folder.known_as for folder in public}) == len(public):
         return set()
-    files = [prefix(root, part.root) + one.file for part in named for one in part.usable]
+    files = [
+        _prefix(root, folder.root) + utterance.file
+        for folder in public
+        for utterance in folder.usable
+    ]
     together = read_known(root, files)
-    return set(together.left_out.get(SECOND_COPY, ())) if together else set()
+    if together is None:
+        return set()
+    return set(together.left_out.get(DUPLICATE, ()))
 
 
 def tell_corpora_apart(manifest: Manifest) -> tuple[Manifest, dict[str, str]]:
-    """The manifest in its final spellings, and the labels that were renamed to match others."""
-    corpora = _by_corpus(manifest.utterances)
-    usable = {name: [one for one in own if not one.left_out] for name, own in corpora.items()}
-    if len(used := {name: own for name, own in usable.items() if own}) < 2:
-        alone = (replace(one, corpus=None) for own in corpora.values() for one in own)
-        return replace(manifest, utterances=tuple(alone)), {}
+    """Settle the spellings, match the corpora's labels, and name each speaker with their corpus.
 
-    labels = {name: set(labels_in(own)) for name, own in used.items()}
+    Returns that manifest, and the new name of each label that was renamed to match others.
+    """
+    corpora = _respelled_by_corpus(manifest.utterances)
+    in_use = {}
+    for corpus, members in corpora.items():
+        if usable := [utterance for utterance in members if not utterance.left_out]:
+            in_use[corpus] = usable
+    if len(in_use) < 2:
+        alone = tuple(replace(u, corpus=None) for members in corpora.values() for u in members)
+        return replace(manifest, utterances=alone), {}
+
+    labels = {corpus: set(labels_in(usable)) for corpus, usable in in_use.items()}
     common = common_names(list(labels.values()))
-    named = {name for name, own in used.items() if any(one.speaker for one in own)}
+    with_speakers = {corpus for corpus, usable in in_use.items() if any(u.speaker for u in usable)}
 
-    def placed(one: Utterance, corpus: str) -> Utterance:
-        lacking = named and corpus not in named and not one.left_out
-        speaker = _EVERYONE if lacking else one.speaker
-        return replace(
-            one.relabelled(common),
-            corpus=corpus if corpus in used else None,
-            speaker=f"{corpus}/{speaker}" if speaker and "/" not in speaker else speaker,
-        )
+    def placed(utterance: Utterance, corpus: str) -> Utterance:
+        speaker = utterance.speaker
+        if with_speakers and corpus not in with_speakers and not utterance.left_out:
+            speaker = _EVERYONE
+        if speaker and "/" not in speaker:  # a name with a slash is the same in every corpus
+            speaker = f"{corpus}/{speaker}"
+        relabelled = utterance.relabelled(common)
+        return replace(relabelled, corpus=corpus if corpus in in_use else None, speaker=speaker)
 
-    utterances = [placed(one, name) for name, own in corpora.items() for one in own]
-    caveats = (*manifest.caveats, *_about_labels(labels, common), *_about_groups(used))
+    utterances = tuple(placed(u, corpus) for corpus, members in corpora.items() for u in members)
+    caveats = matched_labels(labels, common) + namesakes(in_use) + partial_groups(in_use)
     renamed = {label: name for label, name in common.items() if label != name}
-    return replace(manifest, utterances=tuple(utterances), caveats=caveats), renamed
+    return replace(manifest, utterances=utterances, caveats=(*manifest.caveats, *caveats)), renamed
 
 
-def _by_corpus(utterances: Sequence[Utterance]) -> dict[str, list[Utterance]]:
-    """Each in its own usual spellings."""
-    usual = usual_spellings(one.corpus for one in utterances)
+def _respelled_by_corpus(utterances: Sequence[Utterance]) -> dict[str, list[Utterance]]:
+    """Group the utterances by corpus, each group in its own usual spellings."""
+    usual = usual_spellings(utterance.corpus for utterance in utterances)
     corpora = defaultdict(list)
-    for one in utterances:
-        corpora[usual[one.corpus] or ""].append(one)
-    return {name: respell(own) for name, own in corpora.items()}
-
-
-def _about_labels(labels: Mapping[str, set[str]], common: Mapping[str, str]) -> Iterator[str]:
-    spellings: dict[str, dict[str, str]] = defaultdict(dict)
-    for corpus, own in labels.items():
-        for label in own:
-            spellings[common[label]][corpus] = label
-    if matched := [
-        f"{name} is {', '.join(f'{label} in {corpus}' for corpus, label in by_corpus.items())}"
-        for name, by_corpus in sorted(spellings.items())
-        if set(by_corpus.values()) != {name}
-    ]:
-        yield f"Labels matched across the corpora: {'; '.join(matched)}."
-
-
-def unmatched_labels(manifest: Manifest) -> Iterator[str]:
-    """Notes on several corpora's labels, as they are after the user's choices."""
-    homes = defaultdict(set)
-    for one in manifest.usable:
-        if one.label and one.corpus:
-            homes[one.label].add(one.corpus)
-    lone = {c: sorted(name for name in homes if homes[name] == {c}) for c in manifest.corpora}
-    if unmatched := [f"{some_of(own, 12)} ({corpus})" for corpus, own in lone.items() if own]:
-        yield f"Labels of one corpus alone: {'; '.join(unmatched)}. corpus.merge joins labels."
-    if codes := sorted(n for n, own in homes.items() if len(own) > 1 and not emotion_meant(n)):
-        yield f"Labels matched by their spelling alone: {some_of(codes, 12)}."
-
-
-def _about_groups(corpora: Mapping[str, list[Utterance]]) -> Iterator[str]:
-    homes: dict[str, dict[str, str]] = defaultdict(dict)
-    for corpus, own in corpora.items():
-        for speaker in {one.speaker for one in own if one.speaker and "/" not in one.speaker}:
-            homes[identity(speaker)][corpus] = speaker
-    public = {corpus.name for corpus in KNOWN}
-    namesakes = (own for own in homes.values() if len(own) > 1 and own.keys() - public)
-    if shared := sorted(min(own.values()) for own in namesakes):
-        yield (
-            f"Speakers of the same name in different corpora ({some_of(shared, 3)}) are taken to "
-            "be different people. If they are not, the result is too good: in a label table, give "
-            f"each a name with a slash, such as all/{shared[0]}, which is the same everywhere."
-        )
-    for group, consequence in {
-        "speaker": "each counts as one speaker, and is held out whole",
-        "fold": "the others' folds are not used",
-    }.items():
-        lacking = [name for name, own in corpora.items() if not any(u.groups[group] for u in own)]
-        if 0 < len(lacking) < len(corpora):
-            yield f"Some corpora name no {group}s ({some_of(lacking)}), so {consequence}."
+    for utterance in utterances:
+        corpora[usual[utterance.corpus] or ""].append(utterance)
+    return {corpus: respell(members) for corpus, members in corpora.items()}

@@ -1,4 +1,4 @@
-"""A fixed split into train, dev and test sets, from a table or from folders."""
+"""Find a corpus's own split into train, dev and test sets, in its table or its folders."""
 
 import functools
 import re
@@ -13,7 +13,8 @@ from ser.runtime.errors import SerError, some_of
 TRAIN, DEV = "train", "dev"  # any other name is a test set's
 NO_SPLIT = "in no part of the split"
 
-_WORDS = re.compile(
+_BETWEEN_WORDS = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+")
+_SET_WORDS = re.compile(
     r"\b(?:(?P<train>train(?:ing|val|dev)?|trn)|(?P<dev>dev(?:el(?:opment)?)?|val(?:id(?:ation)?)?)"
     r"|(?P<test>(?:dev)?test(?:ing)?|tst|h[oe]ld ?out)|(?P<eval>eval(?:uation)?))"
     r"(?:set|data|[a-c])?\b"
@@ -94,7 +95,7 @@ def _noting_unused_column(manifest: Manifest) -> Manifest:
 
 
 def _split_folder(utterance: Utterance) -> str | None:
-    """The outermost of its folders that names a set, if any does."""
+    """Return the outermost of its folders that names a set, if any does."""
     if is_packed(utterance.file):  # a Parquet shard gives its set as a column instead
         return None
     folders = utterance.file.split("/")[:-1]
@@ -103,12 +104,18 @@ def _split_folder(utterance: Utterance) -> str | None:
 
 @functools.cache
 def part_of(name: str) -> str | None:
-    """By its words: `PublicTest` and `dev_test` are tests, and `train-test-split` is nothing."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", name).lower()
-    parts = {found.lastgroup for found in _WORDS.finditer(words)}
-    if {TRAIN, "test"} <= parts:
+    """Return "train", "dev", "test" or "eval" if the words of `name` mean one, and else None.
+
+    `PublicTest` and `dev_test` are tests, and `train-test-split` is nothing.
+    """
+    words = _BETWEEN_WORDS.sub(" ", name).lower()
+    parts = {match.lastgroup for match in _SET_WORDS.finditer(words)}
+    if TRAIN in parts and "test" in parts:
         return None
-    return next((part for part in (TRAIN, "test", DEV, "eval") if part in parts), None)
+    for part in (TRAIN, "test", DEV, "eval"):
+        if part in parts:
+            return part
+    return None
 
 
 def _placed(manifest: Manifest, name_of: Callable[[Utterance], str | None]) -> Manifest:
@@ -135,7 +142,7 @@ def _placed(manifest: Manifest, name_of: Callable[[Utterance], str | None]) -> M
 
 @functools.cache
 def _set_called(name: str, eval_is_dev: bool) -> str | None:
-    """`TRAIN`, `DEV`, a test set's name in its plain spelling, or None if it names no set."""
+    """Return `TRAIN`, `DEV`, the `identity` of a test set's name, or None if it names no set."""
     part = part_of(name)
     if part == "eval" and eval_is_dev:
         return DEV
@@ -145,16 +152,16 @@ def _set_called(name: str, eval_is_dev: bool) -> str | None:
 
 
 def _shared_speakers(utterances: Collection[Utterance]) -> list[str]:
-    """Between the sets that are learnt from and those that are scored."""
-    parts = {one.split for one in utterances}
-    learnt = {TRAIN, DEV} if parts - {TRAIN, DEV} else {TRAIN}
-    sides = (
-        {
-            identity(u.speaker): u.speaker
-            for u in utterances
-            if u.speaker and (u.split in learnt) == s
-        }
-        for s in (True, False)
-    )
-    first, second = sides
-    return sorted(first[name] for name in first.keys() & second.keys())
+    """Return the speakers who are in both a set that is learnt from and one that is scored."""
+    has_test_set = any(utterance.split not in (TRAIN, DEV) for utterance in utterances)
+    learnt_sets = {TRAIN, DEV} if has_test_set else {TRAIN}
+    learnt = {}  # each speaker's name, by its identity
+    scored = set()
+    for utterance in utterances:
+        if not utterance.speaker:
+            continue
+        if utterance.split in learnt_sets:
+            learnt[identity(utterance.speaker)] = utterance.speaker
+        else:
+            scored.add(identity(utterance.speaker))
+    return sorted(learnt[speaker] for speaker in learnt.keys() & scored)

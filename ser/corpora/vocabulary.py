@@ -6,11 +6,10 @@ from collections.abc import Collection
 
 
 def _words(text: str) -> list[str]:
-    """Runs of letters, without case or accents: `01_Colère` gives `colere`."""
-    letters = unicodedata.normalize("NFKD", text.upper().casefold())  # upper: Turkish i
-    return re.findall(
-        r"[^\W\d_]+", "".join(c for c in letters if unicodedata.category(c)[0] != "M")
-    )
+    """Return the runs of letters, without case or accents: `01_Colère` gives `colere`."""
+    decomposed = unicodedata.normalize("NFKD", text.upper().casefold())  # upper: Turkish i
+    unaccented = "".join(c for c in decomposed if not unicodedata.category(c).startswith("M"))
+    return re.findall(r"[^\W\d_]+", unaccented)
 
 
 # Two-letter codes are missing on purpose: they look like speakers' initials.
@@ -64,19 +63,22 @@ _OTHERS = """
 _EMOTIONS = {word: word for word in _words(_OTHERS)} | {
     word: emotion for emotion, words in _SYNONYMS.items() for word in _words(f"{emotion} {words}")
 }
+# Words that may stand beside an emotion in a folder's name, as in `very angry`.
 _QUALIFIERS = frozenset(
     _words("""arousal audio class clips cold emotion files hot label mild no non not samples
         speech strong valence very voice wav""")
 )
 # Classes beside an emotion, but no evidence without one.
 _LEFTOVERS = frozenset({"other", "others", "rest", "unknown"})
-_FAIR_SHARE = 0.4
+_MIN_EMOTION_SHARE = 0.4
 
 _SPLIT = re.compile(
     r"(train(ing)?|test(ing)?|dev(el(opment)?)?|val(id(ation)?)?|eval(uation)?)([ _-]?(set|data))?",
     re.IGNORECASE,
 )
+# A folder that is surely one speaker's.
 PERSON = re.compile(r"(speaker|spk|actor|subject|participant)[ _-]?\d+", re.IGNORECASE)
+# A folder that only files recordings away, and is neither a class nor a speaker.
 # `male` is a group of speakers, but `male1` is a speaker.
 FILING = re.compile(
     rf"({_SPLIT.pattern}|audios?|wavs?|flac|mp3|clips|data|files|recordings|batch|day|fold|part"
@@ -87,23 +89,26 @@ FILING = re.compile(
 
 
 def emotion_meant(label: str) -> str | None:
-    """The emotion that a label of one word names, in English: `01_Colère` gives `anger`."""
+    """Return, in English, the emotion that a one-word label names: `01_Colère` gives `anger`."""
     words = _words(label)
     return _EMOTIONS.get(words[0]) if len(words) == 1 else None
 
 
 def without_numbers(name: str) -> tuple[str, ...]:
-    """What `anger` shares with `03_Anger`."""
+    """Return the words of a name, which `anger` shares with `03_Anger`."""
     return tuple(_words(name))
 
 
 def emotion_share(names: Collection[str]) -> float:
-    """The share of sibling folders named after emotions, or 0 if too few to be sure."""
-    meanings = {tuple(_words(name)) for name in names if _is_emotion(name)}
-    share = sum(map(_is_emotion, names)) / len(names)
+    """Return the share of the names that are emotions, or 0 if too few are to be sure."""
+    emotions = [name for name in names if _is_emotion(name)]
+    share = len(emotions) / len(names)
+    if share < _MIN_EMOTION_SHARE:
+        return 0.0
     # One match alone may be a speaker called Joy.
-    sure = len(meanings) > 1 or all(_is_emotion(n) or n.lower() in _LEFTOVERS for n in names)
-    return share if sure and share >= _FAIR_SHARE else 0.0
+    several_emotions = len(set(map(without_numbers, emotions))) > 1
+    nothing_else = all(_is_emotion(name) or name.lower() in _LEFTOVERS for name in names)
+    return share if several_emotions or nothing_else else 0.0
 
 
 def _is_emotion(name: str) -> bool:

@@ -2,9 +2,9 @@
 
 import pytest
 
-from ser.corpora.corpus_folder import NO_SPEAKER
 from ser.corpora.manifest import DROPPED, STRAY, TIE
 from ser.corpora.reading import EXCLUDED
+from ser.corpora.speaker_sources import NO_SPEAKER
 from ser.corpora.splits import NO_SPLIT
 
 VOTES = {"clear": ("sad", "sad", "calm"), "tie": ("sad", "calm", ""), "odd": ("odd", "odd", "sad")}

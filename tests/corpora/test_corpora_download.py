@@ -106,7 +106,7 @@ def test_a_busy_host_is_asked_again(tiny_release, server, tmp_path):
 def test_a_bad_copy_leaves_nothing(
     tiny_release, server, tmp_path, monkeypatch, path, page, message
 ):
-    monkeypatch.setattr(download, "_MOST_BYTES", 1000)
+    monkeypatch.setattr(download, "_MAX_BYTES", 1000)
     server.pages = {path: page, "/first": archive(TINY)}
     with pytest.raises(SerError, match=message):
         download_emodb(tmp_path / "db", server.url + path)
