@@ -49,7 +49,7 @@ class Unscored:
         if not assembler.per_speaker or speakers is None:
             return assembler([self.values], speakers=None)
         both = np.vstack([assembler([view], speakers=None) for view in (self.values, tested)])
-        assembler.normalise(both, np.r_[self.speakers, speakers])
+        assembler.normalise(both, np.r_[self.speakers, speakers], assembler.widths(tested))
         return both[: len(self.speakers)]
 
 
