@@ -65,6 +65,41 @@ def test_codes_and_slips_stop_with_the_cell_and_the_setting(read_rows, random, s
     assert (meant.why_unlabelled, len(meant.usable)) == (None, 90 + len(odd))
 
 
+@pytest.mark.parametrize("highest", [[96], [97], [98], [99], [97, 98, 99]])
+@pytest.mark.parametrize("codes", [[999], [998, 999]])
+def test_a_rating_that_looks_like_a_code_hides_no_code(read_rows, highest, codes):
+    ratings = [*range(5, 95), *highest]
+    why = read_rows("arousal", codes * 30 + ratings, **RATED).why_unlabelled
+    assert f"go from 5 to {highest[-1]}." in why
+    assert f"corpus.missing={','.join(map(str, codes))}." in why
+
+    settled = read_rows("arousal", codes * 30 + ratings, missing=list(map(str, codes)), **RATED)
+    assert settled.why_unlabelled is None
+    assert sorted(row.targets["arousal"] for row in settled.usable) == ratings
+
+
+def means_of_three(low, high):
+    return [round(total / 3, 2) for total in range(3 * low, 3 * high + 1)] * 3
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "slip"),
+    [(1, 7, 25), (1, 5, 15), (1, 7, 15), (0, 4, 15), (1, 7, 23.3), (-3, 3, -15)],
+)
+def test_a_mean_without_its_decimal_point_stops(read_rows, low, high, slip):
+    why = read_rows("arousal", [slip, *means_of_three(low, high)], **RATED).why_unlabelled
+    assert f"line 2: {slip} under arousal lies apart" in why
+    assert f"go from {low} to {high}." in why
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "tail"),
+    [(0, 9, [14]), (0, 30, [85]), (0, 5, [0.33] * 50 + [13]), (0, 5, [11, 13, 16])],
+)
+def test_a_long_tail_of_means_passes(read_rows, low, high, tail):
+    assert read_rows("arousal", means_of_three(low, high) + tail, **RATED).why_unlabelled is None
+
+
 def test_a_stated_scale_refuses_what_is_not_on_it(read_rows):
     why = read_rows("arousal", [1, 0, 5], scale={"all": (1, 5)}, **RATED).why_unlabelled
     assert "line 3: 0 under arousal is outside corpus.scale, 1 to 5" in why

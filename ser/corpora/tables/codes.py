@@ -2,12 +2,14 @@
 
 import itertools
 import re
+import statistics
 from collections import Counter
 from collections.abc import Callable, Iterator
 
 _CODE = re.compile(r"-1|-?(?:9*[89]|9+[67]|77+|88+)")  # as in SPSS: 9, 98, -99, 997, 888
 _SPIKE_CELLS = 5  # so many at the end of a scale, and none next to them, are no chance
 _MANY_CELLS = 10
+_CELLS_TO_SHOW_A_SCALE = 30  # fewer may well stop short of its ends
 _END_VALUES = 20  # the most different ones that are tried at either end
 _SLIP_SHARE = 0.05
 _TAIL_SHARE = 0.07
@@ -21,15 +23,27 @@ def is_code(value: float) -> bool:
 
 def odd_codes(counts: Counter[float], *, classes: bool = False) -> list[float]:
     """The usual codes that lie apart from the other values. `counts` has the cells of each."""
-    for outer, inner in _cuts(counts, is_end=is_code):
-        # Codes at the other end, such as 99 beside -99, say nothing of the scale.
-        others = [value for value in inner if abs(value) < 90 or not is_code(value)]
-        if len(others) < 2 or (others != inner and outer[0] > 0 and inner[-1] > others[-1]):
-            continue
-        if _lie_apart(outer, others, counts, classes):
+    for outer, inner, others in _possible_codes(counts):
+        if len(others) >= 2 and _lie_apart(outer, others, counts, classes):
             rest = Counter({value: counts[value] for value in inner})
             return sorted(outer + odd_codes(rest, classes=classes))
     return []
+
+
+def _possible_codes(
+    counts: Counter[float],
+) -> Iterator[tuple[list[float], list[float], list[float]]]:
+    """Yield the codes at one end, all the other values, and those of them that show the scale."""
+    postponed = []
+    for outer, inner in _cuts(counts, is_end=is_code):
+        # Codes at the other end, such as 99 beside -99, say nothing of the scale.
+        others = [value for value in inner if abs(value) < 90 or not is_code(value)]
+        if outer[0] > inner[-1] > 0 and inner[-1] not in others:
+            postponed.append((outer, inner, inner))
+        else:
+            yield outer, inner, others
+    # A 98 below 999 is first tried as a code too. If it is none, it is a rating like the rest.
+    yield from postponed
 
 
 def _lie_apart(
@@ -68,7 +82,7 @@ def slips(counts: Counter[float]) -> list[float]:
         gap, width = _gap(outer, inner), inner[-1] - inner[0]
         in_points = all((2 * value).is_integer() and abs(value) <= _SHORT_SCALE for value in inner)
         if not in_points:
-            far = gap > 3 * width
+            far = gap > 3 * width or (cells == 1 and _lacks_its_point(outer[0], counts))
         elif counts[inner[-1]] >= max(3, _SLIP_SHARE * counts.total()):  # the scale ends there
             far = gap > max(4, width / 2)
         else:
@@ -76,6 +90,19 @@ def slips(counts: Counter[float]) -> list[float]:
         if far and (not in_points or min(map(abs, outer)) > _SHORT_SCALE):
             return outer
     return []
+
+
+def _lacks_its_point(value: float, counts: Counter[float]) -> bool:
+    """Whether it is far beyond a short scale on which its tenth lies, as 25 is for 2.5."""
+    others = [other for other in counts.elements() if other != value]
+    low, high = min(others), max(others)
+    if not max(abs(low), abs(high)) <= _SHORT_SCALE < abs(value):
+        return False
+    # Amounts that crowd near 0 have a long tail, in which a lone value is no surprise.
+    if 0 <= low < 1 and statistics.median(others) < 0.4 * high:
+        return False
+    widths = 1 if len(others) >= _CELLS_TO_SHOW_A_SCALE else 2
+    return low <= value / 10 <= high and _gap([value], [low, high]) > widths * (high - low)
 
 
 def _cuts(
