@@ -27,7 +27,7 @@ _VOTER = f"{_RATER}|{_VOTE} \\d+|{_SHORT} {_CLASS}|{_CLASS} (?:{_RATER}|[a-z] \\
 
 @dataclass(frozen=True)
 class Answers:
-    """The columns of one table, by index."""
+    """The columns of one table that hold votes or ratings, by index."""
 
     header: Sequence[str]
     voters: Sequence[int]  # each holds one rater's label
@@ -38,16 +38,20 @@ class Answers:
 
     @property
     def indices(self) -> set[int]:
-        return {*self.voters, *self.counts}.union(*self.ratings.values())
+        rated = {index for indices in self.ratings.values() for index in indices}
+        return {*self.voters, *self.counts, *rated}
 
     @property
     def setting(self) -> str:
-        return (
-            "corpus.votes" if self.counts else "corpus.raters" if self.voters else "corpus.target"
-        )
+        """The setting that asks for them, for a message."""
+        if self.counts:
+            return "corpus.votes"
+        if self.voters:
+            return "corpus.raters"
+        return "corpus.target"
 
     def displace(self, label_columns: Collection[int]) -> bool:
-        """Whether those are not to be read as the label."""
+        """Whether these answers take the place of the label in those columns."""
         return bool(self.voters or self.counts) or not self.indices.isdisjoint(label_columns)
 
     def read(
@@ -72,12 +76,15 @@ class Answers:
     def _numbers(
         self, where: str, row: Sequence[str], name: str, indices: Sequence[int], rater: str
     ) -> list[Cell]:
+        """The numbers in these columns of the row, as answers about `name`."""
         cells = []
         for index in indices:
-            text, column = row[index] if index < len(row) else "", self.header[index]
+            text = row[index] if index < len(row) else ""
+            column = self.header[index]
             if text in BLANKS or self.is_missing(text):
                 continue
-            if (value := number(text)) is not None:
+            value = number(text)
+            if value is not None:
                 whose = column if len(indices) > 1 else rater
                 cells.append(Cell(where, column, name, value, whose))
             elif not is_placeholder(text) and text != "None":
@@ -104,7 +111,7 @@ class Questions:
     classes: tuple[str, ...] = ()  # the labels that corpus.keep, drop and merge name
 
     def __post_init__(self) -> None:
-        if stray := self.raters.keys() - {*(self.targets or [LABEL])}:
+        if stray := self.raters.keys() - set(self.targets or [LABEL]):
             raise SerError(f"corpus.raters.{min(stray)} needs corpus.target={min(stray)}.")
         if self.counts and (self.targets or self.raters):
             other = "target" if self.targets else "raters"
@@ -139,90 +146,111 @@ class Questions:
         return _split([*targets, *self.counts, *of_raters])
 
     def answered_in(self, header: Sequence[str]) -> bool:
-        """Whether these are the headers of such a table."""
+        """Whether these headers have the columns of votes or ratings that are asked for."""
         try:
             return bool(self.find(header, "", labelled=False).indices)
         except SerError:
             return False
 
     def is_answer(self, header: str) -> bool:
-        """Whether a column of this name would be read as one, in any table."""
-        given = (*self.targets, *self.counts, *(n for own in self.raters.values() for n in own))
-        usual = "|".join([_VOTER, *map(_rated, self.targets)])
-        return bool(re.fullmatch(usual, _words(header))) or any(
-            _is(header, n) for n in _split(given)
+        """Whether a column of this name would be read as votes or ratings, in any table."""
+        usual = [_VOTER] + [_rater_pattern(target) for target in self.targets]
+        if re.fullmatch("|".join(usual), _words(header)):
+            return True
+        of_raters = [name for names in self.raters.values() for name in names]
+        return any(
+            _fits(header, name) for name in _split([*self.targets, *self.counts, *of_raters])
         )
 
     def find(self, header: Sequence[str], where: str, *, labelled: bool) -> Answers:
-        """Unless the table is `labelled` otherwise, columns such as `rater1` hold votes."""
-        notes = []
-
-        def columns(name: str, usual: str) -> list[int]:
-            if name in self.raters:
-                return _matching(self.raters[name], header, f"corpus.raters.{name}: {where}")
-            if self.targets and plain(name) in map(plain, header):
-                return [index_of(name, header, where)]
-            found = [n for n, own in enumerate(header) if re.fullmatch(usual, _words(own))]
-            if len(found) < 2:
-                return []
-            notes.append(f"{some_of(header[n] for n in found)} are taken for each rater's {name}.")
-            return found
-
+        """Find the columns of answers. Unless the table is `labelled`, `rater1` holds votes."""
+        notes: list[str] = []
         ratings = {}
-        for name in self.targets:
-            ratings[name] = columns(name, _rated(name))
-            if not ratings[name]:
-                near = [own for own in header if plain(name) in plain(own)]
-                hint = (
-                    f"It has {some_of(near, 8)}." if near else suggest(name, filter(None, header))
-                )
-                raise SerError(f"corpus.target: {where} has no column '{name}'. {hint}")
-        voted = not self.targets and not self.counts and (self.raters or not labelled)
+        for target in self.targets:
+            ratings[target] = self._columns_of(target, header, where, notes)
+            if not ratings[target]:
+                raise _no_target(target, header, where)
         counts = _matching(self.counts, header, f"corpus.votes: {where}")
-        voters = columns(LABEL, _VOTER) if voted else []
-        return Answers(header, voters, counts, ratings, notes, self.is_missing)
+        voters = []
+        if not self.targets and not self.counts and (self.raters or not labelled):
+            voters = self._columns_of(LABEL, header, where, notes)
+        return Answers(
+            header,
+            voters=voters,
+            counts=counts,
+            ratings=ratings,
+            notes=notes,
+            is_missing=self.is_missing,
+        )
+
+    def _columns_of(
+        self, name: str, header: Sequence[str], where: str, notes: list[str]
+    ) -> list[int]:
+        """The indices of a target's or the label's columns. A guess is added to `notes`."""
+        if name in self.raters:
+            return _matching(self.raters[name], header, f"corpus.raters.{name}: {where}")
+        if self.targets and plain(name) in map(plain, header):
+            return [index_of(name, header, where)]
+        usual = _rater_pattern(name) if self.targets else _VOTER
+        found = [index for index, text in enumerate(header) if re.fullmatch(usual, _words(text))]
+        if len(found) < 2:
+            return []
+        names = some_of(header[index] for index in found)
+        notes.append(f"{names} are taken for each rater's {name}.")
+        return found
+
+
+def _no_target(target: str, header: Sequence[str], where: str) -> SerError:
+    near = [name for name in header if plain(target) in plain(name)]
+    hint = f"It has {some_of(near, 8)}." if near else suggest(target, filter(None, header))
+    return SerError(f"corpus.target: {where} has no column '{target}'. {hint}")
 
 
 def number(text: str) -> float | None:
-    """With a decimal point or comma. None if it is no number, or not a finite one."""
+    """The number, with a decimal point or comma. None if it is none, or not finite."""
     typed = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").replace(",", ".")
     try:
-        return float(typed) if abs(float(typed)) < 1e30 and "_" not in typed else None
+        value = float(typed)
     except ValueError:
         return None
+    return value if abs(value) < 1e30 and "_" not in typed else None
 
 
 def _value(text: str) -> str | float:
+    """The form in which cells are compared: 9 and 9.0 are the same."""
     value = number(text)
     return identity(text) if value is None else value
 
 
 def _words(header: str) -> str:
-    """`Rater1_arousal` is `rater 1 arousal`."""
+    """The header as words in lower case: `Rater1_arousal` is `rater 1 arousal`."""
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", header)
     return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
 
 
-def _rated(target: str) -> str:
+def _rater_pattern(target: str) -> str:
     """The pattern of one rater's column."""
     return f"{_words(target)} {_SHORT}|{_SHORT} {_words(target)}"
 
 
 def _split(given: Iterable[str]) -> list[str]:
+    """The names in settings that may each list several, between commas."""
     return [part.strip() for text in given for part in text.split(",")]
 
 
-def _is(header: str, name: str) -> bool:
-    """`name` is a header, or a pattern with * and ?."""
+def _fits(header: str, name: str) -> bool:
+    """Whether the header fits `name`, which may be a pattern with * and ?."""
     if {"*", "?"} & set(name):
         return fnmatch.fnmatch(header.casefold(), name.casefold())
     return plain(header) == plain(name)
 
 
 def _matching(given: Sequence[str], header: Sequence[str], where: str) -> list[int]:
+    """The indices of the columns that these names or patterns select."""
     found = []
     for name in _split(given):
-        if not (own := [index_of(one, header, where) for one in header if one and _is(one, name)]):
+        indices = [index_of(text, header, where) for text in header if text and _fits(text, name)]
+        if not indices:
             raise SerError(f"{where} has no column '{name}'. {suggest(name, filter(None, header))}")
-        found += own
+        found += indices
     return list(dict.fromkeys(found))

@@ -12,12 +12,12 @@ _FILES_OPENED = 100
 
 
 def is_channel(cell: str) -> bool:
-    """Unlike `phone`, which a column of that name may hold too."""
+    """Whether it is a channel's name or number, and not a word such as `phone`."""
     return cell in _NAMED or bool(re.fullmatch(r"[0-9]{1,2}", cell))
 
 
 def channel_of(where: str, cell: str, first: int) -> int | None:
-    """Counted from 1. None for all channels mixed."""
+    """The cell's channel, counted from 1. None for all channels mixed."""
     if cell in _NAMED:
         return _NAMED[cell]
     if int(cell) < first:

@@ -20,7 +20,7 @@ _STRUCTURE = re.compile(r"""\[\s*[{"'\d]|\[.*,.*\]\Z|\{\s*["']""")
 _LIST_MARKS = re.compile(r"[;|#:\n]")  # which no class has in its name
 _JOINERS = re.compile(r"[;|#:\n,+/&]| and | or ")
 _SENTENCE = re.compile(r"(?:\S+\s+){3}\S|[\u0e00-\u0e7f\u3040-\u9fff]{8}")  # or without spaces
-_FEWEST_TO_RECUR = 20  # rows
+_MIN_ROWS_TO_RECUR = 20
 
 
 def with_classes(
@@ -29,31 +29,32 @@ def with_classes(
     """The rows with only classes as labels and votes; and notes. Several in a cell are a tie."""
     if questions.counts:  # the user has named each class
         return dict(rows), []
-    places = {
-        text: f"{path}, line {line}"
-        for line, row in reversed(list(rows.items()))
-        for text in filter(None, row.votes or [row.label])
-    }
+    places = {}  # the first of each text
+    for line, row in reversed(list(rows.items())):
+        for text in filter(None, _answers(row)):
+            places[text] = f"{path}, line {line}"
     meanings = _meanings(places, questions)
     classes = {names[0] for names in meanings.values() if len(names) == 1}
     numbered = not questions.targets and all(number(name) is not None for name in classes)
 
-    cleared, unused = {}, Counter[str]()
+    cleared = {}
+    unused = Counter[str]()
     for line, row in rows.items():
-        answers = row.votes or dict.fromkeys(filter(None, [row.label]), 1)
+        answers = _answers(row)
         votes: dict[str, float] = {}
         for text, count in answers.items():
-            if len(names := meanings[text]) == 1:
+            names = meanings[text]
+            if len(names) == 1:
                 votes[names[0]] = votes.get(names[0], 0) + count
             elif row.votes or not names:
                 unused[text] += int(count)
-        tied = not votes and any(meanings[text] for text in answers)
+        tied = not votes and not questions.targets and any(meanings[text] for text in answers)
         cells = _number_cells(f"{path}, line {line}", votes, questions) if numbered else ()
         cleared[line] = replace(
             row,
             label=next(iter(votes), None),
             votes=votes if row.votes else {},
-            left_out=row.left_out or (TIE if tied and not questions.targets else None),
+            left_out=row.left_out or (TIE if tied else None),
             cells=row.cells + cells,
         )
     if not unused:
@@ -64,17 +65,25 @@ def with_classes(
     ]
 
 
+def _answers(row: Utterance) -> Mapping[str, float]:
+    """The row's votes, or else one vote for its label."""
+    if row.votes:
+        return row.votes
+    return {row.label: 1} if row.label else {}
+
+
 def look_like_transcripts(labels: Collection[str]) -> bool:
     """Whether most are sentences, or texts that never recur. `labels` has one for each row."""
     counts = Counter(label for label in labels if number(label) is None)
     if not counts or all(any(map(emotion_meant, label.split())) for label in counts):
         return False
     sentences = sum(count for label, count in counts.items() if _SENTENCE.search(label))
-    unique = len(labels) >= _FEWEST_TO_RECUR and len(counts) > 0.8 * len(labels)
+    unique = len(labels) >= _MIN_ROWS_TO_RECUR and len(counts) > 0.8 * len(labels)
     return unique or sentences > len(labels) / 2
 
 
 def _number_cells(where: str, labels: Collection[str], questions: Questions) -> tuple[Cell, ...]:
+    """The labels that are numbers, as cells to be checked for codes."""
     values = (number(label) for label in labels if not questions.is_class(label))
     return tuple(Cell(where, LABEL, LABEL, value) for value in values if value is not None)
 
@@ -122,7 +131,7 @@ def _listed(where: str, text: str) -> list[str]:
 
 
 def _placeholders(names: Collection[str]) -> set[str]:
-    """Those that stand for no label, in a table that has all these."""
+    """The names that stand for no label, in a table that has all these."""
     blanks = {name for name in names if not name or is_placeholder(name)}
     if "+" in names:
         blanks -= {"-", "--"}
@@ -147,13 +156,15 @@ def _parts(label: str, alone: Collection[str]) -> list[str]:
 
     if number(label) is not None:  # with a decimal comma
         return [label]
-    if len(parts := split(_LIST_MARKS)) > 1 and any(stand_alone(parts)):
+    parts = split(_LIST_MARKS)
+    if len(parts) > 1 and any(stand_alone(parts)):
         return parts
     parts = split(_JOINERS)
     known = all(identity(part) in alone or emotion_meant(part) for part in parts)
     # `happy/excited` is a class of its own, unless one of the two is.
     if len(parts) > 1 and known and (any(stand_alone(parts)) or re.search("[;|#,]", label)):
         return parts
-    if len(parts := label.split()) > 1 and all(stand_alone(parts)):
+    parts = label.split()
+    if len(parts) > 1 and all(stand_alone(parts)):
         return parts
     return [label]

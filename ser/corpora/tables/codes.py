@@ -10,10 +10,10 @@ _CODE = re.compile(r"-1|-?(?:9*[89]|9+[67]|77+|88+)")  # as in SPSS: 9, 98, -99,
 _SPIKE_CELLS = 5  # so many at the end of a scale, and none next to them, are no chance
 _MANY_CELLS = 10
 _CELLS_TO_SHOW_A_SCALE = 30  # fewer may well stop short of its ends
-_END_VALUES = 20  # the most different ones that are tried at either end
+_MAX_END_VALUES = 20  # different ones that are tried at either end
 _SLIP_SHARE = 0.05
 _TAIL_SHARE = 0.07
-_SHORT_SCALE = 10  # the top of the longest scale that is counted in points
+_SHORT_SCALE_TOP = 10  # of the longest scale that is counted in points
 
 
 def is_code(value: float) -> bool:
@@ -24,7 +24,7 @@ def is_code(value: float) -> bool:
 def odd_codes(counts: Counter[float], *, classes: bool = False) -> list[float]:
     """The usual codes that lie apart from the other values. `counts` has the cells of each."""
     for outer, inner, others in _possible_codes(counts):
-        if len(others) >= 2 and _lie_apart(outer, others, counts, classes):
+        if len(others) >= 2 and _lie_apart(outer, others, counts, classes=classes):
             rest = Counter({value: counts[value] for value in inner})
             return sorted(outer + odd_codes(rest, classes=classes))
     return []
@@ -47,21 +47,26 @@ def _possible_codes(
 
 
 def _lie_apart(
-    codes: list[float], others: list[float], counts: Counter[float], classes: bool
+    codes: list[float], others: list[float], counts: Counter[float], *, classes: bool
 ) -> bool:
-    gap, width = _gap(codes, others), others[-1] - others[0]
+    """Whether these codes are off the scale that the others use. Both lists are in order."""
+    gap = _gap(codes, others)
+    width = others[-1] - others[0]
     step = max(high - low for low, high in itertools.pairwise(others))
-    if codes[-1] < 0 <= others[0]:
-        if gap > step or others[-1] <= 1:
-            return gap > step
+    if codes[-1] < 0 <= others[0]:  # nothing else is negative
+        if gap > step:
+            return True
+        if others[-1] <= 1:  # a scale from -1 to 1
+            return False
         return classes or not _is_tail(counts, top=others[-1])
     if -1 in codes:
         return False
-    if min(map(abs, codes)) > _SHORT_SCALE:
+    if min(map(abs, codes)) > _SHORT_SCALE_TOP:
         return gap >= width and gap > 2 * step
     hole = len(others) > 3 and gap >= 2 and gap > step  # as before 9, on a scale to 5 or 7
-    cells = sum(counts[code] for code in codes)
-    return hole and (cells >= _SPIKE_CELLS or (gap >= width and 9 in map(abs, codes)))
+    spike = sum(counts[code] for code in codes) >= _SPIKE_CELLS
+    far_nine = gap >= width and 9 in map(abs, codes)
+    return hole and (spike or far_nine)
 
 
 def _is_tail(counts: Counter[float], top: float) -> bool:
@@ -74,29 +79,35 @@ def _is_tail(counts: Counter[float], top: float) -> bool:
 
 def slips(counts: Counter[float]) -> list[float]:
     """The few values that lie far beyond all the others, as 45 does for 4.5."""
-    most = max(2, _SLIP_SHARE * counts.total())
+    max_cells = max(2, _SLIP_SHARE * counts.total())
     for outer, inner in _cuts(counts):
         cells = sum(counts[value] for value in outer)
-        if cells > most or len(inner) < 3 or counts.total() - cells < _MANY_CELLS:
+        if cells > max_cells or len(inner) < 3 or counts.total() - cells < _MANY_CELLS:
             continue
-        gap, width = _gap(outer, inner), inner[-1] - inner[0]
-        in_points = all((2 * value).is_integer() and abs(value) <= _SHORT_SCALE for value in inner)
-        if not in_points:
-            far = gap > 3 * width or (cells == 1 and _lacks_its_point(outer[0], counts))
-        elif counts[inner[-1]] >= max(3, _SLIP_SHARE * counts.total()):  # the scale ends there
-            far = gap > max(4, width / 2)
-        else:
-            far = gap > max(4, 1.5 * width)
-        if far and (not in_points or min(map(abs, outer)) > _SHORT_SCALE):
+        if _are_slips(outer, inner, counts):
             return outer
     return []
+
+
+def _are_slips(outer: list[float], inner: list[float], counts: Counter[float]) -> bool:
+    gap = _gap(outer, inner)
+    width = inner[-1] - inner[0]
+    in_points = all((2 * value).is_integer() and abs(value) <= _SHORT_SCALE_TOP for value in inner)
+    if not in_points:
+        is_lone = len(outer) == 1 and counts[outer[0]] == 1
+        return gap > 3 * width or (is_lone and _lacks_its_point(outer[0], counts))
+    if min(map(abs, outer)) <= _SHORT_SCALE_TOP:
+        return False
+    if counts[inner[-1]] >= max(3, _SLIP_SHARE * counts.total()):  # the scale ends there
+        return gap > max(4, width / 2)
+    return gap > max(4, 1.5 * width)
 
 
 def _lacks_its_point(value: float, counts: Counter[float]) -> bool:
     """Whether it is far beyond a short scale on which its tenth lies, as 25 is for 2.5."""
     others = [other for other in counts.elements() if other != value]
     low, high = min(others), max(others)
-    if not max(abs(low), abs(high)) <= _SHORT_SCALE < abs(value):
+    if not max(abs(low), abs(high)) <= _SHORT_SCALE_TOP < abs(value):
         return False
     # Amounts that crowd near 0 have a long tail, in which a lone value is no surprise.
     if 0 <= low < 1 and statistics.median(others) < 0.4 * high:
@@ -110,7 +121,7 @@ def _cuts(
 ) -> Iterator[tuple[list[float], list[float]]]:
     """The values at one end and all the others, both in order, for each of the outermost cuts."""
     values = sorted(counts)
-    for size in range(1, min(len(values), _END_VALUES + 1)):
+    for size in range(1, min(len(values), _MAX_END_VALUES + 1)):
         for outer, inner in ((values[-size:], values[:-size]), (values[:size], values[size:])):
             if all(map(is_end, outer)):
                 yield outer, inner

@@ -10,12 +10,12 @@ from ser.corpora.tables.headers import HEADERS, best_for, index_of, plain, ranks
 from ser.runtime.errors import SerError, some_of, suggest
 
 _TIMES = ("start", "end", "offset", "duration")
-_NESTED = (
-    *_TIMES,
-    "label",
-    "speaker",
-)  # which may be the last part of a name, as in custom.emotion
+# Roles that may be the last part of a name, as in custom.emotion.
+_NESTED = (*_TIMES, "label", "speaker")
 _ROWS_SAMPLED = 100
+_MILLISECONDS = re.compile(
+    r"(?<!ss\.)(?:\b|_|(?<=time|tart)|(?<=end)|(?=M))(?i:ms|msec|milliseconds)\W*\Z"
+)
 _FIELD = re.compile(r"\{([^{}]*)\}")
 
 
@@ -28,6 +28,7 @@ class Column:
     template: str | None = None  # with {} for each index
 
     def read(self, row: Sequence[str]) -> str:
+        """The row's text. A template gives none unless all its cells are filled."""
         cells = [row[index] if index < len(row) else "" for index in self.indices]
         if self.template is None:
             return cells[0]
@@ -35,8 +36,8 @@ class Column:
 
     @property
     def per_second(self) -> int:
-        unit = r"(?<!ss\.)(?:\b|_|(?<=time|tart)|(?<=end)|(?=M))(?i:ms|msec|milliseconds)\W*\Z"
-        return 1000 if re.search(unit, self.name) else 1
+        """How many of its units make a second, going by its header."""
+        return 1000 if _MILLISECONDS.search(self.name) else 1
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,10 @@ class Columns:
                 return names.issuperset(map(plain, _fields(self.named[role])))
             return not names.isdisjoint(ranks_of(role))
 
-        return all(
-            has(r) or (r == "label" and self.questions.answered_in(cells)) for r in self.needed
-        )
+        for role in self.needed:
+            if not has(role) and not (role == "label" and self.questions.answered_in(cells)):
+                return False
+        return True
 
     @property
     def by_number(self) -> bool:
@@ -75,34 +77,48 @@ class Columns:
         return "file" in self.named and labelled and bool(names) and all(map(str.isdigit, names))
 
     def find(self, header: Sequence[str], where: str) -> dict[str, Column]:
-        """By role, for those that have one."""
+        """The column of each role that has one."""
         found = {
             role: _named(role, text, header, where) for role, text in self.named.items() if text
         }
         taken = {column.indices[0] for column in found.values() if column.template is None}
         free = [name for index, name in enumerate(header) if index not in taken]
         for role in HEADERS:
-            if role not in self.named and (name := best_for(role, free) or _nested(role, free)):
+            if role in self.named:
+                continue
+            if name := best_for(role, free) or _nested(role, free):
                 index = index_of(name, header, where)
                 found[role] = Column(header[index], (index,))
+        self._settle_offset(found, where)
+        self._settle_duration(found)
+        frames = [name for name in header if plain(name).startswith("begintime")]
+        if frames and "start" not in found and "start" not in self.named:
+            raise SerError(f"{where}: '{frames[0]}' is no unit of time. Export seconds or msec.")
+        return found
+
+    def _settle_offset(self, found: dict[str, Column], where: str) -> None:
+        """Make an offset the end if there is a start, and otherwise the start."""
         offset = found.pop("offset", None)
-        if offset and "start" in found and "end" not in self.named:
-            found.setdefault("end", offset)
-        elif offset and "start" not in {*self.named, *found}:
-            if found.keys().isdisjoint({"duration", "end"}):
+        if offset is None:
+            return
+        if "start" in found:
+            if "end" not in self.named:
+                found.setdefault("end", offset)
+        elif "start" not in self.named:
+            if "duration" not in found and "end" not in found:
                 raise SerError(
                     f"{where}: '{offset.name}' could be the start or the end. Say which, as in "
                     f"--set corpus.columns.start={offset.name}."
                 )
             found["start"] = offset
-        if self.named.get("duration") and "start" in found and "end" not in self.named:
-            found.pop("end", None)
-        if ("start" in found) == ("end" in found) and not self.named.get("duration"):
+
+    def _settle_duration(self, found: dict[str, Column]) -> None:
+        """Keep a duration if the user named it, or if it gives a missing start or end."""
+        if self.named.get("duration"):
+            if "start" in found and "end" not in self.named:
+                found.pop("end", None)
+        elif ("start" in found) == ("end" in found):
             found.pop("duration", None)  # it only describes the recording
-        frames = [name for name in header if plain(name).startswith("begintime")]
-        if frames and "start" not in {*found, *self.named}:
-            raise SerError(f"{where}: '{frames[0]}' is no unit of time. Export seconds or msec.")
-        return found
 
 
 def file_column(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Column | None:
@@ -119,15 +135,17 @@ def file_column(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Column 
 
 def _nested(role: str, names: Sequence[str]) -> str | None:
     """The name whose last part has that role. Of several labels or speakers, none is chosen."""
-    by_ending = [(name.rpartition(".")[2], name) for name in names if role in _NESTED]
-    fitting = {name: ending for ending, name in by_ending if best_for(role, [ending])}
+    if role not in _NESTED:
+        return None
+    endings = {name: name.rpartition(".")[2] for name in names}
+    fitting = {name: ending for name, ending in endings.items() if best_for(role, [ending])}
     if not fitting or (len(fitting) > 1 and role not in _TIMES):
         return None
     return min(fitting, key=lambda name: ranks_of(role)[plain(fitting[name])])
 
 
 def advice(header: Sequence[str], role: str) -> str:
-    """For a refusal: the columns found, and the setting to type."""
+    """The end of a refusal: the columns found, and the setting to type."""
     example = {
         "file": ", or build it from several, as in 'corpus.columns.file={a}_{b}'",
         "label": ". For ratings, set corpus.target=NAME; for a column of each rater, "
@@ -148,14 +166,16 @@ def _fields(text: str | None) -> list[str]:
 
 
 def _named(role: str, text: str, header: Sequence[str], where: str) -> Column:
-    for name in _fields(text):
+    """The column that a setting names, by a header or a template."""
+    fields = _fields(text)
+    for name in fields:
         if plain(name) not in map(plain, header):
             raise SerError(
                 f"corpus.columns.{role}: {where} has no column '{name}'. "
                 f"{suggest(name, filter(None, header))}"
             )
-    indices = tuple(index_of(name, header, where) for name in _fields(text))
-    if _fields(text) == [text]:
+    indices = tuple(index_of(name, header, where) for name in fields)
+    if fields == [text]:
         return Column(text, indices)
     literals = (part.replace("{", "{{").replace("}", "}}") for part in _FIELD.split(text)[::2])
     return Column(text, indices, "{}".join(literals))

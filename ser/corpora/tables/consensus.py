@@ -14,83 +14,109 @@ from ser.runtime.errors import SerError
 NO_RATING = "no rating in the table"
 
 _FACTS = ("speaker", "fold", "split", "corpus")
+_ANSWERS = ("votes", "label", "ratings")
 
 
-def as_one(rows: Mapping[str, Utterance], table: Table) -> Utterance:
-    """One utterance's rows, by line. Each rater counts once, and must agree with themselves."""
-    rows = {line: row for line, row in rows.items() if row.left_out != REJECTED} or rows
-    (line, first), *others = rows.items()
-    if not others or first.left_out in (NO_FILE, REJECTED):
+def join_rows(rows: Mapping[str, Utterance], table: Table) -> Utterance:
+    """Join an utterance's rows, given by line. Each rater counts once."""
+    accepted = {line: row for line, row in rows.items() if row.left_out != REJECTED}
+    rows = accepted or rows
+    first = next(iter(rows.values()))
+    if len(rows) == 1 or first.left_out in (NO_FILE, REJECTED):
         return first
-    by_rater: dict[str, str] = {}
-    for again in rows:
-        anonymous = again if table.questions.consensus else ""
-        rater = identity(table.raters.get(again, anonymous))
-        _check_agreement(table, rows, (line, again), _FACTS)
-        earlier = by_rater.setdefault(rater, again)
-        _check_agreement(table, rows, (earlier, again), ("votes", "label", "ratings"))
-    if len(by_rater) == 1:
+    answers = _row_of_each_rater(rows, table)
+    if len(answers) == 1:
         return first
 
-    answered, votes = [rows[line] for line in by_rater.values()], Counter[str]()
-    for one in answered:
-        votes.update(one.votes or filter(None, [one.label]))
+    votes = Counter[str]()
+    for row in answers:
+        if row.votes:
+            votes.update(row.votes)
+        elif row.label:
+            votes[row.label] += 1
     ratings = {
-        name: tuple(value for one in answered for value in one.ratings.get(name, ()))
-        for name in table.questions.targets
+        target: tuple(value for row in answers for value in row.ratings.get(target, ()))
+        for target in table.questions.targets
+    }
+    shared_columns = {
+        name: cell
+        for name, cell in first.columns.items()
+        if all(row.columns.get(name) == cell for row in answers)
     }
     return replace(
         first,
         label=next(iter(votes), None),
         left_out=None if votes and first.left_out == TIE else first.left_out,
-        columns={
-            name: cell
-            for name, cell in first.columns.items()
-            if all(one.columns.get(name) == cell for one in answered)
-        },
+        columns=shared_columns,
         votes=dict(votes),
-        ratings={name: own for name, own in ratings.items() if own},
-        cells=tuple(cell for row in answered for cell in row.cells),
+        ratings={target: values for target, values in ratings.items() if values},
+        cells=tuple(cell for row in answers for cell in row.cells),
     )
+
+
+def _row_of_each_rater(rows: Mapping[str, Utterance], table: Table) -> list[Utterance]:
+    """Each rater's first row. All must agree on the facts, and a rater with themselves."""
+    first_line = next(iter(rows))
+    first_lines: dict[str, str] = {}  # by rater
+    for line in rows:
+        # Rows that name no rater are different raters' only if a consensus is asked for.
+        anonymous = line if table.questions.consensus else ""
+        rater = identity(table.raters.get(line, anonymous))
+        _check_agreement(table, rows, (first_line, line), _FACTS)
+        earlier = first_lines.setdefault(rater, line)
+        _check_agreement(table, rows, (earlier, line), _ANSWERS)
+    return [rows[line] for line in first_lines.values()]
 
 
 def _check_agreement(
     table: Table, rows: Mapping[str, Utterance], lines: tuple[str, str], names: Sequence[str]
 ) -> None:
-    def typed(value: object) -> str:
-        if not isinstance(value, Mapping):
-            return str(value or "")
-        return ", ".join(
-            f"{name} {own}".strip("(,)").replace("(", "") for name, own in value.items()
-        )
-
+    """Refuse two lines that differ in any of the fields with these names."""
+    earlier, later = lines
     for name in names:
-        one, other = (typed(getattr(rows[line], name)) for line in lines)
-        if identity(one) != identity(other):
-            by_raters = name not in _FACTS and lines[0] not in table.raters
-            hint = " If each row is a rater's, name their column with corpus.columns.rater."
-            raise SerError(
-                f"{table.path}, lines {lines[0]} and {lines[1]}: {rows[lines[0]].file} has the "
-                f"{name} '{one}' and also '{other}'. Keep one of the rows, or give each a start "
-                f"and an end.{hint * by_raters}"
-            )
+        first = _as_text(getattr(rows[earlier], name))
+        second = _as_text(getattr(rows[later], name))
+        if identity(first) == identity(second):
+            continue
+        message = (
+            f"{table.path}, lines {earlier} and {later}: {rows[earlier].file} has the "
+            f"{name} '{first}' and also '{second}'. Keep one of the rows, or give each a start "
+            "and an end."
+        )
+        if name in _ANSWERS and earlier not in table.raters:
+            message += " If each row is a rater's, name their column with corpus.columns.rater."
+        raise SerError(message)
+
+
+def _as_text(value: object) -> str:
+    """A field as a message shows it: `{"arousal": (3.0,)}` is `arousal 3.0`."""
+    if not isinstance(value, Mapping):
+        return str(value or "")
+    entries = (f"{name} {numbers}" for name, numbers in value.items())
+    return ", ".join(entry.strip("(,)").replace("(", "") for entry in entries)
 
 
 def with_consensus(utterances: Sequence[Utterance], questions: Questions) -> list[Utterance]:
-    """The label is the one with the most votes. A tie has none, and is left out unless votes or
-    ratings are what is learnt."""
-    if questions.consensus == "soft" and not any(len(one.votes) > 1 for one in utterances):
+    """Give each utterance the label with the most votes.
+
+    A tie has no label, and is left out unless votes or ratings are what is learnt.
+    """
+    if questions.consensus == "soft" and not any(len(u.votes) > 1 for u in utterances):
         raise SerError(
             "corpus.consensus=soft needs raters who disagree. Name their columns with "
             "corpus.raters.label or corpus.votes, or that of their names with corpus.columns.rater."
         )
     keeps_ties = questions.targets or questions.consensus == "soft"
 
-    def decided(one: Utterance) -> Utterance:
-        if len(one.ratings) < len(questions.targets):
-            one = replace(one, left_out=one.left_out or NO_RATING)
-        if len(best := leaders(one.votes)) > 1:
-            return replace(one, label=None, left_out=one.left_out or (None if keeps_ties else TIE))
-        return replace(one, label=best[0]) if best else one
+    def decided(utterance: Utterance) -> Utterance:
+        if len(utterance.ratings) < len(questions.targets):
+            utterance = replace(utterance, left_out=utterance.left_out or NO_RATING)
+        best = leaders(utterance.votes)
+        if not best:
+            return utterance
+        if len(best) == 1:
+            return replace(utterance, label=best[0])
+        reason = None if keeps_ties else TIE
+        return replace(utterance, label=None, left_out=utterance.left_out or reason)
 
-    return [decided(one) for one in utterances]
+    return [decided(utterance) for utterance in utterances]

@@ -21,15 +21,21 @@ from ser.corpora.tables.scales import (
 from ser.corpora.vocabulary import emotion_meant
 from ser.runtime.errors import some_of
 
-_MOST_VOTES = 90  # a count below this is no code
+_MAX_VOTES = 90  # a count below this is no code
 
 
 def with_doubts(manifest: Manifest, questions: Questions, scales: Scales) -> Manifest:
-    """As caveats or, where no result would mean anything, as the reason that it has no labels."""
+    """Check the manifest's numbers, and put its ratings on one scale.
+
+    A doubt becomes a caveat or, where no result would mean anything, the reason that the manifest
+    has no labels.
+    """
     if manifest.usable and not manifest.why_unlabelled:
         columns = {name: None for utterance in manifest.usable for name in utterance.columns}
-        others = [] if questions.targets else [VOTES if questions.counts else LABEL]
-        scales.check_names(manifest.corpora, [*others, *columns])
+        names = list(columns)
+        if not questions.targets:
+            names.insert(0, VOTES if questions.counts else LABEL)
+        scales.check_names(manifest.corpora, names)
     doubts = tuple(_about_numbers(manifest.usable, scales))
     utterances = tuple(_without_codes(utterance, questions) for utterance in manifest.utterances)
     manifest = replace(
@@ -44,7 +50,7 @@ def with_doubts(manifest: Manifest, questions: Questions, scales: Scales) -> Man
 
 
 def _without_codes(utterance: Utterance, questions: Questions) -> Utterance:
-    """With its other columns empty where corpus.missing says so, and without the checked cells."""
+    """The utterance with the codes of corpus.missing blanked, and without its checked cells."""
     if not questions.missing and not utterance.cells:
         return utterance
     columns = {
@@ -54,8 +60,8 @@ def _without_codes(utterance: Utterance, questions: Questions) -> Utterance:
 
 
 def _numbers_as_labels(manifest: Manifest) -> Manifest:
-    """Whole numbers may be the codes of classes, or ratings. Fractions are no classes."""
-    labels = labels_in(one for one in manifest.usable if not one.ratings)
+    """Add a doubt if the labels are numbers: whole ones may be classes, but fractions are not."""
+    labels = labels_in(utterance for utterance in manifest.usable if not utterance.ratings)
     values = [value for value in map(number, labels) if value is not None]
     if "table" not in manifest.layout or len(labels) < 3 or len(values) < 0.8 * len(labels):
         return manifest
@@ -72,15 +78,19 @@ def _numbers_as_labels(manifest: Manifest) -> Manifest:
 
 
 def _synonyms(utterances: Sequence[Utterance]) -> Iterator[str]:
+    """Yield a caveat if votes name one emotion by several words."""
     words = defaultdict(list)
-    for label in labels_in(one for one in utterances if one.votes):
+    for label in labels_in(utterance for utterance in utterances if utterance.votes):
         words[emotion_meant(label)].append(label)
-    if split := [" and ".join(own) for emotion, own in words.items() if emotion and own[1:]]:
-        yield f"Votes for {'; '.join(split)} are counted apart. corpus.merge would join them."
+    synonyms = [
+        " and ".join(labels) for emotion, labels in words.items() if emotion and len(labels) > 1
+    ]
+    if synonyms:
+        yield f"Votes for {'; '.join(synonyms)} are counted apart. corpus.merge would join them."
 
 
 def _about_numbers(usable: Sequence[Utterance], scales: Scales) -> Iterator[str]:
-    """The first thing that is wrong with each target's ratings, the labels or the votes."""
+    """Yield the first thing that is wrong with each target's ratings, the labels or the votes."""
     by_name: dict[str, dict[str | None, list[Cell]]] = defaultdict(lambda: defaultdict(list))
     for utterance in usable:
         for cell in utterance.cells:
@@ -96,17 +106,13 @@ def _about_numbers(usable: Sequence[Utterance], scales: Scales) -> Iterator[str]
 
 
 def _doubt(cells: Sequence[Cell], scale: Scale | None, *, rated: bool) -> str | None:
-    """About the numbers of one kind in one corpus, which are ratings if `rated`."""
-    name, counts = cells[0].name, Counter(cell.value for cell in cells)
+    """What is wrong with one corpus's numbers of one kind, which are ratings if `rated`."""
     if scale:
-        if not (odd := sorted(value for value in counts if not scale[0] <= value <= scale[1])):
-            return None
-        return (
-            f"{_place(cells, odd)} is outside corpus.scale, {shown(scale)}. Correct it or, if it "
-            f"stands for no answer, add {_as_missing(odd)}."
-        )
+        return _off_scale(cells, scale)
+    name = cells[0].name
     real = f"say so with --set 'corpus.scale.{name}=LOW,HIGH'"
-    if rated and (groups := raters_apart(cells)):
+    groups = raters_apart(cells) if rated else None
+    if groups:
         odd_ones, others = groups
         cell = max(odd_ones, key=lambda cell: abs(cell.value))
         return (
@@ -116,9 +122,10 @@ def _doubt(cells: Sequence[Cell], scale: Scale | None, *, rated: bool) -> str | 
             f"{shown([cell.value for cell in others])}. Convert those ratings, or leave them out. "
             f"If all are on one scale, {real}."
         )
+    counts = Counter(cell.value for cell in cells)
     odd = odd_codes(counts, classes=name == LABEL and not rated)
     if name == VOTES and not rated:
-        odd = [value for value in odd if value > _MOST_VOTES]
+        odd = [value for value in odd if value > _MAX_VOTES]
     if not odd and rated:
         odd = slips(counts)
     if not odd:
@@ -130,7 +137,19 @@ def _doubt(cells: Sequence[Cell], scale: Scale | None, *, rated: bool) -> str | 
     )
 
 
+def _off_scale(cells: Sequence[Cell], scale: Scale) -> str | None:
+    low, high = scale
+    outside = sorted({cell.value for cell in cells if not low <= cell.value <= high})
+    if not outside:
+        return None
+    return (
+        f"{_place(cells, outside)} is outside corpus.scale, {shown(scale)}. Correct it or, if it "
+        f"stands for no answer, add {_as_missing(outside)}."
+    )
+
+
 def _place(cells: Sequence[Cell], values: Sequence[float]) -> str:
+    """Where the first cell with one of these values is, and how many more there are."""
     wanted = set(values)
     first, *others = (cell for cell in cells if cell.value in wanted)
     more = f" (and {len(others):,} more like it)" if others else ""
@@ -142,6 +161,7 @@ def _as_missing(values: Sequence[float]) -> str:
 
 
 def _about_corpora(target: str, corpora: Mapping[str | None, Sequence[Cell]]) -> Iterator[str]:
+    """Yield a doubt if the corpora seem to rate the target on different scales."""
     values = {corpus: [cell.value for cell in cells] for corpus, cells in corpora.items()}
     if any(scales_differ(*pair) for pair in itertools.combinations(values.values(), 2)):
         ranges = (f"{corpus} from {shown(ratings)}" for corpus, ratings in values.items())
@@ -156,11 +176,12 @@ def _about_corpora(target: str, corpora: Mapping[str | None, Sequence[Cell]]) ->
 
 
 def column_doubt(manifest: Manifest, name: str) -> str | None:
-    """If another column holds numbers and one seems to be a code, such as an age of 999."""
+    """A doubt if this column holds numbers and one seems to be a code, such as an age of 999."""
     cells = []
     for utterance in manifest.usable:
         for column, text in utterance.columns.items():
-            if plain(column) == plain(name) and (value := number(text)) is not None:
+            value = number(text) if plain(column) == plain(name) else None
+            if value is not None:
                 whose = f" (speaker {utterance.speaker})" if utterance.speaker else ""
                 cells.append(Cell(utterance.file + whose, column, column, value))
     scale = Scales(manifest.scales, targets=()).of(name)

@@ -39,7 +39,9 @@ def _recording(path: Path, document: Element) -> tuple[str, int]:
     name = re.split(r"[/\\]", unquote(media.attrib["MEDIA_URL"]))[-1]
     namesake = any(path.with_suffix(f".{extension}").exists() for extension in LOSSLESS)
     renamed = namesake and not (path.parent / name).exists()
-    return path.name if renamed or not name else name, int(media.get("TIME_ORIGIN", 0))
+    if renamed or not name:
+        name = path.name
+    return name, int(media.get("TIME_ORIGIN", 0))
 
 
 def _spans(document: Element, origin_ms: int) -> dict[str, tuple[int, str, str]]:
@@ -72,10 +74,12 @@ def _tier(element: Element, spans: dict[str, tuple[int, str, str]]) -> Tier:
     untimed = 0
     for annotation in element.iterfind("ANNOTATION/*"):
         if span := spans.get(annotation.attrib["ANNOTATION_ID"]):
-            intervals.append((*span, annotation.findtext("ANNOTATION_VALUE", "").strip()))
+            number, start, end = span
+            text = annotation.findtext("ANNOTATION_VALUE", "").strip()
+            intervals.append(Interval(number, start, end, text))
         else:
             untimed += 1
-    intervals.sort(key=lambda interval: float(interval[1]))
+    intervals.sort(key=lambda interval: float(interval.start))
     # `emotion@Ann` and `Ann-emotion` are each Ann's tier of emotions.
     topic = name.partition("@")[0]
     if speaker:

@@ -43,15 +43,18 @@ ROLES = tuple(role for role in HEADERS if role != "offset")
 def best_for(role: str, names: Sequence[str]) -> str | None:
     """The header among them that most surely has that role, if any has."""
     ranks = ranks_of(role)
-    return min((n for n in names if plain(n) in ranks), key=lambda n: ranks[plain(n)], default=None)
+    fitting = [name for name in names if plain(name) in ranks]
+    return min(fitting, key=lambda name: ranks[plain(name)], default=None)
 
 
 def plain(header: str) -> str:
+    """The header without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", header.casefold())
 
 
 @cache
 def ranks_of(role: str) -> dict[str, int]:
+    """The role's usual headers, plain, each with its rank: 0 is the best."""
     stems, endings = (text.split() for text in HEADERS[role])
     names = [stem + ending for stem in stems for ending in ("", *endings)]
     if role == "file":  # an id is the last resort, whatever it is the id of
@@ -60,7 +63,8 @@ def ranks_of(role: str) -> dict[str, int]:
 
 
 def index_of(name: str, header: Sequence[str], where: str) -> int:
-    first, *others = (n for n, own in enumerate(header) if plain(own) == plain(name))
+    """The index of the one column with this name, which the header must have."""
+    first, *others = (index for index, text in enumerate(header) if plain(text) == plain(name))
     if others:
         raise SerError(f"{where} has two columns called '{header[first]}'. Rename one.")
     return first

@@ -26,14 +26,14 @@ _JSON = re.compile(r"(?i)\.(?:jsonl?|ndjson)(?:\.(?:gz|bz2|xz|zip))?\Z")
 
 @dataclass(frozen=True)
 class Sources:
-    """`read` keeps what each path gave. What is there already is not read again."""
+    """Reads label files as sheets, each only once: `read` keeps what each path gave."""
 
     columns: Columns = field(default_factory=Columns)
     encoding: str | None = None
     read: dict[Path, list[Sheet]] = field(default_factory=dict)
 
     def named(self, path: Path) -> list[Sheet]:
-        """A file, or a folder that is Kaldi's or that holds annotations."""
+        """The sheets of a file, or of a folder that is Kaldi's or that holds annotations."""
         if path not in self.read:
             self.read[path] = self._named(path)
         return self.read[path]
@@ -68,11 +68,16 @@ class Sources:
         return None
 
     def _in_folder(self, root: Path, files: Sequence[str] | None) -> list[Sheet]:
-        """`files` are the recordings, unless the user has named this folder for the labels."""
+        """The sheets of a folder's label files, or else of its Parquet shards.
+
+        `files` are the recordings, or None if the user has named this folder for the labels.
+        """
         found = list_files(root, _EXTENSIONS)
         packed = any(map(is_packed, files or ()))
         names = [] if packed else self._label_files(root, found, files)
-        sheets = [replace(self._sheet(root / n), folder=n.rpartition("/")[0]) for n in names]
+        sheets = [
+            replace(self._sheet(root / name), folder=name.rpartition("/")[0]) for name in names
+        ]
         if not sheets:
             shards = [name for name in found if extension(name) == PARQUET]
             if files is not None:
@@ -87,20 +92,23 @@ class Sources:
             return tables
         stems = set(map(without_extension, files or ()))
         paired = [name for name in found if files is None or name.rpartition(".")[0] in stems]
-        texts = (name for name in paired if extension(name) == "txt")
-        return (
-            [name for name in paired if extension(name) == "textgrid"]
-            or [name for name in found if extension(name) == "eaf"]  # each names its recording
-            or [name for name in texts if is_audacity(self._text(root / name)[0])]
-        )
+        if textgrids := [name for name in paired if extension(name) == "textgrid"]:
+            return textgrids
+        if elan_files := [name for name in found if extension(name) == "eaf"]:
+            return elan_files  # each names its recording, and so needs no pair
+        texts = [name for name in paired if extension(name) == "txt"]
+        return [name for name in texts if is_audacity(self._text(root / name))]
 
-    def _text(self, path: Path) -> tuple[str, list[str]]:
-        return decoded(path, read_bytes(path), self.encoding)
+    def _text(self, path: Path) -> str:
+        text, _ = decoded(path, read_bytes(path), self.encoding)
+        return text
 
     def _no_encoding(self, kind: str) -> list[str]:
+        """A note if corpus.encoding is set, which this kind of file ignores."""
         return [f"corpus.encoding has no effect on {kind}."] if self.encoding else []
 
     def _sheet(self, path: Path) -> Sheet:
+        """Read one file, in the format that its name or its content shows."""
         if extension(path.name) in (PARQUET, "pq", "parq"):
             return parquet_sheet(path, path.name).noting(self._no_encoding("Parquet"))
         content = read_bytes(path)

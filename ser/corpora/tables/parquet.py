@@ -20,10 +20,11 @@ _SHARD_ENDING = re.compile(r"(?i)(?:[-_]\d+-of-\d+.*|[-_]\d{3,})?\.parquet\Z")
 
 
 def parquet_sheet(path: Path, shard: str) -> Sheet:
-    """An audio column holds its recordings' names, which start with `shard`."""
+    """Read a Parquet file. An audio column holds its recordings' names, starting with `shard`."""
     with open_parquet(path) as parquet:
         schema = parquet.schema_arrow
-        audio, features = audio_columns(schema), features_of(schema)
+        audio = audio_columns(schema)
+        features = features_of(schema)
         classes = {name: _class_names(features.get(name)) for name in schema.names}
         wanted = [
             column.name
@@ -68,13 +69,16 @@ def dataset_sheets(root: Path, shards: Sequence[str]) -> list[Sheet]:
 
 
 def _split_of(shard: str) -> str:
-    """`test` for `data/test-00000-of-00002.parquet`, and for `test/0000.parquet`."""
+    """The split in a shard's path: `test` for `data/test-00000-of-00002.parquet`.
+
+    It may also be a folder, as in `test/0000.parquet`.
+    """
     names = _SHARD_ENDING.sub("", shard).split("/")
     return next(filter(part_of, reversed(names)), "")
 
 
 def _class_names(feature: Any) -> list[str] | None:
-    """Those of a `ClassLabel`, or of a list of them."""
+    """The names of a `ClassLabel`, or of a list of them. None for another feature."""
     if isinstance(feature, list) and feature:
         feature = feature[0]
     if not isinstance(feature, dict):
@@ -85,7 +89,7 @@ def _class_names(feature: Any) -> list[str] | None:
 
 
 def _is_text(kind: Any) -> bool:
-    """Whether it fits in a cell, unlike bytes or a list of samples."""
+    """Whether a value of this type fits in a cell, unlike bytes or a list of samples."""
     from pyarrow import types
 
     if types.is_struct(kind):
@@ -96,7 +100,7 @@ def _is_text(kind: Any) -> bool:
 
 
 def _leaves(names: Sequence[str], columns: Sequence[Any]) -> Iterator[tuple[str, Any]]:
-    """Nested names are joined by dots."""
+    """Yield each column that is not a struct, with nested names joined by dots."""
     from pyarrow import types
 
     for name, values in zip(names, columns, strict=True):
@@ -107,6 +111,7 @@ def _leaves(names: Sequence[str], columns: Sequence[Any]) -> Iterator[tuple[str,
 
 
 def _texts(where: str, values: Any, classes: Sequence[str] | None) -> list[str]:
+    """The values as cells, with a class's name in place of its number."""
     import pyarrow
 
     def text(value: Any) -> str:

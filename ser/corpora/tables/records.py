@@ -9,16 +9,16 @@ from typing import Any
 
 from ser.corpora.files import EXTENSIONS, extension
 from ser.corpora.tables.columns import Columns
-from ser.corpora.tables.sheets import MOST_COLUMNS, Sheet
+from ser.corpora.tables.sheets import MAX_COLUMNS, Sheet
 from ser.corpora.tables.studio import is_task, task_rows
 from ser.corpora.tables.table_text import check_rows
 from ser.runtime.errors import SerError
 
-_SPACE = re.compile(r"[\s\x1a]*")
+_NOT_SPACE = re.compile(r"[^\s\x1a]")
 
 
 def json_sheet(path: Path, text: str, columns: Columns) -> Sheet:
-    """Each object is a row. Nested keys are joined by dots."""
+    """Read JSON or JSON Lines. Each object is a row, and nested keys are joined by dots."""
     try:
         values = list(_values(path, text))
         listed = _records(values[0][1], columns) if len(values) == 1 else None
@@ -36,25 +36,30 @@ def json_sheet(path: Path, text: str, columns: Columns) -> Sheet:
     except RecursionError:
         raise SerError(f"{path} is nested too deeply to be a table.") from None
     header = list(dict.fromkeys(key for _, row in rows for key in row))
-    if len(header) > MOST_COLUMNS:
-        raise SerError(f"{path} has more than {MOST_COLUMNS:,} keys, the limit for a table.")
+    if len(header) > MAX_COLUMNS:
+        raise SerError(f"{path} has more than {MAX_COLUMNS:,} keys, the limit for a table.")
     filled = [(number, [row.get(key, "") for key in header]) for number, row in rows]
     return Sheet(path, header, filled, roles=roles)
 
 
 def _values(path: Path, text: str) -> Iterator[tuple[int, Any]]:
-    """One after another, each with its line. Numbers stay as they were typed."""
+    """Yield each JSON value in the text, with its line. Numbers stay as they were typed."""
 
     def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        found = dict(pairs)
+        if len(found) < len(pairs):
+            key, _ = Counter(key for key, _ in pairs).most_common(1)[0]
             raise SerError(f"{path} has the key '{key}' twice in one object. Keep one.")
         return found
 
-    as_typed: dict[str, Any] = dict.fromkeys(("parse_int", "parse_float", "parse_constant"), str)
-    decoder, line, start, end = json.JSONDecoder(object_pairs_hook=distinct, **as_typed), 1, 0, 0
-    while (space := _SPACE.match(text, end)) and space.end() < len(text):
-        line, start = line + text.count("\n", start, space.end()), space.end()
+    decoder = json.JSONDecoder(
+        object_pairs_hook=distinct, parse_int=str, parse_float=str, parse_constant=str
+    )
+    line = 1
+    start = end = 0  # of the last value
+    while found := _NOT_SPACE.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
         value, end = decoder.raw_decode(text, start)
         yield line, value
 
@@ -67,23 +72,34 @@ def _records(value: Any, columns: Columns) -> list[Any] | None:
         return None
     inner = list(value.values())
     if columns.is_header(list(value)):
-        if not all(isinstance(one, dict | list) for one in inner):
-            return None
-        cells = [one if isinstance(one, dict) else dict(enumerate(one)) for one in inner]
-        rows = dict.fromkeys(row for column in cells for row in column)  # by column, as from pandas
-        return [{key: own.get(row) for key, own in zip(value, cells, strict=True)} for row in rows]
-    lists = [one for one in inner if isinstance(one, list) and one and isinstance(one[0], dict)]
-    if len(lists) == 1:
+        if all(isinstance(item, dict | list) for item in inner):
+            return _from_columns(value)
+        return None
+    lists = [
+        item for item in inner if isinstance(item, list) and item and isinstance(item[0], dict)
+    ]
+    if len(lists) == 1:  # the rows, beside some facts about them
         return lists[0]
-    if all(isinstance(one, dict) for one in inner):
+    if all(isinstance(item, dict) for item in inner):  # a row under each file or id
         name = "file" if all(extension(key) in EXTENSIONS for key in value) else "id"
-        return [{name: key} | one | {"id": key} for key, one in value.items()]
-    if all(isinstance(one, str) for one in inner) and all("." in key for key in value):
-        return [{"file": key, "label": one} for key, one in value.items()]
+        return [{name: key} | record | {"id": key} for key, record in value.items()]
+    if all(isinstance(item, str) for item in inner) and all("." in key for key in value):
+        return [{"file": file, "label": label} for file, label in value.items()]
     return None
 
 
+def _from_columns(table: dict[str, Any]) -> list[dict[str, Any]]:
+    """The rows of a table that is stored by column, as pandas does."""
+    columns = {
+        name: cells if isinstance(cells, dict) else dict(enumerate(cells))
+        for name, cells in table.items()
+    }
+    row_keys = dict.fromkeys(key for cells in columns.values() for key in cells)
+    return [{name: cells.get(key) for name, cells in columns.items()} for key in row_keys]
+
+
 def _cells(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Yield the header and text of each value that is not empty."""
     for key, value in record.items():
         if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
             value = value[0]

@@ -11,11 +11,13 @@ from ser.corpora.tables.headers import plain
 from ser.runtime.errors import SerError, some_of, suggest
 
 Scale = tuple[float, float]  # its lowest and highest value
+_Conversions = dict[tuple[str | None, str], tuple[Scale, Scale]]  # by corpus and target: from, to
 
 ALL = "all"  # the entry for every target and corpus
 
 _USUAL_TOPS = (5, 7, 9, 10, 100)
-_FEW_ANSWERS, _MANY_ANSWERS = 5, 20
+_MIN_ANSWERS = 5  # of a rater whose scale is judged
+_MANY_ANSWERS = 20
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,13 @@ class Scales:
     targets: Sequence[str]
 
     def of(self, name: str, corpus: str | None = None) -> Scale | None:
+        """The most specific scale that is stated for this target or column, if any is."""
         keys = [f"{corpus}/{name}", corpus, name, ALL] if name in self.targets else [name]
         stated = {_key(key): scale for key, scale in self.entries.items()}
         return next((stated[_key(key)] for key in keys if key and _key(key) in stated), None)
 
     def check_names(self, corpora: Sequence[str], columns: Collection[str]) -> None:
+        """Refuse an entry that is for none of the targets, corpora or columns."""
         known = list(columns)
         if self.targets:
             pairs = map("/".join, itertools.product(corpora, self.targets))
@@ -51,10 +55,11 @@ def _key(name: str) -> tuple[str, ...]:
 def on_one_scale(manifest: Manifest, scales: Scales) -> Manifest:
     """Convert each corpus's ratings to the target's own scale, or else to the first corpus's."""
     corpora = manifest.corpora
-    conversions: dict[tuple[str | None, str], tuple[Scale, Scale]] = {}
+    conversions: _Conversions = {}
     caveats = list(manifest.caveats)
     for target in scales.targets:
-        stated = {corpus: scale for corpus in corpora if (scale := scales.of(target, corpus))}
+        by_corpus = {corpus: scales.of(target, corpus) for corpus in corpora}
+        stated = {corpus: scale for corpus, scale in by_corpus.items() if scale}
         if not stated:
             continue
         if lacking := [corpus for corpus in corpora if corpus not in stated]:
@@ -70,23 +75,24 @@ def on_one_scale(manifest: Manifest, scales: Scales) -> Manifest:
                     f"The {target} of {corpus} is converted from the scale {shown(scale)} to the "
                     f"scale {shown(common)}."
                 )
-
-    def converted(utterance: Utterance) -> Utterance:
-        ratings = dict(utterance.ratings)
-        for target, values in ratings.items():
-            if conversion := conversions.get((utterance.corpus, target)):
-                (low, high), (new_low, new_high) = conversion
-                factor = (new_high - new_low) / (high - low)
-                ratings[target] = tuple(new_low + (value - low) * factor for value in values)
-        return replace(utterance, ratings=ratings)
-
     if not conversions:
         return manifest
-    utterances = tuple(map(converted, manifest.utterances))
+    utterances = tuple(_converted(utterance, conversions) for utterance in manifest.utterances)
     return replace(manifest, utterances=utterances, caveats=tuple(caveats))
 
 
+def _converted(utterance: Utterance, conversions: _Conversions) -> Utterance:
+    ratings = dict(utterance.ratings)
+    for target, values in ratings.items():
+        if conversion := conversions.get((utterance.corpus, target)):
+            (low, high), (new_low, new_high) = conversion
+            factor = (new_high - new_low) / (high - low)
+            ratings[target] = tuple(new_low + (value - low) * factor for value in values)
+    return replace(utterance, ratings=ratings)
+
+
 def shown(values: Collection[float]) -> str:
+    """The range of the values, as a message gives it."""
     return f"{min(values):.4g} to {max(values):.4g}"
 
 
@@ -95,16 +101,26 @@ def raters_apart(cells: Sequence[Cell]) -> tuple[list[Cell], list[Cell]] | None:
     by_rater = defaultdict(list)
     for cell in cells:
         by_rater[cell.rater].append(cell)
-    sizes = {rater: sorted(abs(c.value) for c in answers) for rater, answers in by_rater.items()}
-    sizes = {rater: values for rater, values in sizes.items() if len(values) >= _FEW_ANSWERS}
+    sizes = {
+        rater: sorted(abs(cell.value) for cell in answers)
+        for rater, answers in by_rater.items()
+        if len(answers) >= _MIN_ANSWERS
+    }
     for top in (1, 5, 10):
-        short = [r for r, values in sizes.items() if values[-1] <= top and len(set(values)) > 2]
-        long = [r for r, values in sizes.items() if statistics.median(values) > 2 * top]
+        short = [
+            rater for rater, values in sizes.items() if values[-1] <= top and len(set(values)) > 2
+        ]
+        long = [rater for rater, values in sizes.items() if statistics.median(values) > 2 * top]
         # Among many raters some are timid, so less of a difference takes more evidence.
         busy = [len(sizes[rater]) for rater in short if len(sizes[rater]) >= _MANY_ANSWERS]
         if not long and sum(busy) >= len(cells) / 2:
-            long = [r for r, values in sizes.items() if statistics.quantiles(values)[2] > 1.3 * top]
-        low, high = ([cell for r in raters for cell in by_rater[r]] for raters in (short, long))
+            long = [
+                rater
+                for rater, values in sizes.items()
+                if statistics.quantiles(values)[2] > 1.3 * top
+            ]
+        low = [cell for rater in short for cell in by_rater[rater]]
+        high = [cell for rater in long for cell in by_rater[rater]]
         if high and len(low) >= 0.05 * len(cells):
             return (high, low) if len(high) <= len(low) else (low, high)
     return None
@@ -113,10 +129,12 @@ def raters_apart(cells: Sequence[Cell]) -> tuple[list[Cell], list[Cell]] | None:
 def scales_differ(first: Sequence[float], second: Sequence[float]) -> bool:
     """Whether two corpora's ratings seem to be on different scales."""
     narrow, wide = sorted((first, second), key=lambda values: max(values) - min(values))
-    width, top = max(wide) - min(wide), max(narrow)
-    ends_apart = abs(min(wide) + max(wide) - min(narrow) - top) / 2 > 0.15 * width
+    width = max(wide) - min(wide)
+    top = max(narrow)
+    middles_apart = abs(min(wide) + max(wide) - min(narrow) - top) / 2 > 0.15 * width
     means_apart = abs(statistics.fmean(wide) - statistics.fmean(narrow)) > 0.1 * width
     stretched = len(narrow) >= _MANY_ANSWERS and width > 2.5 * (top - min(narrow))
-    above = sum(value > top for value in wide) / len(wide)
-    other_top = top in _USUAL_TOPS and max(wide) in _USUAL_TOPS and above * len(narrow) >= 5
-    return (ends_apart and means_apart) or stretched or other_top
+    share_above = len([value for value in wide if value > top]) / len(wide)
+    # On the wider scale, the narrow corpus would have had several ratings above its top.
+    other_top = top in _USUAL_TOPS and max(wide) in _USUAL_TOPS and share_above * len(narrow) >= 5
+    return (middles_apart and means_apart) or stretched or other_top

@@ -13,7 +13,7 @@ from ser.corpora.tables.sheets import Sheet
 from ser.runtime.errors import SerError, some_of
 
 _CLOCK = re.compile(r"(?:frame)?(?:t|time|timestamp)?(?:in)?(?:s|sec|seconds|ms)?")
-_STEPS = 10  # so many equal ones make a clock
+_CLOCK_STEPS = 10  # so many equal ones make a clock
 _MANY_COLUMNS = 8
 _SURVEY = {"responseid", "startdate"}  # Qualtrics's
 
@@ -25,13 +25,12 @@ def refuse_traces(sheet: Sheet) -> None:
     for column, name in enumerate(sheet.header):
         if not plain(name) or not _CLOCK.fullmatch(plain(name)):
             continue
-        rows = [cells for _, cells in sheet.rows[: _STEPS + 1] if column < len(cells)]
-        times = [time for cells in rows if (time := number(cells[column])) is not None]
+        rows = [cells for _, cells in sheet.rows[: _CLOCK_STEPS + 1] if column < len(cells)]
+        numbers = (number(cells[column]) for cells in rows)
+        times = [time for time in numbers if time is not None]
         steps = [later - earlier for earlier, later in itertools.pairwise(times)]
         even = all(step > 0 and math.isclose(step, steps[0], rel_tol=0.1) for step in steps)
-        file = best_for("file", sheet.header)
-        files = {tuple(cells[sheet.header.index(file) :][:1]) for cells in rows} if file else set()
-        if len(steps) == _STEPS and even and len(files) < 2:
+        if len(steps) == _CLOCK_STEPS and even and not _names_several_files(sheet.header, rows):
             raise SerError(
                 f"{sheet.path} has time-continuous ratings: a row for each step of {steps[0]:g} "
                 f"in '{name}'. ser learns from stretches of speech. Cut the ratings into "
@@ -40,16 +39,24 @@ def refuse_traces(sheet: Sheet) -> None:
             )
 
 
+def _names_several_files(header: list[str], rows: Sequence[list[str]]) -> bool:
+    name = best_for("file", header)
+    if not name:
+        return False
+    index = header.index(name)
+    return len({cells[index] if index < len(cells) else None for cells in rows}) > 1
+
+
 def refuse_wide(sheet: Sheet, columns: Columns, files: Iterable[str]) -> None:
     """Refuse a survey's export, which has a row for each listener."""
     if "file" in columns.named or "file" in sheet.roles:
         return
     stems = {loose_path(file).rpartition("/")[2] for file in files}
-    clips = [name for name in sheet.header if _names_one(name, stems)]
+    recordings = [name for name in sheet.header if _names_a_recording(name, stems)]
     has_files = best_for("file", sheet.header)
     survey = _SURVEY.issubset(map(plain, sheet.header))
-    if len(clips) >= _MANY_COLUMNS or (not has_files and (survey or len(clips) > 1)):
-        examples = f" ({some_of(clips, 3)})" if clips else ""
+    if len(recordings) >= _MANY_COLUMNS or (not has_files and (survey or len(recordings) > 1)):
+        examples = f" ({some_of(recordings, 3)})" if recordings else ""
         raise SerError(
             f"{sheet.path} is a wide table, with a column for each recording{examples} and a row "
             "for each listener. Turn it round, so that it has one header and a row for each "
@@ -57,8 +64,8 @@ def refuse_wide(sheet: Sheet, columns: Columns, files: Iterable[str]) -> None:
         )
 
 
-def _names_one(header: str, stems: set[str]) -> bool:
-    """Alone, or with a question's number or name before or after it."""
+def _names_a_recording(header: str, stems: set[str]) -> bool:
+    """Whether it is one of the stems, alone or with a question's name before or after it."""
     name = loose_path(header)
     readings: Sequence[str] = name, name.partition("_")[2], name.rpartition("_")[0]
     return any(len(text) > 2 and not text.isdigit() and text in stems for text in readings)

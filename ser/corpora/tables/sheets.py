@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ser.corpora.files import EXTENSIONS, extension
 from ser.corpora.tables.columns import Columns
@@ -20,8 +20,8 @@ from ser.runtime.text import unguard_cell
 
 Row = tuple[int, list[str]]  # the line number, and the cells
 
-MOST_COLUMNS = 16_384  # as in a spreadsheet
-UNCOMPUTED = "#FORMULA"  # stands for one whose value was never stored
+MAX_COLUMNS = 16_384  # as in a spreadsheet
+UNCOMPUTED = "#FORMULA"  # stands for a formula whose value was never stored
 
 _COLUMNS_READ = 256  # of a worksheet, where one far cell costs a whole row of empty ones
 _DELIMITERS = "\t;,| "
@@ -30,6 +30,8 @@ _TITLE_ROWS = 50
 
 @dataclass(frozen=True)
 class Sheet:
+    """A header and rows of text, whatever format they came from."""
+
     path: Path
     header: list[str]
     rows: list[Row]
@@ -39,7 +41,15 @@ class Sheet:
     first_channel: int | None = None  # if its format says how they are counted
 
     def noting(self, notes: Sequence[str]) -> "Sheet":
+        """The sheet with these notes before those that it has."""
         return replace(self, notes=[*notes, *self.notes])
+
+
+class _Headless(NamedTuple):
+    """The rows by one delimiter, or of one worksheet, in which no header was found."""
+
+    top: list[Row]  # those that were searched
+    rest: Iterator[Row]
 
 
 class _UnreadableRow(SerError):
@@ -47,12 +57,13 @@ class _UnreadableRow(SerError):
 
 
 def delimited_sheet(path: Path, text: str, columns: Columns) -> Sheet:
-    """By the first delimiter that gives a header."""
-    return _with_header(path, [_filled(_delimited(path, text, m)) for m in _DELIMITERS], columns)
+    """Read CSV or the like, by the first delimiter that gives a header."""
+    readings = [_filled(_delimited(path, text, delimiter)) for delimiter in _DELIMITERS]
+    return _with_header(path, readings, columns)
 
 
 def workbook_sheet(path: Path, content: bytes, columns: Columns) -> Sheet:
-    """The first visible worksheet that has a header."""
+    """Read the first visible worksheet that has a header."""
     sheets = {title: list(_filled(rows)) for title, rows in _worksheets(path, content)}
     headed = [
         f"'{title}'"
@@ -66,54 +77,72 @@ def workbook_sheet(path: Path, content: bytes, columns: Columns) -> Sheet:
 
 
 def _with_header(path: Path, readings: Sequence[Iterator[Row]], columns: Columns) -> Sheet:
-    """Where none has the columns that are needed, the likeliest header, and what follows."""
-    tops: list[tuple[list[Row], Iterator[Row]]] = []
+    """The sheet from the first reading that has the needed headers, or else from the likeliest."""
+    headless = []
     failures = []
     for rows in readings:
-        top: list[Row] = []
         try:
-            for row in itertools.islice(rows, _TITLE_ROWS):
-                if found := len(row[1]) > 1 and not columns.by_number and columns.is_header(row[1]):
-                    break
-                top.append(row)
-            else:
-                found = False
+            top, header = _read_to_header(rows, columns)
         except _UnreadableRow as error:
             failures.append(error)
             continue
-        if found:
-            return Sheet(path, row[1], list(rows))
+        if header:
+            return Sheet(path, header, list(rows))
         if top:
-            tops.append((top, rows))
-    if not tops:
-        raise failures[0] if failures else SerError(f"{path} is empty.")
+            headless.append(_Headless(top, rows))
+    if headless:
+        return _likeliest_sheet(path, headless, columns)
+    if failures:
+        raise failures[0]
+    raise SerError(f"{path} is empty.")
 
-    for top, rows in tops:  # two columns, the first of them files, need no header
-        if all(len(row) == 2 and extension(row[0]) in EXTENSIONS for _, row in top):
-            return Sheet(path, ["file", "label"], [*top, *rows])
-    divided = [(top, rest) for top, rest in tops if any(len(row) > 1 for _, row in top)] or tops
-    top, rest = max(divided, key=lambda reading: any(_names_a_role(row) for _, row in reading[0]))
+
+def _read_to_header(rows: Iterator[Row], columns: Columns) -> tuple[list[Row], list[str] | None]:
+    """Consume the first rows. Return those above the header, and the header if there is one."""
+    top: list[Row] = []
+    for line, cells in itertools.islice(rows, _TITLE_ROWS):
+        if len(cells) > 1 and not columns.by_number and columns.is_header(cells):
+            return top, cells
+        top.append((line, cells))
+    return top, None
+
+
+def _likeliest_sheet(path: Path, readings: Sequence[_Headless], columns: Columns) -> Sheet:
+    """A sheet that needs no header, or else the one under the likeliest header."""
+    for top, rest in readings:  # two columns, the first of them files, need no header
+        if all(len(cells) == 2 and extension(cells[0]) in EXTENSIONS for _, cells in top):
+            return Sheet(path, ["file", "label"], [*top, *rest])
+    divided = [reading for reading in readings if any(len(cells) > 1 for _, cells in reading.top)]
+    top, rest = max(
+        divided or readings,
+        key=lambda reading: any(_names_a_role(cells) for _, cells in reading.top),
+    )
     if columns.by_number:
-        top += rest
-        return Sheet(path, [str(n + 1) for n in range(max(len(row) for _, row in top))], top)
+        rows = [*top, *rest]
+        width = max(len(cells) for _, cells in rows)
+        return Sheet(path, [str(n + 1) for n in range(width)], rows)
 
-    header = max(top, key=lambda row: (_names_a_role(row[1]), len(row[1])))
+    line, header = max(top, key=lambda row: (_names_a_role(row[1]), len(row[1])))
+    below = top[top.index((line, header)) + 1 :]
     try:
-        return Sheet(path, header[1], [*top[top.index(header) + 1 :], *rest])
+        return Sheet(path, header, [*below, *rest])
     except _UnreadableRow:  # the missing columns are the first thing to mend
-        return Sheet(path, header[1], [])
+        return Sheet(path, header, [])
 
 
 def _names_a_role(cells: Sequence[str]) -> bool:
+    """Whether it has several cells, and one is a usual header of files or labels."""
     endings = [cell.rpartition(".")[2] for cell in cells]  # of nested names
     named = best_for("file", cells) or best_for("label", [*cells, *endings])
     return len(cells) > 1 and bool(named)
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+    """Yield the rows that are not blank, with their cells stripped."""
     for line, cells in rows:
-        if any(cells := [cell.strip() for cell in cells]):
-            yield line, cells
+        stripped = [cell.strip() for cell in cells]
+        if any(stripped):
+            yield line, stripped
 
 
 def _delimited(path: Path, text: str, delimiter: str) -> Iterator[Row]:
@@ -130,39 +159,45 @@ def _delimited(path: Path, text: str, delimiter: str) -> Iterator[Row]:
 
 
 def _worksheets(path: Path, content: bytes) -> list[tuple[str, list[Row]]]:
+    """The title and rows of each visible worksheet."""
     import zipfile
 
-    import openpyxl
-
-    sheets, rows_read = [], 0
     try:
-        check_size(path, sum(m.file_size for m in zipfile.ZipFile(io.BytesIO(content)).infolist()))
+        members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        check_size(path, sum(member.file_size for member in members))
         with warnings.catch_warnings(action="ignore"):  # about styles that openpyxl drops
-            books = (
-                openpyxl.load_workbook(io.BytesIO(content), True, data_only=values).worksheets
-                for values in (True, False)
-            )
-            for sheet, typed in (
-                pair for pair in zip(*books, strict=True) if pair[0].sheet_state == "visible"
-            ):
-                sheet.reset_dimensions()  # the stated size is often wrong, and may be vast
-                typed.reset_dimensions()
-                rows = []
-                for line, (stored, formulas) in enumerate(
-                    zip(sheet.rows, typed.rows, strict=True), 1
-                ):
-                    check_rows(path, rows_read := rows_read + 1)
-                    rows.append((line, _texts(map(_value, stored[:_COLUMNS_READ], formulas))))
-                sheets.append((sheet.title, rows))
+            return list(_visible_worksheets(path, content))
     except SerError:
         raise
     except Exception as error:  # openpyxl lets its parsers' errors through, of every type
         raise SerError(f"{path} is not a readable XLSX file. Save it again, or as CSV.") from error
-    return sheets
+
+
+def _visible_worksheets(path: Path, content: bytes) -> Iterator[tuple[str, list[Row]]]:
+    import openpyxl
+
+    # openpyxl gives either the stored values or the formulas, so the workbook is read twice.
+    stored_book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    typed_book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=False)
+    rows_read = 0
+    for stored, typed in zip(stored_book.worksheets, typed_book.worksheets, strict=True):
+        if stored.sheet_state != "visible":
+            continue
+        stored.reset_dimensions()  # the stated size is often wrong, and may be vast
+        typed.reset_dimensions()
+        rows = []
+        for line, (values, formulas) in enumerate(zip(stored.rows, typed.rows, strict=True), 1):
+            rows_read += 1
+            check_rows(path, rows_read)
+            rows.append((line, _texts(map(_value, values[:_COLUMNS_READ], formulas))))
+        yield stored.title, rows
 
 
 def _value(stored: Any, typed: Any) -> object:
-    """A formula that gave empty text has that type stored. One that never ran has none."""
+    """A cell's stored value, or UNCOMPUTED.
+
+    A formula that gave empty text has that type stored. One that never ran has none.
+    """
     uncomputed = typed.data_type == "f" and stored.value is None and stored.data_type == "n"
     return UNCOMPUTED if uncomputed else stored.value
 
@@ -175,8 +210,8 @@ def _texts(values: Iterable[object]) -> list[str]:
 
 
 def _check_width(path: Path, line: str, delimiter: str) -> str:
-    if len(line) > MOST_COLUMNS and re.sub(r'"[^"]*"', "", line).count(delimiter) > MOST_COLUMNS:
+    if len(line) > MAX_COLUMNS and re.sub(r'"[^"]*"', "", line).count(delimiter) > MAX_COLUMNS:
         raise _UnreadableRow(
-            f"{path} has more than {MOST_COLUMNS:,} columns, the limit for a table."
+            f"{path} has more than {MAX_COLUMNS:,} columns, the limit for a table."
         )
     return line

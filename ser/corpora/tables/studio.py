@@ -36,6 +36,7 @@ def regions_in(where: str, cell: str) -> list[dict[str, str]] | None:
 
 
 def is_task(record: Record) -> bool:
+    """Whether it is a task of Label Studio's full JSON."""
     return isinstance(record.get("data"), dict) and isinstance(record.get("annotations"), list)
 
 
@@ -70,14 +71,16 @@ def task_rows(
 
 
 def _answers(annotation: Record, kinds: dict[str, str]) -> Iterator[Record]:
-    """`kinds` gets the type of each control that is met."""
+    """Yield a row for each region, or one for the whole. `kinds` gets each control's type."""
     rater = annotation.get("completed_by")
     whole: Record = {"annotator": rater.get("id") if isinstance(rater, dict) else rater}
     regions: dict[tuple[str, str], Record] = {}
     for result in annotation["result"]:
         if "value" not in result:  # a relation between regions
             continue
-        value, control, kind = result["value"], str(result["from_name"]), result["type"]
+        value = result["value"]
+        control = str(result["from_name"])
+        kind = result["type"]
         kinds[control] = kind
         answer = value.get("text" if kind == "textarea" else kind)
         if kind == "taxonomy":
@@ -87,5 +90,7 @@ def _answers(annotation: Record, kinds: dict[str, str]) -> Iterator[Record]:
             regions.setdefault((value["start"], value["end"]), times)[control] = answer
         else:
             whole[control] = answer
-    for region in list(regions.values()) or [{}]:
+    if not regions:
+        yield whole
+    for region in regions.values():
         yield whole | region

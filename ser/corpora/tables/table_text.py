@@ -35,21 +35,22 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _unpacked(path: Path, content: bytes) -> bytes:
-    """No more than a byte past the limit."""
-    packed, most = io.BytesIO(content), limits.TABLE_BYTES + 1
+    """The content, decompressed if need be, up to one byte past the limit."""
+    packed = io.BytesIO(content)
+    max_bytes = limits.TABLE_BYTES + 1
     if content.startswith(b"\x1f\x8b"):
-        return gzip.GzipFile(fileobj=packed).read(most)
+        return gzip.GzipFile(fileobj=packed).read(max_bytes)
     if content.startswith(b"BZh") and content[4:10] == b"1AY&SY":
-        return bz2.BZ2File(packed).read(most)
+        return bz2.BZ2File(packed).read(max_bytes)
     if content.startswith(b"\xfd7zXZ"):
-        return lzma.LZMAFile(packed).read(most)
+        return lzma.LZMAFile(packed).read(max_bytes)
     if content.startswith(b"\x28\xb5\x2f\xfd"):
         raise SerError(f"{path} is compressed with Zstandard. Unpack it with `zstd -d`.")
     if content.startswith(b"PK\x03\x04") and zipfile.is_zipfile(packed):
         archive = zipfile.ZipFile(packed)
         names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
         if len(names) == 1:
-            return archive.open(names[0]).read(most)
+            return archive.open(names[0]).read(max_bytes)
         if path.suffix.lower() == ".zip":
             raise SerError(f"{path} holds {len(names)} files. Unpack it, and name the table.")
     return content
@@ -59,9 +60,13 @@ def decoded(path: Path, content: bytes, encoding: str | None) -> tuple[str, list
     """The text, and a note if its encoding was guessed."""
     from charset_normalizer import from_bytes
 
-    # Tables look like noise beside prose, so no reading is rejected for that, least of all UTF-8.
-    matches = () if encoding else from_bytes(content, cp_isolation=_ENCODINGS, threshold=10.0)
-    guess = min((match.encoding for match in matches), key=lambda n: n != "utf_8", default="utf_8")
+    guess = "utf_8"
+    if not encoding:
+        # Tables look like noise beside prose, so no reading is rejected for that.
+        matches = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10.0)
+        possible = [match.encoding for match in matches]
+        if possible and "utf_8" not in possible:
+            guess = possible[0]
     try:
         text = content.decode(encoding or guess).lstrip("\ufeff")
     except UnicodeError:
@@ -69,16 +74,19 @@ def decoded(path: Path, content: bytes, encoding: str | None) -> tuple[str, list
             f"{path} is not text in {encoding or 'a usual encoding'}. Save it as CSV UTF-8 or as "
             "XLSX, or name its encoding, as in --set corpus.encoding=shift_jis."
         ) from None
-    note = f"{path.name} was read as {guess}. If it looks garbled, set corpus.encoding."
-    return text, [] if guess.startswith(("utf", "ascii")) else [note]
+    if guess.startswith(("utf", "ascii")):
+        return text, []
+    return text, [f"{path.name} was read as {guess}. If it looks garbled, set corpus.encoding."]
 
 
 def check_size(path: Path, size: int) -> None:
+    """Refuse a table of this many bytes if that is past the limit."""
     if size > limits.TABLE_BYTES:
-        most = limits.TABLE_BYTES // limits.MEGABYTE
-        raise SerError(f"{path} holds more than {most} MB, the limit for a table.")
+        megabytes = limits.TABLE_BYTES // limits.MEGABYTE
+        raise SerError(f"{path} holds more than {megabytes} MB, the limit for a table.")
 
 
 def check_rows(path: Path, rows: int) -> None:
+    """Refuse a table of this many rows if that is past the limit. One may be the header."""
     if rows > limits.TABLE_ROWS + 1:
         raise SerError(f"{path} has more than {limits.TABLE_ROWS:,} rows, the limit for a table.")

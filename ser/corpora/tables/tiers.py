@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ser.corpora.tables.columns import Columns, advice
 from ser.corpora.tables.headers import best_for, plain
@@ -19,7 +20,16 @@ _TIMES = re.compile(r"\s*[\d.,]+(?:e[-+]?\d+)?\t[\d.,]+(?:e[-+]?\d+)?\t")
 _OUR_TIER = re.compile(r"emotion(?:-(\d+))?(?:-speaker-(.+))?")
 _OUR_LABEL = re.compile(r"(.*?) \((?:speaker (.+?))?(?:(?:, )?channel (\d+))?\)")
 
-Interval = tuple[int, str, str, str]  # its line, start, end and text
+_TEXT, _NUMBER = 1, 2  # the groups of _TOKEN
+
+
+class Interval(NamedTuple):
+    """A stretch of a tier. Its times are seconds, as the text of a sheet's cells."""
+
+    line: int
+    start: str
+    end: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -41,15 +51,18 @@ def is_audacity(text: str) -> bool:
 
 
 def textgrid_sheet(path: Path, text: str, columns: Columns) -> Sheet:
+    """Read a TextGrid in either of Praat's text formats."""
     tiers = []
     try:
-        for name, intervals in _tiers(text):
+        for name, intervals in _interval_tiers(text):
             if ours := _OUR_TIER.fullmatch(name):
                 channel, speaker = ours.groups("")
-                tiers.append(Tier("emotion", intervals, channel, speaker, aliases=(name,)))
+                tiers.append(
+                    Tier("emotion", intervals, channel=channel, speaker=speaker, aliases=(name,))
+                )
             else:
                 tiers.append(Tier(name, intervals))
-    except (StopIteration, RuntimeError, ValueError):
+    except ValueError:
         raise SerError(
             f"{path} is not a whole TextGrid. Save it in Praat as a text file."
         ) from None
@@ -68,11 +81,13 @@ def tier_sheet(path: Path, file: str, tiers: Sequence[Tier], columns: Columns) -
     names = list(dict.fromkeys(tier.name for tier in others))
     rows: list[Row] = []
     for tier in chosen:
-        beside = {o.name: o.intervals for o in others if o.speaker in ("", tier.speaker)}
+        beside = {
+            other.name: other.intervals for other in others if other.speaker in ("", tier.speaker)
+        }
         for line, start, end, label in tier.intervals:
             if label not in ("", _NO_SPEECH):
                 middle = (float(start) + float(end)) / 2
-                cells = [_at(beside.get(name, []), middle) for name in names]
+                cells = [_text_at(beside.get(name, []), middle) for name in names]
                 rows.append((line, [file, start, end, label, tier.channel, tier.speaker, *cells]))
     header = wanted or chosen[0].name or "label"
     sheet = _sheet(path, [header, "channel", "speaker", *names], rows)
@@ -82,7 +97,7 @@ def tier_sheet(path: Path, file: str, tiers: Sequence[Tier], columns: Columns) -
 
 
 def _label_tiers(tiers: Sequence[Tier], wanted: str | None, targets: Sequence[str]) -> list[Tier]:
-    """Those that the user names, or that are named like a label column, or the only ones."""
+    """The tiers that the user names, or that are named like a label column, or the only ones."""
     names = list(dict.fromkeys(tier.name for tier in tiers))
     if not wanted and "emotion" in names:
         wanted = "emotion"
@@ -91,21 +106,26 @@ def _label_tiers(tiers: Sequence[Tier], wanted: str | None, targets: Sequence[st
     if not wanted and len(names) == 1:
         return list(tiers)
     wanted = wanted or next(iter(targets), "")
-    fitting = (t for t in tiers if plain(wanted) in map(plain, (t.name, *t.aliases)))
-    return list(fitting) if wanted else []
+    if not wanted:
+        return []
+    return [tier for tier in tiers if plain(wanted) in map(plain, (tier.name, *tier.aliases))]
 
 
 def audacity_sheet(path: Path, text: str) -> Sheet:
+    """Read Audacity's labels: a start, an end and a label on each line."""
     rows: list[Row] = []
     points = 0
     for line, content in enumerate(text.splitlines(), 1):
         if not content.strip("\x1a \t") or content.startswith("\\"):  # a label's frequencies
             continue
-        start, end, label, *more = [cell.strip() for cell in content.split("\t")] + [""] * 2
-        if not _TIMES.match(content + "\t") or any(more):
+        cells = [cell.strip() for cell in content.split("\t")]
+        if not _TIMES.match(content + "\t") or any(cells[3:]):
             raise SerError(f"{path}, line {line} is not a start, an end and a label, between tabs.")
-        ours = _OUR_LABEL.fullmatch(label)
-        label, speaker, channel = ours.groups("") if ours else (label, "", "")
+        start, end = cells[:2]
+        label = cells[2] if len(cells) > 2 else ""
+        speaker = channel = ""
+        if ours := _OUR_LABEL.fullmatch(label):
+            label, speaker, channel = ours.groups("")
         if start == end:
             points += 1
         elif label != _NO_SPEECH:
@@ -116,9 +136,14 @@ def audacity_sheet(path: Path, text: str) -> Sheet:
 
 
 def _sheet(path: Path, names: list[str], rows: list[Row]) -> Sheet:
-    """Without the channel and the speaker, unless there are any."""
+    """The sheet of these rows, without the channel's or the speaker's column if it is empty."""
     header = ["file", "start", "end", *names]
-    used = [n for n in range(len(header)) if n not in (4, 5) or any(row[n] for _, row in rows)]
+    optional = (4, 5)  # the channel and the speaker
+    used = [
+        index
+        for index in range(len(header))
+        if index not in optional or any(cells[index] for _, cells in rows)
+    ]
     return Sheet(
         path,
         header=[header[n] for n in used],
@@ -128,27 +153,57 @@ def _sheet(path: Path, names: list[str], rows: list[Row]) -> Sheet:
     )
 
 
-def _tiers(text: str) -> Iterator[tuple[str, list[Interval]]]:
-    """Those of intervals, by name."""
-    starts = [found.end() for found in re.finditer(r"\r\n?|\n", text)]
-    tokens = (found for found in _TOKEN.finditer(text) if found.lastindex)
+class _Tokens:
+    """A TextGrid's texts and numbers, in order. Taking the wrong kind raises ValueError."""
 
-    def take(kind: int) -> tuple[int, str]:
-        if (found := next(tokens)).lastindex != kind:
+    def __init__(self, text: str) -> None:
+        self._line_starts = [found.end() for found in re.finditer(r"\r\n?|\n", text)]
+        self._tokens = (found for found in _TOKEN.finditer(text) if found.lastindex)
+        self.line = 0  # of the one last taken
+
+    def take(self, kind: int) -> str:
+        found = next(self._tokens, None)
+        if found is None or found.lastindex != kind:
             raise ValueError
-        return bisect.bisect(starts, found.start()) + 1, found[kind].replace('""', '"').strip()
+        self.line = bisect.bisect(self._line_starts, found.start()) + 1
+        return found[kind].replace('""', '"').strip()
 
-    *_, (_, count) = map(take, (1, 1, 2, 2, 2))
-    for _ in range(int(count)):
-        (_, kind), (_, name), _, _, (_, size) = map(take, (1, 1, 2, 2, 2))
-        shape = (2, 2, 1) if kind == "IntervalTier" else (2, 1)
-        items = [[take(part) for part in shape] for _ in range(int(size))]
+    def skip(self, *kinds: int) -> None:
+        for kind in kinds:
+            self.take(kind)
+
+    def check_end(self) -> None:
+        if next(self._tokens, None):
+            raise ValueError
+
+
+def _interval_tiers(text: str) -> Iterator[tuple[str, list[Interval]]]:
+    """Yield the name and intervals of each tier that has them. ValueError if the text is broken."""
+    tokens = _Tokens(text)
+    tokens.skip(_TEXT, _TEXT, _NUMBER, _NUMBER)  # the file's type, class, start and end
+    for _ in range(int(tokens.take(_NUMBER))):
+        kind = tokens.take(_TEXT)
+        name = tokens.take(_TEXT)
+        tokens.skip(_NUMBER, _NUMBER)  # the tier's start and end
+        size = int(tokens.take(_NUMBER))
         if kind == "IntervalTier":
-            yield name, [(a[0], str(float(a[1])), str(float(b[1])), c[1]) for a, b, c in items]
-    if next(tokens, None):  # more than its sizes say
-        raise ValueError
+            yield name, [_interval(tokens) for _ in range(size)]
+        else:
+            for _ in range(size):
+                tokens.skip(_NUMBER, _TEXT)  # a point's time and text
+    tokens.check_end()
 
 
-def _at(intervals: list[Interval], time: float) -> str:
-    found = bisect.bisect(intervals, time, key=lambda interval: float(interval[1])) - 1
-    return intervals[found][3] if found >= 0 and time <= float(intervals[found][2]) else ""
+def _interval(tokens: _Tokens) -> Interval:
+    start = float(tokens.take(_NUMBER))
+    line = tokens.line
+    end = float(tokens.take(_NUMBER))
+    return Interval(line, str(start), str(end), tokens.take(_TEXT))
+
+
+def _text_at(intervals: list[Interval], time: float) -> str:
+    """The text of the interval that holds this time, or "" if none does."""
+    index = bisect.bisect(intervals, time, key=lambda interval: float(interval.start)) - 1
+    if index >= 0 and time <= float(intervals[index].end):
+        return intervals[index].text
+    return ""
