@@ -14,7 +14,8 @@ _WHOLE_NUMBER = re.compile(r"\A(-?)0*(\d+)(?:[.,]0+)?\Z")  # its sign, and its d
 _PLACEHOLDER = re.compile(
     r"[-?._*/\\\u2010-\u2015\u2212\u2026]*|\W*(?:(?:emo|emotion|label)[ _-])?"
     r"(?:unknown|unk|unlabell?ed|unannotated|unrated|undefined|missing|tbd|todo|xxx|null|nan"
-    r"|n[/.]a|no[ _-]?(?:label|agreement)|not[ _-](?:labell?ed|rated|available|applicable))\W*"
+    r"|skip(?:ped)?|n[/.]a|no[ _-]?(?:label|agreement)"
+    r"|not[ _-](?:labell?ed|rated|available|applicable|sure))\W*"
     r"|<na>|\\n"
 )
 

@@ -29,6 +29,7 @@ def test_a_placeholder_is_no_label_and_no_vote(read_rows, cell):
         ["-1", "0", "1"],
         ["none", "stress"],
         ["happy/excited", "sad", "other"],
+        ["Angry, irritated", "Bored, tired", "Neutral"],
         ["anger", "anger, hot", "high anger"],
         ["high arousal negative valence", "low arousal positive valence"],
     ],
@@ -39,10 +40,10 @@ def test_classes_that_only_look_odd_are_kept(read_rows, classes):
 
 
 def test_settings_say_what_is_a_class(read_rows):
-    cells = ["sad", "unknown", "skip"]
+    cells = ["sad", "unknown", "unsure"]
     assert labels(read_rows("label", cells, missing=["Skip"])) == ["sad"]
     assert labels(read_rows("label", cells, keep=["sad", "unknown"])) == ["sad", "unknown"]
-    assert labels(read_rows("label", cells, drop=["unknown"])) == ["sad", "skip"]
+    assert labels(read_rows("label", cells, drop=["unknown"])) == ["sad", "unsure"]
 
 
 def test_a_test_set_with_hidden_labels_is_no_split(read_rows):

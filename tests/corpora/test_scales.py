@@ -107,6 +107,15 @@ def test_a_stated_scale_refuses_what_is_not_on_it(read_rows):
         read_rows("arousal", [1, 5], scale={"arosal": (1, 5)}, **RATED)
 
 
+def test_one_rater_on_a_scale_around_zero(read_rows, random):
+    ratings = random.integers(1, 6, size=(60, 3))
+    header = "arousal_1,arousal_2,arousal_3"
+    why = read_rows(header, (ratings - [0, 0, 3]).tolist(), **RATED).why_unlabelled
+    assert "under arousal_3 seems to be on another scale" in why
+    cheerful = np.c_[ratings[:, :2] - 3, random.integers(1, 3, size=60)]
+    assert read_rows(header, cheerful.tolist(), **RATED).why_unlabelled is None
+
+
 @pytest.mark.parametrize(
     ("usual", "other"), [("1 to 5", "0 to 100"), ("0 to 100", "1 to 5"), ("1 to 5", "1 to 9")]
 )

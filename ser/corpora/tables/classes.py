@@ -162,7 +162,7 @@ def _parts(label: str, alone: Collection[str]) -> list[str]:
     parts = split(_JOINERS)
     known = all(identity(part) in alone or emotion_meant(part) for part in parts)
     # `happy/excited` is a class of its own, unless one of the two is.
-    if len(parts) > 1 and known and (any(stand_alone(parts)) or re.search("[;|#,]", label)):
+    if len(parts) > 1 and known and (any(stand_alone(parts)) or re.search("[;|#]", label)):
         return parts
     parts = label.split()
     if len(parts) > 1 and all(stand_alone(parts)):

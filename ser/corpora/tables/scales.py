@@ -123,7 +123,26 @@ def raters_apart(cells: Sequence[Cell]) -> tuple[list[Cell], list[Cell]] | None:
         high = [cell for rater in long for cell in by_rater[rater]]
         if high and len(low) >= 0.05 * len(cells):
             return (high, low) if len(high) <= len(low) else (low, high)
-    return None
+    return _shifted_raters([by_rater[rater] for rater in sizes])
+
+
+def _shifted_raters(raters: Sequence[list[Cell]]) -> tuple[list[Cell], list[Cell]] | None:
+    """The answers of raters on a scale around 0, and of those on one from 1, the fewer first."""
+    around_zero: list[Cell] = []
+    positive: list[Cell] = []
+    for answers in raters:
+        if min(cell.value for cell in answers) > 0:
+            positive += answers
+        else:
+            around_zero += answers
+    if min(len(around_zero), len(positive)) < _MANY_ANSWERS:
+        return None
+    low, high = [cell.value for cell in around_zero], [cell.value for cell in positive]
+    # A code for no answer would be the only negative value, and would leave the top as it is.
+    uses_negatives = len({value for value in low if value < 0}) > 1
+    if not uses_negatives or max(high) < 1.5 * max(low):
+        return None
+    return (positive, around_zero) if len(positive) <= len(around_zero) else (around_zero, positive)
 
 
 def scales_differ(first: Sequence[float], second: Sequence[float]) -> bool:
