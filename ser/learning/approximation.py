@@ -1,15 +1,36 @@
-"""The shortcuts that a fit may take."""
+"""The shortcuts that a fit may take, to save time at a small cost in accuracy."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class SvmEffort(Enum):
+    """How closely an SVM is solved."""
+
+    EXACT = auto()  # to a fine tolerance, by libsvm where coordinate descent does not get there
+    STOP_EARLY = auto()  # the same, but to a rough tolerance unless the rows are few
+    LINEAR_TIME = auto()  # by coordinate descent alone, to a rough tolerance, converged or not
 
 
 @dataclass(frozen=True)
 class Approximation:
-    """By default, none."""
+    """Three shortcuts, each in one step of a fit. By default, none is taken.
 
-    landmarks: int | None = None  # the most rows that a kernel is expanded on
-    scalable: bool = False  # whether the SVM's time is bounded
-    compress: bool = False  # whether reducers work in a few coordinates, and the SVM stops early
+    - `landmarks`: a kernel is expanded on at most this many rows (the Nystrom method), and not on
+      all of them. See `coordinates`.
+    - `few_coordinates`: the fit works in the few coordinates that hold the reducers' leading
+      solutions, and not in one for each row or feature. See `compression`.
+    - `svm`: how soon the SVM's solver may stop. See `classifiers`.
+    """
+
+    landmarks: int | None = None
+    few_coordinates: bool = False
+    svm: SvmEffort = SvmEffort.EXACT
+
+    @property
+    def scalable(self) -> bool:
+        """Whether this is the approximate path, which a corpus past `training.exact_rows` takes."""
+        return self.svm is SvmEffort.LINEAR_TIME
 
 
 EXACT = Approximation()

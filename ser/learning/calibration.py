@@ -20,15 +20,18 @@ def fit_temperature(scores: Array, y: Array) -> tuple[float, float]:
     from scipy.optimize import minimize_scalar  # prediction starts sooner without it
 
     known = np.isfinite(scores)
-    votes = (np.eye(scores.shape[1])[y] if y.ndim == 1 else y) * known
+    votes = np.eye(scores.shape[1])[y] if y.ndim == 1 else y
+    votes = np.where(known, votes, 0)
     usable = votes.any(axis=1)
     scores, known, votes = scores[usable], known[usable], votes[usable]
-    votes = votes / np.maximum(votes.sum(axis=0), 1e-300)
-    weights, votes = votes.sum(axis=1) / votes.sum(), votes / votes.sum(axis=1, keepdims=True)
+    balanced = votes / np.maximum(votes.sum(axis=0), 1e-300)
+    weights = balanced.sum(axis=1) / balanced.sum()
+    shares = balanced / balanced.sum(axis=1, keepdims=True)
     gaps = np.where(known, scores - scores.max(axis=1, keepdims=True), 0)
     # As in Platt scaling, n right answers out of n are not taken for certainty.
     doubt = 1 / (len(votes) + 2)
-    target = (1 - doubt) * (gaps * votes).sum(axis=1) + doubt * gaps.sum(axis=1) / known.sum(axis=1)
+    true_gap = (gaps * shares).sum(axis=1)
+    target = (1 - doubt) * true_gap + doubt * gaps.sum(axis=1) / known.sum(axis=1)
 
     def loss(log_temperature: float) -> float:
         sharpness = np.exp(-log_temperature)
@@ -46,5 +49,7 @@ def fit_spread(scores: Array, y: Array) -> tuple[Array, float]:
     That makes their concordance the highest. Also returns 1 less its mean, as the loss.
     """
     centred = y - y.mean(axis=0)
-    ours, theirs = (np.sqrt(np.mean(one**2, axis=0)) + 1e-15 for one in (scores, centred))
-    return ours / theirs, float(1 - np.mean(np.mean(scores * centred, axis=0) / (ours * theirs)))
+    score_spread = np.sqrt(np.mean(scores**2, axis=0)) + 1e-15
+    rating_spread = np.sqrt(np.mean(centred**2, axis=0)) + 1e-15
+    concordance = np.mean(scores * centred, axis=0) / (score_spread * rating_spread)
+    return score_spread / rating_spread, float(1 - np.mean(concordance))

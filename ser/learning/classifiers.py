@@ -5,22 +5,24 @@ predicted class is the one with the highest score, and scores act as logits up t
 """
 
 import itertools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
-from ser.learning.approximation import EXACT, Approximation
+from ser.learning.approximation import EXACT, Approximation, SvmEffort
 from ser.learning.coordinates import Coordinates, feature_coordinates, kernel_coordinates
 from ser.learning.hinge import fit_hinge
 from ser.learning.maps import Map, column_moments, gaussian, squared_distances, total_variance
 from ser.learning.ridge import LinearScores, fit_ridge
 from ser.runtime.arrays import Array, chunks
 
-_MOST_VALUES_A_CLASS = 4 * 10**7  # a larger class is thinned
-_FINE, _ROUGH = 1e-3, 0.03  # tolerances of the margins
-_MOST_PASSES = 1_000
+_FINE_MARGIN_TOLERANCE = 1e-3
+_ROUGH_MARGIN_TOLERANCE = 0.03
+_MAX_VALUES_PER_CLASS = 4 * 10**7  # a larger class is thinned
+_MAX_PASSES = 1_000
 _FEW_ROWS = 400  # on so few, a fine fit costs little
 
 
@@ -33,10 +35,11 @@ class PairwiseMargins:
     converged: bool = True  # not kept in a model file
 
     def scores(self, X: Array) -> Array:
-        """Rows x classes, in units of the margin."""
+        """Score rows x features. Returns rows x classes, in units of the margin."""
         return self.of_margins(self.margins(X))
 
     def of_margins(self, margins: Array) -> Array:
+        """The scores, rows x classes, for margins of rows x pairs."""
         first, second = np.triu_indices(self.classes, 1)
         table = np.full((self.classes, self.classes, len(margins)), np.inf)
         table[first, second] = margins.T
@@ -47,58 +50,81 @@ class PairwiseMargins:
 def fit_svm(
     X: Array,
     y: Array,
-    how: Approximation = EXACT,
+    approximation: Approximation = EXACT,
     *,
     C: float,
     svm_width: float | None = None,
     space: Coordinates | None = None,
 ) -> PairwiseMargins:
-    """A linear SVM or, with `svm_width`, an RBF one.
+    """Fit a linear SVM or, with `svm_width`, an RBF one.
 
     C is for rows scaled, all columns alike, to a total variance of 1. `space` has the coordinates
     of that kernel, or of the features, if they are at hand and are to be used.
     """
-    if svm_width and how.scalable:
-        space = space or kernel_coordinates(X, svm_width, how.landmarks)
-    if space or not svm_width:
-        found = _by_descent(space or feature_coordinates(X, compact=True), y, C, how)
-        if how.scalable or found.converged:
-            return found
+    linear_time = approximation.svm is SvmEffort.LINEAR_TIME
+    if space is None:
+        if not svm_width:
+            space = feature_coordinates(X, single_precision=True)
+        elif linear_time:
+            space = kernel_coordinates(X, svm_width, approximation.landmarks)
+        else:
+            return _by_libsvm(X, y, C, svm_width)
+    svm = _by_descent(space, y, C, _margin_tolerance(approximation.svm, len(y)))
+    if svm.converged or linear_time:
+        return svm
     return _by_libsvm(X, y, C, svm_width)
 
 
-def _by_descent(space: Coordinates, y: Array, C: float, how: Approximation) -> PairwiseMargins:
+def _margin_tolerance(effort: SvmEffort, row_count: int) -> float:
+    if effort is SvmEffort.LINEAR_TIME:
+        return _ROUGH_MARGIN_TOLERANCE
+    if effort is SvmEffort.STOP_EARLY and row_count > _FEW_ROWS:
+        return _ROUGH_MARGIN_TOLERANCE
+    return _FINE_MARGIN_TOLERANCE
+
+
+def _by_descent(space: Coordinates, y: Array, C: float, tolerance: float) -> PairwiseMargins:
+    """Fit a linear SVM in `space` for each pair of classes."""
     Z = np.ascontiguousarray(space.Z, np.float32)
-    variance = (
-        1.0 if space.anchors is not None else float(np.einsum("ij,ij->i", Z, Z).mean()) or 1.0
-    )
-    sides = [np.flatnonzero(y == label) for label in range(y.max() + 1)]
-    sides = [side[:: -(-len(side) * Z.shape[1] // _MOST_VALUES_A_CLASS)].copy() for side in sides]
-    cost = C * len(y) / len(sides) / variance
-    hurried = how.scalable or (how.compress and len(y) > _FEW_ROWS)
-    limits = _ROUGH if hurried else _FINE, _MOST_PASSES
-    fits = (fit_hinge(Z, *pair, cost, *limits) for pair in itertools.combinations(sides, 2))
+    variance = 1.0  # a Gaussian kernel has a scale of its own
+    if space.anchors is None:
+        variance = float(np.einsum("ij,ij->i", Z, Z).mean()) or 1.0
+    class_rows = []
+    for label in range(y.max() + 1):
+        rows = np.flatnonzero(y == label)
+        step = math.ceil(len(rows) * Z.shape[1] / _MAX_VALUES_PER_CLASS)
+        class_rows.append(rows[::step].copy())
+    cost = C * len(y) / len(class_rows) / variance
+    fits = [
+        fit_hinge(Z, positive, negative, cost, tolerance, _MAX_PASSES)
+        for positive, negative in itertools.combinations(class_rows, 2)
+    ]
     directions, intercepts, converged = zip(*fits, strict=True)
     margins = space.map_for(np.array(directions, np.float64).T, np.array(intercepts))
-    return PairwiseMargins(margins, len(sides), all(converged))
+    return PairwiseMargins(margins, len(class_rows), all(converged))
 
 
 def _by_libsvm(X: Array, y: Array, C: float, width: float | None) -> PairwiseMargins:
+    """Fit with libsvm, whose time and memory grow with the square of the rows."""
     from sklearn.svm import SVC
 
-    variance, origin = total_variance(X), X.mean(axis=0, dtype=np.float64)
+    variance = total_variance(X)
+    origin = X.mean(axis=0, dtype=np.float64)
     scaled = (X - origin) / np.sqrt(variance)
     gram = gaussian(scaled, scaled, width) if width else scaled @ scaled.T
-    svm = SVC(C=C, kernel="precomputed", class_weight=dict(enumerate(_balance(y)))).fit(gram, y)
+    class_weight = dict(enumerate(_class_weights(y)))
+    svm = SVC(C=C, kernel="precomputed", class_weight=class_weight).fit(gram, y)
 
     # libsvm packs the coefficients of all pairs into n - 1 rows.
     pairs = list(itertools.combinations(svm.classes_, 2))
-    dual, owner = np.zeros((len(svm.support_), len(pairs))), y[svm.support_]
+    dual = np.zeros((len(svm.support_), len(pairs)))
+    support_labels = y[svm.support_]
     for column, (a, b) in enumerate(pairs):
-        dual[owner == a, column] = svm.dual_coef_[b - 1, owner == a]
-        dual[owner == b, column] = svm.dual_coef_[a, owner == b]
+        dual[support_labels == a, column] = svm.dual_coef_[b - 1, support_labels == a]
+        dual[support_labels == b, column] = svm.dual_coef_[a, support_labels == b]
     sign = -1 if len(pairs) == 1 else 1  # scikit-learn turns the two-class case round
-    dual, offset = sign * dual, sign * svm.intercept_
+    dual = sign * dual
+    offset = sign * svm.intercept_
     if width:
         margins = Map(dual, offset, X[svm.support_], width * variance)
     else:
@@ -107,7 +133,8 @@ def _by_libsvm(X: Array, y: Array, C: float, width: float | None) -> PairwiseMar
     return PairwiseMargins(margins, len(svm.classes_))
 
 
-def _balance(y: Array) -> Array:
+def _class_weights(y: Array) -> Array:
+    """For each class, the weight of a row that makes all classes weigh the same."""
     counts = np.bincount(y)
     return counts.mean() / counts
 
@@ -121,21 +148,29 @@ class Neighbours:
     k: int
 
     def scores(self, X: Array) -> Array:
-        """Log votes, rows x classes. Nearer neighbours count a hair more, which breaks ties."""
-        balance = _balance(self.labels)
-        votes = np.full((len(X), len(balance)), 0.5)
-        k = min(self.k, len(self.rows))
+        """The log votes, rows x classes. Nearer neighbours count a hair more, which breaks ties."""
+        class_weights = _class_weights(self.labels)
+        votes = np.full((len(X), len(class_weights)), 0.5)
         for part in chunks(len(X), 64):
-            distances = squared_distances(X[part], self.rows)
-            nearest = np.argpartition(distances, k - 1, axis=1)[:, :k]
-            order = np.take_along_axis(distances, nearest, axis=1).argsort(axis=1)
-            for rank, label in enumerate(self.labels[np.take_along_axis(nearest, order, axis=1)].T):
-                votes[part][np.arange(len(label)), label] += balance[label] * (1 - 1e-6 * rank)
+            voters = self.labels[self._nearest(X[part])]
+            rows = np.arange(len(voters))
+            for rank, labels in enumerate(voters.T):
+                votes[part][rows, labels] += class_weights[labels] * (1 - 1e-6 * rank)
         return np.log(votes)
 
+    def _nearest(self, X: Array) -> Array:
+        """The indices of each row's neighbours, rows x k, the nearest first."""
+        k = min(self.k, len(self.rows))
+        distances = squared_distances(X, self.rows)
+        nearest = np.argpartition(distances, k - 1, axis=1)[:, :k]
+        order = np.take_along_axis(distances, nearest, axis=1).argsort(axis=1)
+        return np.take_along_axis(nearest, order, axis=1)
 
-def fit_neighbours(X: Array, y: Array, how: Approximation = EXACT, *, k: int) -> Neighbours:
-    """There is nothing to fit or to approximate: the rows are kept."""
+
+def fit_neighbours(
+    X: Array, y: Array, approximation: Approximation = EXACT, *, k: int
+) -> Neighbours:
+    """Keep the rows: there is nothing to fit or to approximate."""
     return Neighbours(np.asarray(X), y, k)
 
 
@@ -153,10 +188,12 @@ class NaiveBayes:
         return X @ (self.means * precision).T - (X**2 @ precision.T + constant) / 2
 
 
-def fit_naive_bayes(X: Array, y: Array, how: Approximation = EXACT) -> NaiveBayes:
+def fit_naive_bayes(X: Array, y: Array, approximation: Approximation = EXACT) -> NaiveBayes:
     """Each class's means and variances, with a floor under the variances."""
     moments = np.array([column_moments(X[y == label]) for label in range(y.max() + 1)])
-    return NaiveBayes(moments[:, 0], moments[:, 1] + 1e-6 * column_moments(X)[1] + 1e-100)
+    means, variances = moments[:, 0], moments[:, 1]
+    _, overall_variances = column_moments(X)
+    return NaiveBayes(means, variances + 1e-6 * overall_variances + 1e-100)
 
 
 @dataclass(frozen=True)
@@ -169,9 +206,9 @@ class Adapted:
     residual: Map
 
     def scores(self, X: Array) -> Array:
-        """Rows x classes."""
-        old = self.base.scores(X if self.projection is None else self.projection(X))
-        return old @ self.mixing + self.residual(X)
+        """Score rows x features. Returns rows x new classes."""
+        projected = X if self.projection is None else self.projection(X)
+        return self.base.scores(projected) @ self.mixing + self.residual(X)
 
 
 Scorer: TypeAlias = PairwiseMargins | Neighbours | NaiveBayes | LinearScores | Adapted
@@ -179,7 +216,7 @@ Scorer: TypeAlias = PairwiseMargins | Neighbours | NaiveBayes | LinearScores | A
 
 @dataclass(frozen=True)
 class Classifier:
-    """A row of `CLASSIFIERS`."""
+    """A kind of classifier that a config can name, and how to fit it."""
 
     summary: str
     fit: Callable[..., Scorer]  # given rows, labels, an approximation, and `settings` by name

@@ -33,59 +33,85 @@ class Coordinates:
         return Map(self.weights(directions), offset, self.anchors, self.rho2)
 
 
-def feature_coordinates(X: Array, *, compact: bool = False) -> Coordinates:
+def feature_coordinates(X: Array, *, single_precision: bool = False) -> Coordinates:
     """The features themselves or, if there are fewer rows than columns, a basis of their span."""
     if len(X) < X.shape[1]:
         return kernel_coordinates(X, None)
     origin = X.mean(axis=0, dtype=np.float64)
-    Z = scratch_matrix(len(X), X.shape[1], np.float32 if compact else np.float64)
+    Z = scratch_matrix(len(X), X.shape[1], np.float32 if single_precision else np.float64)
     for rows in chunks(len(X)):
         Z[rows] = X[rows] - origin
     return Coordinates(Z, origin, min(len(X) - 1, X.shape[1]))
 
 
 def kernel_coordinates(X: Array, width: float | None, landmarks: int | None = None) -> Coordinates:
-    """Under a Gaussian kernel with rho^2 = `width` x total variance, or a linear one for None."""
-    rho2 = width and width * total_variance(X)
+    """The coordinates of a Gaussian kernel or, if `width` is None, of a linear one.
 
-    exact = landmarks is None or landmarks >= len(X)
-    sample = X if exact else X[np.random.default_rng(0).permutation(len(X))[:landmarks]]
-    precise = np.asarray(sample, np.float64)
-    gram = gaussian(precise, precise, rho2) if rho2 else precise @ precise.T
-    gram[0, 0] = gram[0, 0] or 1e-300  # all-zero features still get a coordinate
-    # Pivoting leaves out the rows that the others already span, such as duplicates.
-    tolerance = (1e-10 if exact else 1e-5) * gram.diagonal().max()
-    packed, pivots, rank, _ = scipy.linalg.lapack.dpstrf(
-        gram.T, tol=tolerance, lower=True, overwrite_a=True
-    )
-    lower, anchors = np.tril(packed[:, :rank]), sample[pivots[:rank] - 1]
-    factor = lower[:rank]
-    Z = lower[np.argsort(pivots)] if exact else _nystrom(X, anchors, factor, rho2)
+    The Gaussian's rho^2 is `width` x the total variance. At most `landmarks` rows become anchors.
+    """
+    rho2 = width * total_variance(X) if width else None
+    if landmarks is None or landmarks >= len(X):
+        lower, order = _pivoted_cholesky(X, rho2, tolerance=1e-10)
+        anchor_count = lower.shape[1]
+        anchors, factor = X[order[:anchor_count]], lower[:anchor_count]
+        Z = lower[np.argsort(order)]
+    else:
+        sample = X[np.random.default_rng(0).permutation(len(X))[:landmarks]]
+        lower, order = _pivoted_cholesky(sample, rho2, tolerance=1e-5)
+        anchor_count = lower.shape[1]
+        anchors, factor = sample[order[:anchor_count]], lower[:anchor_count]
+        Z = _nystrom(X, anchors, factor, rho2)
     origin = Z.mean(axis=0, dtype=np.float64)
     Z -= origin.astype(Z.dtype)
 
     def on_anchors(directions: Array) -> Array:
         return scipy.linalg.solve_triangular(factor.T, directions, check_finite=False)
 
+    def on_features(directions: Array) -> Array:
+        return anchors.T @ on_anchors(directions)
+
     if rho2:
-        return Coordinates(Z, origin, len(X) - 1, on_anchors, anchors, rho2)
-    return Coordinates(Z, origin, min(len(X) - 1, X.shape[1]), lambda A: anchors.T @ on_anchors(A))
+        return Coordinates(
+            Z, origin, rank=len(X) - 1, weights=on_anchors, anchors=anchors, rho2=rho2
+        )
+    return Coordinates(Z, origin, rank=min(len(X) - 1, X.shape[1]), weights=on_features)
+
+
+def _pivoted_cholesky(X: Array, rho2: float | None, tolerance: float) -> tuple[Array, Array]:
+    """Factorise the kernel matrix as L L'. Returns L, rows x rank, and the order of its rows.
+
+    Pivoting puts last the rows that the others already span, such as duplicates.
+    """
+    precise = np.asarray(X, np.float64)
+    gram = gaussian(precise, precise, rho2) if rho2 else precise @ precise.T
+    if gram[0, 0] == 0:  # all-zero features still get a coordinate
+        gram[0, 0] = 1e-300
+    packed, pivots, rank, _ = scipy.linalg.lapack.dpstrf(
+        gram.T, tol=tolerance * gram.diagonal().max(), lower=True, overwrite_a=True
+    )
+    return np.tril(packed[:, :rank]), pivots - 1  # LAPACK counts from 1
 
 
 def _nystrom(X: Array, anchors: Array, factor: Array, rho2: float | None) -> Array:
-    """In float32. What all rows share is taken out first, or it would use up the precision."""
+    """The coordinates L^-1 k(anchors, x) of each row, in float32, for L = `factor`.
+
+    What all rows share is taken out first and put back last, or it would use up the precision.
+    """
     inverse = scipy.linalg.lapack.dtrtri(factor, lower=True)[0]
     whiten = np.asfortranarray(inverse, np.float32)
-    shared = factor.mean(axis=0)  # the anchors' mean, in these coordinates
-    common, middle = factor @ shared, anchors.mean(axis=0) * bool(rho2)
-    Z, centred = scratch_matrix(len(X), len(anchors)), anchors - middle
+    mean_coordinates = factor.mean(axis=0)  # of the anchors
+    mean_kernel = factor @ mean_coordinates
+    middle = anchors.mean(axis=0)
+    centred_anchors = anchors - middle
+    Z = scratch_matrix(len(X), len(anchors))
     for rows in chunks(len(X), 1_024):
         if rho2:
-            part = squared_distances(X[rows] - middle, centred)
-            np.exp(np.divide(part, -rho2, out=part), out=part)
+            K = squared_distances(X[rows] - middle, centred_anchors)
+            K /= -rho2
+            np.exp(K, out=K)
         else:
-            part = X[rows] @ anchors.T
-        part -= common.astype(part.dtype)
-        Z[rows] = scipy.linalg.blas.strmm(1, whiten, part.T, lower=True, overwrite_b=True).T
-        Z[rows] += shared.astype(np.float32)
+            K = X[rows] @ anchors.T
+        K -= mean_kernel.astype(K.dtype)
+        Z[rows] = scipy.linalg.blas.strmm(1, whiten, K.T, lower=True, overwrite_b=True).T
+        Z[rows] += mean_coordinates.astype(np.float32)
     return Z

@@ -27,6 +27,25 @@ from ser.learning.workspace import Workspace
 from ser.runtime.arrays import Array
 
 _CHOICES = {"graph": ("binary", "heat"), "kernel": ("linear", "rbf")}
+_FRACTIONAL = ("tau", "ridge", "width", "C")  # the other numbers are whole
+_MAY_BE_ZERO = ("drop", "t", "tau", "ridge")
+
+
+def _check_setting(name: str, value: Any) -> None:
+    """Raise as scikit-learn does if an estimator's setting cannot have this value."""
+    if name == "dimension":  # `parse_dimension` checks it
+        return
+    if name == "landmarks" and value is None:
+        return
+    if name in _CHOICES:
+        if value not in _CHOICES[name]:
+            raise ValueError(f"{name} must be one of {_CHOICES[name]}, not {value!r}.")
+        return
+    kind = Real if name in _FRACTIONAL else Integral
+    bounds = "left" if name in _MAY_BE_ZERO else "neither"
+    check_scalar(value, name, kind, min_val=0, max_val=np.inf, include_boundaries=bounds)
+    if np.isnan(value):
+        raise ValueError(f"{name} is NaN.")
 
 
 class _Estimator(BaseEstimator):
@@ -34,7 +53,8 @@ class _Estimator(BaseEstimator):
 
     def _training_data(self, X: ArrayLike, y: ArrayLike | None) -> tuple[Array, Array]:
         """Validated rows, and labels numbered from 0."""
-        self._check_settings()
+        for name, value in self.get_params().items():
+            _check_setting(name, value)
         if not self._supervised:
             rows = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
             return rows, np.zeros(len(rows), int)
@@ -48,20 +68,6 @@ class _Estimator(BaseEstimator):
     def _new_data(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
         return validate_data(self, X, dtype=np.float64, reset=False)
-
-    def _check_settings(self) -> None:
-        for name, value in self.get_params().items():
-            if name in _CHOICES:
-                if value not in _CHOICES[name]:
-                    raise ValueError(f"{name} must be one of {_CHOICES[name]}, not {value!r}.")
-            elif name != "dimension" and (name, value) != ("landmarks", None):
-                kind = Real if name in ("tau", "ridge", "width", "C") else Integral
-                bounds = "left" if name in ("drop", "t", "tau", "ridge") else "neither"
-                check_scalar(
-                    value, name, kind, min_val=0, max_val=np.inf, include_boundaries=bounds
-                )
-                if np.isnan(value):
-                    raise ValueError(f"{name} is NaN.")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -86,7 +92,7 @@ class FisherSelector(SelectorMixin, _Estimator):
 
 
 class _Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimator):
-    """The settings mean what they do in a config's `reduce` section. Standardise features first."""
+    """A reducer, whose settings are those of a config's `reduce`. Standardise features first."""
 
     _method: ClassVar[str]
 
@@ -94,18 +100,20 @@ class _Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Estimator):
         """Fit `projection_` and `eigenvalues_` to `X`, recordings x features, and its labels."""
         rows, labels = self._training_data(X, y)
         settings: dict[str, Any] = self.get_params()
-        dimension, t = parse_dimension(settings.pop("dimension")), settings.pop("t", 0)
+        dimension = parse_dimension(settings.pop("dimension"))
+        t = settings.pop("t", 0)
         data = Workspace(rows, labels, settings.pop("landmarks", None))
         solve = REDUCERS[self._method].solve
         assert solve is not None
-        solution = solve(data, None if isinstance(dimension, str) else dimension, **settings)
+        count = None if isinstance(dimension, str) else dimension  # a share needs all eigenvalues
+        solution = solve(data, count, **settings)
         self.projection_ = solution.projection.scaled(solution.factors(dimension, t))
         self._n_features_out = len(self.projection_.offset)
         self.eigenvalues_ = solution.eigenvalues[: self._n_features_out]
         return self
 
     def transform(self, X: ArrayLike) -> Array:
-        """Recordings x features to recordings x at most `dimension` outputs."""
+        """Project recordings x features to recordings x at most `dimension` outputs."""
         rows = self._new_data(X)
         return self.projection_(rows)
 
@@ -148,12 +156,10 @@ class _NeighbourReducer(_Reducer):
         neighbours: int = 10,
         graph: str = "binary",
     ) -> None:
-        self.dimension, self.ridge, self.neighbours, self.graph = (
-            dimension,
-            ridge,
-            neighbours,
-            graph,
-        )
+        self.dimension = dimension
+        self.ridge = ridge
+        self.neighbours = neighbours
+        self.graph = graph
 
 
 class LPP(_NeighbourReducer):
@@ -238,7 +244,8 @@ class SVM(ClassifierMixin, _Estimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit to `X`, recordings x features, and the labels `y`."""
         width = self.width if self.kernel == "rbf" else None
-        self.margins_ = fit_svm(*self._training_data(X, y), C=self.C, svm_width=width)
+        rows, labels = self._training_data(X, y)
+        self.margins_ = fit_svm(rows, labels, C=self.C, svm_width=width)
         return self
 
     def decision_function(self, X: ArrayLike) -> Array:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ser.learning.approximation import Approximation
+from ser.learning.approximation import Approximation, SvmEffort
 from ser.learning.classifiers import CLASSIFIERS, Scorer
 from ser.learning.maps import Map, total_variance
 from ser.learning.reducers import REDUCERS
@@ -18,6 +18,7 @@ from ser.runtime.arrays import Array, scratch_matrix
 
 Settings: TypeAlias = dict[str, Any]
 
+# From one value of a setting to the next, where a search goes past the end of its list.
 _FACTORS = {"dimension": 4, "ridge": 3, "width": 4, "svm_width": 4, "C": 10, "penalty": 3, "k": 2}
 
 
@@ -39,37 +40,47 @@ class Method:
 
     @property
     def room(self) -> dict[str, int]:
-        """By what factor each list may be continued. A single value is fixed, and so is a sweep."""
-        lists = {name: own for name, own in self.grid.items() if self.roomy and len(own) > 1}
-        if self.sweep or not self.components:
-            lists.pop("dimension", None)
-        return {name: _FACTORS[name] for name in lists if name in _FACTORS}
+        """The factor by which each list may be continued. A single value or a sweep is fixed."""
+        if not self.roomy:
+            return {}
+        names = [name for name, values in self.grid.items() if len(values) > 1]
+        if "dimension" in names and (self.sweep or not self.components):
+            names.remove("dimension")
+        return {name: _FACTORS[name] for name in names if name in _FACTORS}
 
     @property
     def components(self) -> int | None:
-        """How many eigenvectors that takes. A share of the contribution takes them all."""
+        """How many eigenvectors its dimensions need; None for all, as a share such as 90% does."""
         wanted: list[Any] = [*self.values["dimension"], *self.sweep]
         return None if any(isinstance(value, str) for value in wanted) else max(wanted)
 
     def narrowed(self, settings: Settings) -> "Method":
-        """For a fit that needs no more eigenvectors than these settings do."""
+        """This method, solving for no more eigenvectors than these settings need."""
         if self.sweep or not self.components or "dimension" not in settings:
             return self
         return replace(self, values={**self.values, "dimension": [settings["dimension"]]})
 
     def eigenproblem(self, settings: Settings) -> Hashable:
-        """Equal for settings that share a solution."""
-        names = REDUCERS[self.reducer].settings
-        return self.reducer, self.components_for(settings), *(settings[name] for name in names)
+        """A key that is equal for settings that share a solution."""
+        values = tuple(settings[name] for name in REDUCERS[self.reducer].settings)
+        return self.reducer, self.components_for(settings), values
 
     def components_for(self, settings: Settings) -> int | None:
-        """Past the end of the list, all of them: then one solution serves every further step."""
-        wanted = self.components
-        return None if wanted and settings.get("dimension", 0) > wanted else wanted
+        """How many eigenvectors to solve for under these settings, or None for all.
+
+        Past the end of the list it is all: then one solution serves every further step.
+        """
+        listed = self.components
+        if listed is not None and settings.get("dimension", 0) > listed:
+            return None
+        return listed
 
 
 class Fitter:
-    """Fits on `X`, rows x features, and classes or numbers, solving each eigenproblem once."""
+    """Fits on `X`, rows x features, and classes or numbers, solving each eigenproblem once.
+
+    `columns` says which of the task's outputs get a score.
+    """
 
     def __init__(
         self,
@@ -78,57 +89,69 @@ class Fitter:
         approximation: Approximation,
         nuisance: Nuisance = NO_NUISANCE,
     ) -> None:
-        self._numbers = y if isinstance(y, Numbers) else None
+        self._numbers: Numbers | None = None
         if isinstance(y, Numbers):
-            self.columns, renumbered = y.columns, y.values
+            self._numbers = y
+            self.columns, targets = y.columns, y.values
         else:
-            self.columns, renumbered = np.unique(y, return_inverse=True)  # those that get a score
+            self.columns, targets = np.unique(y, return_inverse=True)
         self._data = Workspace(
-            X, renumbered, approximation.landmarks, compress=approximation.compress
+            X, targets, approximation.landmarks, few_coordinates=approximation.few_coordinates
         )
-        self._approximation, self._nuisance = approximation, nuisance
+        self._approximation = approximation
+        self._nuisance = nuisance
         self._solutions: dict[Hashable, Solution] = {}
 
     def fit(self, method: Method, settings: Settings) -> tuple[Map | None, Scorer]:
-        """The projection, if the method has one, and the classifier of its outputs."""
-        projection, Z = None, self._data.X
-        if solution := self.solution(method, settings):
-            factors = output_factors(solution, settings)
-            projection = solution.projection.scaled(factors)
-            Z = scratch_matrix(len(Z), len(factors), np.float64)
-            np.multiply(solution.embedded[:, : len(factors)], factors, out=Z)
+        """Return the projection, if the method has one, and the classifier of its outputs."""
+        projection, Z = self._reduce(method, settings)
         classifier = CLASSIFIERS[method.classifier]
-        own = {name: settings[name] for name in classifier.settings}
-        how = self._approximation
+        arguments = {name: settings[name] for name in classifier.settings}
         if self._numbers:
-            return projection, self._regress(Z, self._numbers, **own)
-        if projection is None and "svm_width" in own and (how.compress or how.scalable):
-            own["space"] = self._data.space("rbf", own["svm_width"]).coordinates
+            return projection, self._regress(Z, self._numbers, **arguments)
+        # An RBF SVM that need not be exact can share the kernel's coordinates with other fits.
+        exact = self._approximation.svm is SvmEffort.EXACT
+        if projection is None and "svm_width" in arguments and not exact:
+            arguments["space"] = self._data.space("rbf", arguments["svm_width"]).coordinates
         if classifier.takes_nuisance:
-            own["nuisance"] = self._nuisance.through(projection)
-        return projection, classifier.fit(Z, self._data.y, how, **own)
+            arguments["nuisance"] = self._nuisance.through(projection)
+        return projection, classifier.fit(Z, self._data.y, self._approximation, **arguments)
+
+    def solution(self, method: Method, settings: Settings) -> Solution | None:
+        """The reducer's eigenvectors, before they are cut to a dimension and diffused."""
+        reducer = REDUCERS[method.reducer]
+        if reducer.solve is None:
+            return None
+        key = method.eigenproblem(settings)
+        if key not in self._solutions:
+            arguments = {name: settings[name] for name in reducer.settings}
+            count = method.components_for(settings)
+            self._solutions[key] = reducer.solve(self._data, count, **arguments)
+        return self._solutions[key]
+
+    def _reduce(self, method: Method, settings: Settings) -> tuple[Map | None, Array]:
+        """Return the projection, if there is one, and the training rows under it."""
+        solution = self.solution(method, settings)
+        if solution is None:
+            return None, self._data.X
+        factors = output_factors(solution, settings)
+        Z = scratch_matrix(len(self._data.X), len(factors), np.float64)
+        np.multiply(solution.embedded[:, : len(factors)], factors, out=Z)
+        return solution.projection.scaled(factors), Z
 
     def _regress(
         self, Z: Array, y: Numbers, C: float = 0, svm_width: float = 0, penalty: float = 0
     ) -> Scorer:
-        """The SVMs take a squared loss (Suykens and Vandewalle, 1999), as in ridge regression."""
-        data = (
-            self._data
-            if Z is self._data.X
-            else Workspace(Z, y.values, self._approximation.landmarks)
-        )
-        space = data.space("rbf", svm_width) if svm_width else data.space()
-        variance = 1.0 if svm_width else total_variance(Z)
+        """Fit to numbers: the SVMs take a squared loss (Suykens and Vandewalle, 1999), as ridge."""
+        data = self._data
+        if Z is not data.X:
+            data = Workspace(Z, y.values, self._approximation.landmarks)
+        if svm_width:
+            space, variance = data.space("rbf", svm_width), 1.0
+        else:
+            space, variance = data.space(), total_variance(Z)
         strength = variance / C if C else penalty * variance * len(Z) / Z.shape[1]
         return fit_least_squares(space.coordinates, y, strength)
-
-    def solution(self, method: Method, settings: Settings) -> Solution | None:
-        """The reducer's eigenvectors, before they are cut to a dimension and diffused."""
-        reducer, key = REDUCERS[method.reducer], method.eigenproblem(settings)
-        if reducer.solve and key not in self._solutions:
-            own = {name: settings[name] for name in reducer.settings}
-            self._solutions[key] = reducer.solve(self._data, method.components_for(settings), **own)
-        return self._solutions.get(key)
 
 
 def output_factors(solution: Solution, settings: Settings) -> Array:

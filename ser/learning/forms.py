@@ -11,7 +11,7 @@ from ser.runtime.arrays import Array, chunks
 
 @dataclass(frozen=True)
 class Form:
-    """Z' E Z + S' diag(signs) S: a sparse term and one of low rank. Either may be missing."""
+    """The matrix Z' E Z + S' diag(signs) S: a sparse term, one of low rank, or both."""
 
     Z: Array  # rows x coordinates
     edges: csr_array | None = None  # E, symmetric
@@ -19,7 +19,7 @@ class Form:
     signs: Array | None = None
 
     def times(self, V: Array) -> Array:
-        """The product with coordinates x a few, without the matrix."""
+        """Multiply by `V`, coordinates x a few, without building the matrix."""
         product = np.zeros(V.shape)
         if self.edges is not None:
             rows = self.edges @ (self.Z @ V.astype(self.Z.dtype))
@@ -30,6 +30,7 @@ class Form:
 
     @cached_property
     def matrix(self) -> Array:
+        """The form in full, coordinates x coordinates."""
         total = np.zeros((self.Z.shape[1],) * 2)
         if self.edges is not None:
             edges = self.edges.astype(self.Z.dtype)
@@ -50,27 +51,29 @@ class Moments:
 
     @cached_property
     def degrees(self) -> Array:
-        own = np.zeros(len(self.Z)) if self.edges is None else self.edges.sum(axis=1)
-        return own + (self.classes is not None)
+        """The sum of each row of W."""
+        degrees = np.zeros(len(self.Z)) if self.edges is None else self.edges.sum(axis=1)
+        return degrees if self.classes is None else degrees + 1
 
     @cached_property
     def centre(self) -> Array:
-        """Centring here, with the degrees as weights, removes the trivial, constant eigenvector."""
+        """The mean row, weighted by degree. Centring there removes the constant eigenvector."""
         shares = (self.degrees / self.degrees.sum()).astype(self.Z.dtype)
         return (shares @ self.Z).astype(np.float64)
 
     @cached_property
     def adjacency(self) -> Form:
-        """Z'WZ, so centred."""
+        """Z'WZ, with Z centred on `centre`."""
         sums = [np.sqrt(self.degrees.sum()) * self.centre[None]]
         if self.classes is not None:
             sums.append(self.classes.T.astype(self.Z.dtype) @ self.Z)
         stacked = np.vstack(sums)
-        return Form(self.Z, self.edges, stacked, np.r_[-1, np.ones(len(stacked) - 1)])
+        signs = np.r_[-1, np.ones(len(stacked) - 1)]  # the centre's term is subtracted
+        return Form(self.Z, self.edges, stacked, signs)
 
     @cached_property
     def degree(self) -> Array:
-        """Z'DZ, so centred."""
+        """Z'DZ, with Z centred on `centre`."""
         total = scatter(self.Z, self.degrees)
         total -= np.outer(self.degrees.sum() * self.centre, self.centre)
         return total
@@ -83,7 +86,8 @@ class Moments:
 
 def scatter(Z: Array, weights: Array) -> Array:
     """Z' diag(weights) Z."""
-    total, roots = np.zeros((Z.shape[1], Z.shape[1])), np.sqrt(weights).astype(Z.dtype)
+    total = np.zeros((Z.shape[1], Z.shape[1]))
+    roots = np.sqrt(weights).astype(Z.dtype)
     for rows in chunks(len(Z), 8_192):
         part = Z[rows] * roots[rows, None]
         total += part.T @ part

@@ -10,23 +10,26 @@ from ser.runtime.arrays import Array
 
 Operator: TypeAlias = Callable[[Array], Array]  # V -> A V
 
-BLOCK = 16  # vectors at a time: enough for BLAS to run near its peak
+BLOCK_VECTORS = 16  # enough for BLAS to run near its peak
 
 
-def krylov_bases(times: Operator, start: Array, most: int) -> Iterator[tuple[Array, Array]]:
-    """Ever longer orthonormal bases Q of the span of V, AV, AAV..., each with AQ.
+def krylov_bases(times: Operator, start: Array, max_columns: int) -> Iterator[tuple[Array, Array]]:
+    """Yield ever longer orthonormal bases Q of the span of V, AV, AAV..., each with AQ.
 
-    V is `start`, and Q has at most `most` columns.
+    V is `start`. Each basis is a view of the next one.
     """
-    Q, AQ = (np.empty((len(start), most), start.dtype, order="F") for _ in range(2))
-    block, width = start, start.shape[1]
-    for end in range(width, most + 1, width):
+    Q = np.empty((len(start), max_columns), start.dtype, order="F")
+    AQ = np.empty_like(Q)
+    block = start
+    width = start.shape[1]
+    for end in range(width, max_columns + 1, width):
         earlier = Q[:, : end - width]
         for _ in range(2):  # once leaves too much behind, where the space is nearly exhausted
             block = block - earlier @ (earlier.T @ block)
             block = scipy.linalg.qr(block, mode="economic", check_finite=False)[0]
         Q[:, end - width : end] = block
-        AQ[:, end - width : end] = block = times(block)
+        block = times(block)
+        AQ[:, end - width : end] = block
         yield Q[:, :end], AQ[:, :end]
 
 
@@ -37,16 +40,23 @@ def leading_eigenpairs(
 
     `tolerance` bounds the residuals, as a share of the largest eigenvalue.
     """
-    start = np.random.default_rng(0).standard_normal((size, BLOCK))
+    start = np.random.default_rng(0).standard_normal((size, BLOCK_VECTORS))
     for step, (Q, AQ) in enumerate(krylov_bases(times, start, size // 2), 1):
-        if Q.shape[1] < count + BLOCK or (step > 4 and step % 3):
+        due = step <= 4 or step % 3 == 0  # a check costs more as the basis grows
+        if not due or Q.shape[1] < count + BLOCK_VECTORS:
             continue
         values, mixing = np.linalg.eigh(Q.T @ AQ)
-        values, mixing, slack = values[-count:], mixing[:, -count:], tolerance * values[-1]
+        values, mixing = values[-count:], mixing[:, -count:]
+        slack = tolerance * values[-1]
         vectors = Q @ mixing
-        if np.linalg.norm(AQ @ mixing - vectors * values, axis=0).max() <= slack:
-            # A block finds no more copies of a repeated eigenvalue than it has vectors.
-            real = values[values > slack]
-            repeated = (real[BLOCK - 1 :] - real[: 1 - BLOCK] <= 10 * slack).any()
-            return None if repeated else (values, vectors)
+        residuals = np.linalg.norm(AQ @ mixing - vectors * values, axis=0)
+        if residuals.max() <= slack:
+            return None if _may_miss_repeats(values, slack) else (values, vectors)
     return None
+
+
+def _may_miss_repeats(values: Array, slack: float) -> bool:
+    """Whether an eigenvalue recurs as often as a block has vectors. It can find no more."""
+    positive = values[values > slack]
+    ranges = positive[BLOCK_VECTORS - 1 :] - positive[: 1 - BLOCK_VECTORS]
+    return bool((ranges <= 10 * slack).any())

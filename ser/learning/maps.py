@@ -18,14 +18,14 @@ class Map:
     rho2: float = 1.0
 
     def __call__(self, X: Array) -> Array:
-        """Rows x inputs to rows x outputs."""
+        """Map rows x inputs to rows x outputs."""
         out = np.empty((len(X), len(self.offset)))
         for rows in chunks(len(X)):
             out[rows] = self.inputs(X[rows]) @ self.weights + self.offset
         return out
 
     def inputs(self, X: Array) -> Array:
-        """What the weights apply to."""
+        """What the weights apply to: `X` itself, or its kernel values with the anchors."""
         return X if self.anchors is None else gaussian(X, self._anchors, self.rho2)
 
     @cached_property
@@ -33,7 +33,7 @@ class Map:
         return np.asarray(self.anchors, np.float64)
 
     def scaled(self, factors: Array) -> "Map":
-        """The first outputs only, one for each factor, multiplied by it."""
+        """This map with only its first outputs, one for each factor, multiplied by it."""
         keep = slice(len(factors))
         # In the order that a model file has, so that its sums are the same before and after saving.
         weights = np.multiply(self.weights[:, keep], factors, order="C")
@@ -64,5 +64,5 @@ def column_moments(X: Array) -> tuple[Array, Array]:
 
 
 def total_variance(X: Array) -> float:
-    """The unit of kernel widths: for standardised features, their count. Never 0."""
+    """The sum of the columns' variances, or 1 if that is 0. It is the unit of kernel widths."""
     return float(column_moments(X)[1].sum()) or 1.0

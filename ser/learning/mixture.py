@@ -6,9 +6,9 @@ import numpy as np
 
 from ser.runtime.arrays import Array, chunks
 
-_ITERATIONS_PER_SPLIT = 4
+_ITERATIONS_PER_DOUBLING = 4
 _FINAL_ITERATIONS = 8
-_VARIANCE_FLOOR = 0.01  # of each column's overall variance
+_MIN_VARIANCE_SHARE = 0.01  # of each column's overall variance
 
 
 @dataclass(frozen=True)
@@ -43,18 +43,22 @@ class Mixture:
 
 
 def fit_mixture(frames: Array, components: int) -> Mixture:
-    """By splitting the heaviest components and re-estimating, which needs no random start."""
+    """Grow a mixture by dividing its heaviest components, which needs no random start."""
+    mean = frames.mean(axis=0, dtype=np.float64)
     variance = frames.var(axis=0, dtype=np.float64) + 1e-10
-    mixture = Mixture(np.ones(1), frames.mean(axis=0, dtype=np.float64)[None], variance[None])
-    while (size := len(mixture.weights)) < components:
-        mixture = _split(mixture, min(size, components - size), variance)
-        last = len(mixture.weights) == components
-        for _ in range(_FINAL_ITERATIONS if last else _ITERATIONS_PER_SPLIT):
-            mixture = reestimate(mixture, frames, _VARIANCE_FLOOR * variance)
+    mixture = Mixture(np.ones(1), mean[None], variance[None])
+    size = 1
+    while size < components:
+        mixture = _divide(mixture, min(size, components - size), variance)
+        size = len(mixture.weights)
+        iterations = _FINAL_ITERATIONS if size == components else _ITERATIONS_PER_DOUBLING
+        for _ in range(iterations):
+            mixture = reestimate(mixture, frames, _MIN_VARIANCE_SHARE * variance)
     return mixture
 
 
-def _split(mixture: Mixture, count: int, overall_variance: Array) -> Mixture:
+def _divide(mixture: Mixture, count: int, overall_variance: Array) -> Mixture:
+    """Divide each of the `count` heaviest components in two, along its widest column."""
     heaviest = np.argsort(-mixture.weights, kind="stable")[:count]
     weights, means, variances = mixture.weights.copy(), mixture.means.copy(), mixture.variances
     widest = (variances[heaviest] / overall_variance).argmax(axis=1)
@@ -71,13 +75,12 @@ def _split(mixture: Mixture, count: int, overall_variance: Array) -> Mixture:
 def reestimate(mixture: Mixture, frames: Array, floor: Array) -> Mixture:
     """One step of expectation maximisation."""
     counts = np.full((len(mixture.weights), 1), 1e-10)
-    first, second = np.zeros((2, *mixture.means.shape))
+    sums, squares = np.zeros((2, *mixture.means.shape))
     for rows in chunks(len(frames)):
         posteriors = mixture.posteriors(frames[rows])
         counts += posteriors.sum(axis=1, keepdims=True)
-        first += posteriors @ frames[rows]
-        second += posteriors @ frames[rows] ** 2
-    means = first / counts
-    return Mixture(
-        counts[:, 0] / counts.sum(), means, np.maximum(second / counts - means**2, floor)
-    )
+        sums += posteriors @ frames[rows]
+        squares += posteriors @ frames[rows] ** 2
+    means = sums / counts
+    variances = np.maximum(squares / counts - means**2, floor)
+    return Mixture(counts[:, 0] / counts.sum(), means, variances)

@@ -1,5 +1,6 @@
 """How far a recording lies from the training data, under probabilistic PCA."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,8 @@ from ser.runtime.arrays import Array
 
 FAMILIAR_SHARE = 0.99  # of held-out recordings
 
-_COMPONENTS = 32
-_MOST_ROWS = 1_500
+_MAX_COMPONENTS = 32
+_MAX_ROWS = 1_500
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class ProbabilisticPCA:
     residual: float  # the total variance outside the components
 
     def distances(self, X: Array) -> Array:
-        """About 1 for a training row: the mean of its distance along and from the components."""
+        """The mean of each row's distances along and from the components; about 1 in training."""
         along = self.components(X) ** 2
         off = ((X - self.mean) ** 2).sum(axis=1) - along.sum(axis=1)
         return ((along / self.variances).mean(axis=1) + off / self.residual) / 2
@@ -33,6 +34,8 @@ class ProbabilisticPCA:
 
 @dataclass(frozen=True)
 class NoveltyDetector:
+    """Marks the rows that lie far from the training rows."""
+
     density: ProbabilisticPCA
     threshold: float  # the distance that nearly all held-out recordings stay within
 
@@ -42,9 +45,10 @@ class NoveltyDetector:
 
 
 def fit_density(X: Array) -> ProbabilisticPCA:
-    """On an evenly spaced sample of the rows."""
-    X = X[:: -(-len(X) // _MOST_ROWS)]
+    """Fit the Gaussian to an evenly spaced sample of the rows."""
+    X = X[:: math.ceil(len(X) / _MAX_ROWS)]
     mean, variance = column_moments(X)
-    solution = pca(Workspace(X, np.zeros(len(X))), max(1, min(_COMPONENTS, len(X) // 10)))
+    count = max(1, min(_MAX_COMPONENTS, len(X) // 10))
+    solution = pca(Workspace(X, np.zeros(len(X))), count)
     residual = max(variance.sum() - solution.eigenvalues.sum(), 0.01 * variance.sum(), 1e-30)
     return ProbabilisticPCA(mean, solution.projection, solution.eigenvalues, float(residual))

@@ -22,7 +22,7 @@ def pca(data: Workspace, count: int | None) -> Solution:
 
 
 def kpca(data: Workspace, count: int | None, *, width: float) -> Solution:
-    """The same under a Gaussian kernel with rho^2 = `width` x total variance."""
+    """The principal components under a Gaussian kernel with rho^2 = `width` x total variance."""
     return _principal_components(data.space("rbf", width).coordinates, count)
 
 
@@ -88,7 +88,7 @@ def klddp(data: Workspace, count: int | None, *, kernel: str = "rbf", **settings
 
 @dataclass(frozen=True)
 class Reducer:
-    """A row of `REDUCERS`. One that `diffuses` scales its outputs by lambda^t."""
+    """A kind of reducer that a config can name. One that `diffuses` scales outputs by lambda^t."""
 
     summary: str
     solve: Callable[..., Solution] | None  # given a workspace, a count, and `settings` by name
@@ -98,8 +98,13 @@ class Reducer:
 
     @property
     def all_settings(self) -> tuple[str, ...]:
-        """With those that only cut and rescale a solution."""
-        return self.settings + ("t",) * self.diffuses + ("dimension",) * bool(self.solve)
+        """The names of `settings`, and of those that only cut and rescale a solution."""
+        names = list(self.settings)
+        if self.diffuses:
+            names.append("t")
+        if self.solve:
+            names.append("dimension")
+        return tuple(names)
 
 
 _LOCAL = ("ridge", "neighbours", "graph")
@@ -112,10 +117,10 @@ REDUCERS = {
     "lpp": Reducer("locality preserving projections", lpp, _LOCAL),
     "mfa": Reducer("marginal Fisher analysis", mfa, _LOCAL, needs_classes=True),
     "dm": Reducer(
-        "diffusion maps with a kernel projection", diffusion_map, ("width", *_LOCAL), True
+        "diffusion maps with a kernel projection", diffusion_map, ("width", *_LOCAL), diffuses=True
     ),
     "llddp": Reducer(
-        "linear locally discriminant diffusion projection", llddp, ("tau", *_LOCAL), True
+        "linear locally discriminant diffusion projection", llddp, ("tau", *_LOCAL), diffuses=True
     ),
-    "klddp": Reducer("kernel LDDP", klddp, ("width", "tau", *_LOCAL), True),
+    "klddp": Reducer("kernel LDDP", klddp, ("width", "tau", *_LOCAL), diffuses=True),
 }

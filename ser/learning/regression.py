@@ -23,11 +23,12 @@ class Numbers:
 
     @classmethod
     def of_ratings(cls, y: Array) -> "Numbers":
+        """The targets for ratings, rows x targets. All rows weigh the same."""
         return cls(y, np.ones(len(y)), np.arange(y.shape[1]), comparable=False)
 
     @classmethod
     def of_shares(cls, y: Array) -> "Numbers":
-        """As if each vote were a row, and all labels weighed the same."""
+        """The targets for shares of votes, as if each vote were a row and labels weighed alike."""
         columns = np.flatnonzero(y.any(axis=0))
         votes = y[:, columns] / y[:, columns].sum(axis=0)
         weights = votes.sum(axis=1)
@@ -45,7 +46,8 @@ def fit_least_squares(space: Coordinates, targets: Numbers, strength: float) -> 
     errors = (targets.values - mean) * weights[:, None]
     centre = sum(weights[rows] @ Z[rows] for rows in chunks(len(Z))) / len(Z)
     gram = scatter(Z, weights) - len(Z) * np.outer(centre, centre)
-    gram.flat[:: len(gram) + 1] += strength + 10 * np.finfo(Z.dtype).eps * gram.diagonal().max()
+    rounding = 10 * np.finfo(Z.dtype).eps * gram.diagonal().max()
+    gram[np.diag_indices_from(gram)] += strength + rounding
     cross = sum(Z[rows].T @ errors[rows] for rows in chunks(len(Z)))
     directions = scipy.linalg.cho_solve(scipy.linalg.cho_factor(gram), cross)
     if targets.comparable:

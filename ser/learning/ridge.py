@@ -9,8 +9,8 @@ from ser.learning.maps import Map, total_variance
 from ser.runtime.arrays import Array
 
 # Beside the labelled rows, which weigh 1 in all:
-_ORDINARY_SPREAD = 0.3
-_ORDINARY_OFFSET = 0.02  # much more, and any unknown sentence would count as neutral
+_ORDINARY_SPREAD_WEIGHT = 0.3
+_ORDINARY_OFFSET_WEIGHT = 0.02  # much more, and any unknown sentence would count as neutral
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Nuisance:
     neutral: Array | None = None  # a mask of the rows that those should resemble
 
     def through(self, projection: Map | None) -> "Nuisance":
+        """This nuisance, with its ordinary rows projected as the labelled ones are."""
         if projection is None or self.ordinary is None:
             return self
         return replace(self, ordinary=projection(self.ordinary))
@@ -40,12 +41,12 @@ class LinearScores:
 def fit_ridge(
     X: Array,
     y: Array,
-    how: Approximation = EXACT,
+    approximation: Approximation = EXACT,
     *,
     penalty: float,
     nuisance: Nuisance = NO_NUISANCE,
 ) -> LinearScores:
-    """Least squares onto the classes' indicators. `penalty` is in mean variances of a column.
+    """Fit least squares onto the classes' indicators. `penalty` is in mean variances of a column.
 
     Classes are compared within each corpus, so one that a single corpus has is not recognised by
     that corpus's language or microphone. The nuisance enters as rows whose scores should be zero.
@@ -53,31 +54,45 @@ def fit_ridge(
     from sklearn.linear_model import ridge_regression
 
     corpora = np.zeros(len(y)) if nuisance.corpora is None else nuisance.corpora
-    corpus = np.unique(corpora, return_inverse=True)[1]
-    weights = balanced_weights(y, np.bincount(corpus)[corpus] ** -0.5).astype(X.dtype)
-    classes, sources = (np.eye(index.max() + 1, dtype=X.dtype)[index] for index in (y, corpus))
-    mean, roots = weights @ X, np.sqrt(weights)[:, None]
+    _, corpus = np.unique(corpora, return_inverse=True)
+    corpus_sizes = np.bincount(corpus)
+    weights = balanced_weights(y, corpus_sizes[corpus] ** -0.5).astype(X.dtype)
+    root_weights = np.sqrt(weights)[:, None]
+    in_class = np.eye(y.max() + 1, dtype=X.dtype)[y]
+    in_corpus = np.eye(corpus.max() + 1, dtype=X.dtype)[corpus]
+    mean = weights @ X
 
-    effects = np.linalg.pinv(roots * np.c_[classes, sources], 1e-4)[classes.shape[1] :] * roots.T
-    offsets, shares = effects @ X, weights @ sources
-    offsets -= shares @ offsets
-    rows = [roots * (X - mean - offsets[corpus]), np.sqrt(shares)[:, None] * offsets]
-    if (ordinary := nuisance.ordinary) is not None:
-        middle = ordinary.mean(axis=0)
-        rows.append((ordinary - middle) * (_ORDINARY_SPREAD / len(ordinary)) ** 0.5)
-        if nuisance.neutral is not None and nuisance.neutral.any():
-            neutral = (weights * nuisance.neutral) @ X / weights[nuisance.neutral].sum()
-            rows.append((middle - neutral)[None] * _ORDINARY_OFFSET**0.5)
+    # Each corpus's offset in the features, once its mix of classes is allowed for.
+    effects = np.linalg.pinv(root_weights * np.c_[in_class, in_corpus], 1e-4)
+    corpus_effects = effects[in_class.shape[1] :] * root_weights.T
+    corpus_shares = weights @ in_corpus
+    offsets = corpus_effects @ X
+    offsets -= corpus_shares @ offsets
 
-    A = np.vstack(rows, dtype=X.dtype)
-    targets = np.pad(roots * (classes - weights @ classes), [(0, len(A) - len(X)), (0, 0)])
+    rows = [root_weights * (X - mean - offsets[corpus]), np.sqrt(corpus_shares)[:, None] * offsets]
+    A = np.vstack(rows + _ordinary_rows(X, weights, nuisance), dtype=X.dtype)
+    targets = root_weights * (in_class - weights @ in_class)
+    targets = np.pad(targets, [(0, len(A) - len(X)), (0, 0)])
     strength = penalty * total_variance(X) / X.shape[1]
     W = ridge_regression(A, targets, strength, solver="cholesky").T.astype(np.float64, order="C")
     return LinearScores(Map(W, -mean @ W))
 
 
+def _ordinary_rows(X: Array, weights: Array, nuisance: Nuisance) -> list[Array]:
+    """Weighted rows for how ordinary speech varies, and for how it differs from neutral speech."""
+    ordinary = nuisance.ordinary
+    if ordinary is None:
+        return []
+    middle = ordinary.mean(axis=0)
+    rows = [(ordinary - middle) * (_ORDINARY_SPREAD_WEIGHT / len(ordinary)) ** 0.5]
+    if nuisance.neutral is not None and nuisance.neutral.any():
+        neutral_mean = np.where(nuisance.neutral, weights, 0) @ X / weights[nuisance.neutral].sum()
+        rows.append((middle - neutral_mean)[None] * _ORDINARY_OFFSET_WEIGHT**0.5)
+    return rows
+
+
 def balanced_weights(y: Array, within: Array | None = None) -> Array:
-    """For each row. Every class gets the same share of 1, divided as `within` says or evenly."""
+    """A weight for each row. Each class has the same share of 1, divided by `within` or evenly."""
     within = np.ones(len(y)) if within is None else within
     weights = within / np.bincount(y, within)[y]
     return weights / weights.sum()

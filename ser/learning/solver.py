@@ -10,17 +10,17 @@ import scipy.linalg
 
 from ser.learning.coordinates import Coordinates
 from ser.learning.forms import Form, Moments
-from ser.learning.krylov import BLOCK, leading_eigenpairs
+from ser.learning.krylov import BLOCK_VECTORS, leading_eigenpairs
 from ser.learning.maps import Map, column_moments
 from ser.runtime.arrays import Array, chunks, scratch_matrix
 
 Dimension: TypeAlias = int | str  # a count, or a cumulative contribution such as "90%"
 
-_LANCZOS_FROM = 12  # coordinates for each direction that is wanted, from which it is the quicker
+_MIN_LANCZOS_COORDINATES_PER_DIRECTION = 12  # with fewer, the dense solver is the quicker
 
 
 def parse_dimension(value: object) -> Dimension:
-    """From a number or text, or a ValueError."""
+    """Read a dimension from a number or text, or raise `ValueError`."""
     text = str(value).replace(" ", "")
     if re.fullmatch(r"[1-9][0-9]{0,5}", text):
         return int(text)
@@ -49,7 +49,7 @@ class Solution:
 
     @cached_property
     def variances(self) -> Array:
-        """Of each output, over the training rows."""
+        """The variance of each output over the training rows."""
         return column_moments(self.embedded)[1]
 
     def contribution(self) -> Array:
@@ -69,7 +69,8 @@ def with_ridge(space: Coordinates, B: Array, degrees: Array, ridge: float) -> Ar
     """B + `ridge` x its mean eigenvalue, for a B that weighs the rows by `degrees`."""
     trace = np.trace(B) + (0 if space.lost is None else degrees @ space.lost)
     ridged = B.copy()
-    ridged.flat[:: len(B) + 1] += max(ridge, _noise(space)) * max(trace / space.rank, 1e-30)
+    mean_eigenvalue = max(trace / space.rank, 1e-30)
+    ridged[np.diag_indices_from(B)] += max(ridge, _noise(space)) * mean_eigenvalue
     return ridged
 
 
@@ -80,18 +81,19 @@ def solve(
     count: int | None,
     centre: Array | None = None,
 ) -> Solution:
-    """The `count` directions with the largest a'Aa / a'Ba. B is overwritten.
+    """Find the `count` directions a with the largest a'Aa / a'Ba, for the objective A.
 
-    Without a constraint B, the directions are orthonormal. Those with no positive eigenvalue
-    carry nothing and are left out, so there may be fewer than `count`.
+    The constraint B is overwritten. Without one, the directions are orthonormal. Those with no
+    positive eigenvalue carry nothing and are left out, so there may be fewer than `count`.
     """
-    size, noise = space.Z.shape[1], _noise(space)
+    size = space.Z.shape[1]
     found = None
-    if count and size > _LANCZOS_FROM * (count + BLOCK):
+    if count and size > _MIN_LANCZOS_COORDINATES_PER_DIRECTION * (count + BLOCK_VECTORS):
         found = _by_lanczos(objective, constraint, count)
     values, vectors = found or _densely(objective, constraint, count)
-    keep = max(1, np.count_nonzero(values > noise * values[-1]))
-    values, vectors = np.maximum(values[::-1][:keep], 1e-30), vectors[:, ::-1][:, :keep]
+    keep = max(1, np.count_nonzero(values > _noise(space) * values[-1]))
+    values = np.maximum(values[::-1][:keep], 1e-30)
+    vectors = vectors[:, ::-1][:, :keep]
 
     shift = 0 if centre is None else centre @ vectors
     embedded = scratch_matrix(len(space.Z), len(values), np.float64)
@@ -104,11 +106,12 @@ def solve(
 
 
 def _noise(space: Coordinates) -> float:
-    """What is this small beside its fellows is rounding error."""
+    """The share of the largest eigenvalue below which another is only rounding error."""
     return max(1e-9, 100 * float(np.finfo(space.Z.dtype).eps))
 
 
 def _densely(A: Form, B: Array | None, count: int | None) -> tuple[Array, Array]:
+    """The `count` largest eigenvalues, ascending, and their vectors, from the full matrices."""
     size = len(A.matrix)
     top = (size - count, size - 1) if count and count < size // 4 else None  # or all is quicker
     values, vectors = scipy.linalg.eigh(  # transposed, LAPACK can work in place
@@ -118,12 +121,18 @@ def _densely(A: Form, B: Array | None, count: int | None) -> tuple[Array, Array]
         overwrite_b=True,
         check_finite=False,
     )
-    return values[-(count or size) :], vectors[:, -(count or size) :]
+    if count:
+        return values[-count:], vectors[:, -count:]
+    return values, vectors
 
 
 def _by_lanczos(A: Form, B: Array | None, count: int) -> tuple[Array, Array] | None:
-    """With B = L L', the eigenvectors of L^-1 A L^-T are L'a."""
-    size, tolerance = A.Z.shape[1], np.finfo(A.Z.dtype).eps ** 0.5  # eigenvalues err by its square
+    """What `_densely` gives, from products with A alone; None if that is not certain.
+
+    With B = L L', the eigenvectors of L^-1 A L^-T are L'a.
+    """
+    size = A.Z.shape[1]
+    tolerance = np.finfo(A.Z.dtype).eps ** 0.5  # eigenvalues err by its square
     if B is None:
         return leading_eigenpairs(A.times, size, count, tolerance)
     L = scipy.linalg.cholesky(B.T, lower=True, check_finite=False)
@@ -131,7 +140,11 @@ def _by_lanczos(A: Form, B: Array | None, count: int) -> tuple[Array, Array] | N
     def divided(V: Array, trans: str) -> Array:
         return scipy.linalg.solve_triangular(L, V, trans, lower=True, check_finite=False)
 
-    found = leading_eigenpairs(
-        lambda V: divided(A.times(divided(V, "T")), "N"), size, count, tolerance
-    )
-    return found and (found[0], divided(found[1], "T"))
+    def times(V: Array) -> Array:
+        return divided(A.times(divided(V, "T")), "N")
+
+    found = leading_eigenpairs(times, size, count, tolerance)
+    if found is None:
+        return None
+    values, vectors = found
+    return values, divided(vectors, "T")

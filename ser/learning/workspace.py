@@ -23,7 +23,9 @@ class Space:
     def __init__(
         self, coordinates: Coordinates, X: Array, y: Array, built: dict[Hashable, csr_array]
     ) -> None:
-        self.coordinates, self._X, self._y, self._graphs = coordinates, X, y, built
+        self.coordinates = coordinates
+        self._X, self._y = X, y
+        self._graphs = built
         self._moments: dict[Hashable, Moments] = {}
 
     @cached_property
@@ -33,58 +35,61 @@ class Space:
     def neighbour_graph(self, k: int, weights: str, *, same_class: bool = False) -> Moments:
         key = "neighbours", k, weights, same_class
         y = self._y if same_class else None
-        return self._of(key, lambda: graphs.neighbour_graph(self._X, k, weights, y))
+        return self._moments_of(key, lambda: graphs.neighbour_graph(self._X, k, weights, y))
 
     def penalty_graph(self, k: int) -> Moments:
-        return self._of(("penalty", k), lambda: graphs.penalty_graph(self._X, self._y, k))
+        return self._moments_of(("penalty", k), lambda: graphs.penalty_graph(self._X, self._y, k))
 
     def both_graphs(self, tau: float, k: int, weights: str) -> Moments:
         """The class graph, and `tau` times the neighbour graph."""
-        if (key := (tau, k, weights)) not in self._moments:
+        key = "both", tau, k, weights
+        if key not in self._moments:
             local: Any = self.neighbour_graph(k, weights).edges
             self._moments[key] = Moments(self.coordinates.Z, self.class_graph.classes, tau * local)
         return self._moments[key]
 
-    def _of(self, key: Hashable, build: Callable[[], csr_array]) -> Moments:
+    def _moments_of(self, key: Hashable, build: Callable[[], csr_array]) -> Moments:
+        """The moments of the graph under `key`, which is built if no space has done so."""
         if key not in self._graphs:
             self._graphs[key] = build()
         return self._moments.setdefault(key, Moments(self.coordinates.Z, None, self._graphs[key]))
 
 
 class Workspace:
-    """`X` is rows x features and `y` their classes or numbers.
+    """Keeps the spaces and graphs of `X`, rows x features, with `y` their classes or numbers.
 
-    With `landmarks`, kernels are Nystrom's. With `compress`, a space of many coordinates is cut
-    down to those that matter most.
+    `landmarks` and `few_coordinates` are the shortcuts that `Approximation` describes.
     """
 
     def __init__(
-        self, X: Array, y: Array, landmarks: int | None = None, *, compress: bool = False
+        self, X: Array, y: Array, landmarks: int | None = None, *, few_coordinates: bool = False
     ) -> None:
-        self.X, self.y, self._landmarks, self._compress = X, y, landmarks, compress
+        self.X, self.y = X, y
+        self._landmarks = landmarks
+        self._few_coordinates = few_coordinates
         self._graphs: dict[Hashable, csr_array] = {}
         self._spaces: dict[Hashable, Space] = {}
 
     def space(self, kernel: str | None = None, width: float = 1.0) -> Space:
-        """That of the features (None), or of a "linear" or an "rbf" kernel."""
+        """The space of the features (None), or of a "linear" or an "rbf" kernel."""
         if (kernel, width) not in self._spaces:
-            if not self._compress:  # then spaces are large, so only one is kept
+            if not self._few_coordinates:  # then spaces are large, so only one is kept
                 self._spaces.clear()
             coordinates = self._coordinates(kernel, width if kernel == "rbf" else None)
             self._spaces[kernel, width] = Space(coordinates, self.X, self.y, self._graphs)
         return self._spaces[kernel, width]
 
     def _coordinates(self, kernel: str | None, width: float | None) -> Coordinates:
-        def compressing(size: int) -> bool:
-            return self._compress and worth_compressing(size, self.y)
-
-        if width and self._landmarks is None and compressing(len(self.X)):
+        if width and self._landmarks is None and self._compresses(len(self.X)):
             return compressed_kernel(self.X, self._distances, width, self.y)
         if kernel is None:
-            full = feature_coordinates(self.X, compact=self._landmarks is not None)
+            full = feature_coordinates(self.X, single_precision=self._landmarks is not None)
         else:
             full = kernel_coordinates(self.X, width, self._landmarks)
-        return compressed(full, self.y) if compressing(full.Z.shape[1]) else full
+        return compressed(full, self.y) if self._compresses(full.Z.shape[1]) else full
+
+    def _compresses(self, coordinate_count: int) -> bool:
+        return self._few_coordinates and worth_compressing(coordinate_count, self.y)
 
     @cached_property
     def _distances(self) -> Array:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from ser.learning.approximation import Approximation
-from ser.learning.compression import MOST_COMPONENTS
+from ser.learning.approximation import EXACT, Approximation, SvmEffort
+from ser.learning.compression import MAX_COMPONENTS
 from ser.learning.fitting import Method
 
 SEARCH_LANDMARKS = 600  # enough to rank settings, at a fraction of the exact cost
@@ -27,19 +27,30 @@ class Recipe:
     seed: int
 
     def approximation(self, rows: int) -> Approximation:
-        """For the whole corpus's `rows`, so that the folds take the path that the model takes."""
+        """The shortcuts of a model's own fit.
+
+        `rows` counts the whole corpus, so that the folds take the path that the model takes.
+        """
         if rows <= self.exact_rows:
-            return Approximation()
+            return EXACT
         affordable = min(_MAX_LANDMARKS, max(SEARCH_LANDMARKS, _KERNEL_VALUES // rows))
-        return Approximation(self.landmarks or affordable, scalable=True)
+        return Approximation(landmarks=self.landmarks or affordable, svm=SvmEffort.LINEAR_TIME)
+
+    def for_calibration(self, final: Approximation) -> Approximation:
+        """`final`, with the further shortcuts that change a model's scores too little to matter."""
+        components = self.method.components
+        if components is None or components > MAX_COMPONENTS:
+            return final
+        svm = final.svm if final.scalable else SvmEffort.STOP_EARLY
+        return replace(final, few_coordinates=True, svm=svm)
 
     def coarsened(self, final: Approximation) -> Approximation:
-        """For the search. Compression alone changes a model's scores too little to matter."""
-        compress = (self.method.components or MOST_COMPONENTS + 1) <= MOST_COMPONENTS
-        if compress and not final.scalable:
-            return replace(final, compress=True)
+        """The search's shortcuts: the calibration's and, unless those suffice, few landmarks."""
+        shortcuts = self.for_calibration(final)
+        if shortcuts.few_coordinates and not final.scalable:
+            return shortcuts
         landmarks = min(final.landmarks or SEARCH_LANDMARKS, SEARCH_LANDMARKS)
-        return replace(final, landmarks=landmarks, compress=compress)
+        return replace(shortcuts, landmarks=landmarks)
 
 
 def describe_approximation(approximation: Approximation) -> str:

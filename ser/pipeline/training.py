@@ -1,6 +1,5 @@
 """The one fit. It makes each fold's model and the saved one, so what is measured is what ships."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -77,7 +76,7 @@ class Trainer:
             return self._search.calibrate(method, settings)[0]
         data, first = self._data, self._folds[0]
         splits = self._splits if self._whole else [InnerFold.of(data, *first, self._recipe)]
-        fine = replace(self._approximation, compress=self._coarse.compress)
+        fine = self._recipe.for_calibration(self._approximation)
         return CrossValidation(splits, data.task, fine).calibrate(method, settings)[0]
 
     def _fit(self, method: Method, settings: Settings, temperature: float | Array) -> Pipeline:

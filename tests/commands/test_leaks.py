@@ -213,7 +213,7 @@ def test_a_model_takes_its_training_shares_and_a_threshold_decides(corpus, scrat
 def test_silent_fallbacks_are_counted(corpus, scratch, empty_cache, monkeypatch):
     silenced = lambda x: x * (len(x) == 8_000)  # noqa: E731  all but the probe of its recipe
     monkeypatch.setitem(DEGRADATIONS, "noise", silenced)
-    monkeypatch.setattr("ser.learning.classifiers._MOST_PASSES", 1)
+    monkeypatch.setattr("ser.learning.classifiers._MAX_PASSES", 1)
     run_ser("evaluate", corpus, "--set", "training.exact_rows=0", "--set", "evaluation.compare=")
     assert everywhere("no usable speech (48 noise)")
     assert everywhere("stopped before it converged in 4 folds")

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from support import blobs
 
 import ser
-from ser.learning.approximation import EXACT, Approximation
+from ser.learning.approximation import EXACT, Approximation, SvmEffort
 from ser.learning.calibration import fit_temperature, probabilities
 from ser.learning.classifiers import fit_naive_bayes, fit_neighbours, fit_svm
 from ser.learning.folds import group_folds
@@ -52,7 +52,7 @@ def test_the_scalable_svm_decides_as_the_exact_one(random, width):
     X, y = blobs(random, 900, 6, 4)
     exact, scalable = (
         fit_svm(X + 5, y, m, C=1, svm_width=width).scores(X + 5).argmax(axis=1)
-        for m in (EXACT, Approximation(200, scalable=True))
+        for m in (EXACT, Approximation(200, svm=SvmEffort.LINEAR_TIME))
     )
     assert (exact == scalable).mean() > 0.95
 

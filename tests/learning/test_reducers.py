@@ -155,11 +155,11 @@ def test_mfa_maximises_the_margin_over_the_compactness(data):
     distances, same = cdist(X, X), y[:, None] == y
     intrinsic, penalty = np.zeros((2, len(y), len(y)))
     for label in np.unique(y):
-        own = np.flatnonzero(y == label)
-        intrinsic[np.ix_(own, own)] = dense_neighbours(X[own], 4)
-        others = np.where(same, np.inf, distances)[own]
+        members = np.flatnonzero(y == label)
+        intrinsic[np.ix_(members, members)] = dense_neighbours(X[members], 4)
+        others = np.where(same, np.inf, distances)[members]
         others[others > np.sort(others)[:, 15:16]] = np.inf  # a row offers its 4k nearest at most
-        penalty[own] = others <= np.sort(others, axis=None)[4 * len(own) - 1]
+        penalty[members] = others <= np.sort(others, axis=None)[4 * len(members) - 1]
     compact, margin = (
         X.T @ (np.diag(W.sum(axis=1)) - W) @ X for W in (intrinsic, np.maximum(penalty, penalty.T))
     )
@@ -188,7 +188,7 @@ def test_neighbour_weights_worked_by_hand():
 def test_cells_keep_most_true_neighbours(random, monkeypatch):
     X = random.normal(size=(2_000, 3)) @ random.normal(size=(3, 20))
     exact = graphs.neighbour_graph(X, 5)
-    monkeypatch.setattr(graphs, "_LARGEST_CELL", 600)
+    monkeypatch.setattr(graphs, "_MAX_CELL_ROWS", 600)
     assert 0.8 < exact.multiply(graphs.neighbour_graph(X, 5)).sum() / exact.sum() < 1
 
 

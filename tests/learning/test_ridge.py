@@ -21,8 +21,8 @@ def test_a_class_of_one_corpus_is_not_recognised_by_that_corpus(random):
     y, corpus = np.r_[np.arange(300) % 2, np.arange(300) % 3], np.repeat([0, 1], 300)
     X = np.c_[np.eye(3)[y], 3 * corpus] + 0.5 * random.normal(size=(600, 4))
     naive, aware = (
-        fit_ridge(X, y, penalty=0.1, nuisance=Nuisance(one)).scores.weights[:, 2]
-        for one in (None, corpus)
+        fit_ridge(X, y, penalty=0.1, nuisance=Nuisance(corpora)).scores.weights[:, 2]
+        for corpora in (None, corpus)
     )
     assert naive[3] > 0.15 * naive[2]
     assert abs(aware[3]) < 0.05 * aware[2]

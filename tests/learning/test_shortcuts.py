@@ -8,7 +8,7 @@ from support import blobs
 
 import ser
 from ser.learning import solver
-from ser.learning.approximation import EXACT, Approximation
+from ser.learning.approximation import EXACT, Approximation, SvmEffort
 from ser.learning.classifiers import fit_svm
 from ser.learning.fitting import Fitter, Method
 from ser.learning.krylov import leading_eigenpairs
@@ -26,7 +26,7 @@ def test_lanczos_finds_the_dense_solution(random, monkeypatch, reducer):
     with monkeypatch.context() as patch:
         patch.setattr(solver, "_densely", pytest.fail)
         quick, values = reducer.fit(X[:850], y[:850]).transform(X[850:]), reducer.eigenvalues_
-    monkeypatch.setattr(solver, "_LANCZOS_FROM", np.inf)
+    monkeypatch.setattr(solver, "_MIN_LANCZOS_COORDINATES_PER_DIRECTION", np.inf)
     dense = reducer.fit(X[:850], y[:850]).transform(X[850:])
     np.testing.assert_allclose(values, reducer.eigenvalues_, rtol=1e-9)
     np.testing.assert_allclose(quick, dense, atol=1e-5 * np.abs(dense).max())
@@ -47,19 +47,20 @@ def test_the_searchs_few_coordinates_score_as_all_do(random, classes, landmarks,
     settings = dict(width=2, ridge=ridge, tau=0.003, neighbours=10, graph="binary", t=2, C=1)
     settings["dimension"] = 12
     method = Method("klddp", "svm", {name: [value] for name, value in settings.items()})
-    few, full = (
-        Fitter(X[:900], y[:900], Approximation(landmarks, compress=compress))
-        for compress in (True, False)
-    )
+    shortcuts = Approximation(landmarks, few_coordinates=True, svm=SvmEffort.STOP_EARLY)
+    few = Fitter(X[:900], y[:900], shortcuts)
+    full = Fitter(X[:900], y[:900], Approximation(landmarks))
     assert few._data.space("rbf", 2).coordinates.Z.shape[1] <= 144
-    ours, theirs = (one.solution(method, settings) for one in (few, full))
+    ours, theirs = few.solution(method, settings), full.solution(method, settings)
     leading = slice(classes - 1)
     np.testing.assert_allclose(ours.eigenvalues[leading], theirs.eigenvalues[leading], rtol=0.01)
     angles = scipy.linalg.subspace_angles(
-        *(one.projection(X)[:, leading] for one in (ours, theirs))
+        ours.projection(X)[:, leading], theirs.projection(X)[:, leading]
     )
     assert angles.max() < 0.05
-    scores = [Validation(one, X[900:], classes).scores(method, settings) for one in (few, full)]
+    scores = [
+        Validation(fitter, X[900:], classes).scores(method, settings) for fitter in (few, full)
+    ]
     assert np.corrcoef(*map(np.ravel, scores))[0, 1] > 0.995
 
 
