@@ -51,12 +51,13 @@ class Extractor(ABC):
     version: int = field(default=0, kw_only=True)  # by default, the latest
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "version", self.version or self.versions[-1])
+        if not self.version:
+            object.__setattr__(self, "version", self.versions[-1])
 
     @property
     @abstractmethod
     def names(self) -> Sequence[str]:
-        """Of the values that `extract` gives for an utterance, or for a frame of it."""
+        """The names of the values that `extract` gives for an utterance, or for a frame of it."""
 
     @abstractmethod
     def extract(self, batch: Sequence[Array]) -> list[Array]:
@@ -72,7 +73,7 @@ class Extractor(ABC):
 
     @property
     def weights_digest(self) -> str:
-        """Of its pretrained weights, if it has any."""
+        """A digest of its pretrained weights, if it has any."""
         return ""
 
     # An extractor that learns from the training recordings overrides the next four.
@@ -80,9 +81,10 @@ class Extractor(ABC):
     def fit(
         self, values: Rows, labels: Array, background: Rows | None, random: np.random.Generator
     ) -> Parameters:
-        """`values` and `labels` are those of the training utterances, and of no others.
+        """Learn the parameters that `vector` will be given.
 
-        `background` has the values of the folder that its "recordings" setting names.
+        `values` and `labels` are those of the training utterances, and of no others. `background`
+        has the values of the folder that its "recordings" setting names.
         """
         return {}
 
@@ -92,6 +94,7 @@ class Extractor(ABC):
 
     @property
     def vector_names(self) -> Sequence[str]:
+        """The names of the values that `vector` gives."""
         return self.names
 
     def notes(self, labels: Sequence[str]) -> Iterator[str]:
@@ -102,37 +105,39 @@ class Extractor(ABC):
 
     @classmethod
     def settings(cls) -> dict[str, tuple[Field[Any], Setting]]:
-        """By their dotted keys in a config."""
+        """The field and the details of each setting, by its dotted key in a config."""
+        section = cls.section or cls.name
         return {
-            f"{cls.section or cls.name}.{one.name}": (one, one.metadata[Setting])
-            for one in fields(cls)
-            if Setting in one.metadata
+            f"{section}.{attribute.name}": (attribute, attribute.metadata[Setting])
+            for attribute in fields(cls)
+            if Setting in attribute.metadata
         }
 
     def path(self, kind: str) -> tuple[str, str] | None:
         """The field and the value of its "recordings" or "weights" setting, if that is given."""
-        for one, details in self.settings().values():
-            if details.path == kind and getattr(self, one.name):
-                return one.name, getattr(self, one.name)
+        for attribute, details in self.settings().values():
+            if details.path == kind and getattr(self, attribute.name):
+                return attribute.name, getattr(self, attribute.name)
         return None
 
     @property
     def identity(self) -> str:
         """Everything about this extractor that decides its values."""
         deciding = (
-            repr(getattr(self, one.name))
-            for one, details in self.settings().values()
+            repr(getattr(self, attribute.name))
+            for attribute, details in self.settings().values()
             if details.decides_values
         )
         return " ".join([self.name, str(self.version), *deciding, self.weights_digest]).strip()
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Of an utterance's values."""
+        """The shape of an utterance's values, with -1 where the size is left open."""
         return (-1, len(self.names)) if self.per_frame else (-1,)
 
     @property
     def summary_names(self) -> list[str]:
+        """The names of the values that `summary` gives."""
         if not self.per_frame:
             return list(self.names)
         return [f"{name}_{statistic}" for statistic in ("mean", "std") for name in self.names]
@@ -143,4 +148,5 @@ class Extractor(ABC):
 
 
 def name_of(extractors: Sequence[Extractor]) -> str:
+    """What tables call these feature sets together."""
     return " + ".join(extractor.description for extractor in extractors)

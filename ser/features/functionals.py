@@ -24,9 +24,8 @@ def describe(contours: Array, joined: Array | None = None) -> Array:
     # The last column of each summary is the mean magnitude, from which flux comes.
     level, slope, bend = (_summarise(_sorted(rows)) for rows in (contours, first, second))
     scale = level[:, -1:] + 1e-12
-    return np.hstack(
-        [level[:, :-1], slope[:, :-1], bend[:, :-1], slope[:, -1:] / scale, bend[:, -1:] / scale]
-    )
+    flux, flux2 = slope[:, -1:] / scale, bend[:, -1:] / scale
+    return np.hstack([level[:, :-1], slope[:, :-1], bend[:, :-1], flux, flux2])
 
 
 def _sorted(rows: Array) -> Array:
@@ -37,9 +36,12 @@ def _sorted(rows: Array) -> Array:
 
 @kernel
 def _summarise(ranked: Array) -> Array:
+    """For each sorted row, its `STATISTICS` and then its mean magnitude."""
     count = ranked.shape[1]
     summary = np.zeros((len(ranked), 7))
-    for row in range(len(ranked) if count else 0):
+    if count == 0:
+        return summary
+    for row in range(len(ranked)):
         values, out = ranked[row], summary[row]
         total = magnitude = spread = 0.0
         for i in range(count):
@@ -47,9 +49,13 @@ def _summarise(ranked: Array) -> Array:
             magnitude += abs(values[i])
         for i in range(count):
             spread += (values[i] - total / count) ** 2
-        out[0], out[1], out[2] = values[-1], values[0], total / count
+        out[0] = values[-1]
+        out[1] = values[0]
+        out[2] = total / count
         out[3] = (values[(count - 1) // 2] + values[count // 2]) / 2
-        out[4], out[5], out[6] = np.sqrt(spread / count), values[-1] - values[0], magnitude / count
+        out[4] = np.sqrt(spread / count)
+        out[5] = values[-1] - values[0]
+        out[6] = magnitude / count
     return summary
 
 
@@ -69,18 +75,14 @@ def smooth(contours: Array, joined: Array) -> Array:
 
 @kernel
 def running_median(contours: Array) -> Array:
-    """Of five values along each row, which removes a tracker's slips of one or two frames."""
+    """The median of five values along each row. It removes slips of one or two frames."""
     last = contours.shape[1] - 1
     medians = np.empty(contours.shape, np.float32)
     for row in range(len(contours)):
         x = contours[row]
         for i in range(last + 1):
-            a, b, c, d = (
-                x[max(i - 2, 0)],
-                x[max(i - 1, 0)],
-                x[min(i + 1, last)],
-                x[min(i + 2, last)],
-            )
+            a, b = x[max(i - 2, 0)], x[max(i - 1, 0)]
+            c, d = x[min(i + 1, last)], x[min(i + 2, last)]
             # Neither the least nor the greatest of these four can be the median.
             low, high = max(min(a, b), min(c, d)), min(max(a, b), max(c, d))
             medians[row, i] = max(min(low, high), min(max(low, high), x[i]))

@@ -49,11 +49,12 @@ class Imported(Extractor):
     def fit(
         self, values: Rows, labels: Array, background: Rows | None, random: np.random.Generator
     ) -> Parameters:
-        """What stands in for a missing value."""
+        """Learn each column's mean, which stands in for a missing value."""
         totals, counts = np.zeros((2, len(self.columns)))
         for row in range(len(values)):
-            known = ~np.isnan(own := values[row])
-            totals[known] += own[known]
+            cells = values[row]
+            known = ~np.isnan(cells)
+            totals[known] += cells[known]
             counts += known
         return {"means": (totals / np.maximum(counts, 1)).astype(np.float32)}
 

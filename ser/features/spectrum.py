@@ -11,7 +11,7 @@ from ser.audio.speech import LEVEL
 from ser.runtime.arrays import Array, shared
 from ser.runtime.jit import kernel
 
-WINDOW = 400  # 25 ms
+WINDOW_SAMPLES = 400  # 25 ms
 FFT_SIZE = 512
 PRE_EMPHASIS = 0.97
 FREQUENCIES = np.fft.rfftfreq(FFT_SIZE, 1 / RATE)
@@ -20,7 +20,7 @@ HIGHEST_HZ = 7_400.0
 CEPSTRA = 13
 MEL_BANDS = 26
 
-_HAMMING = np.hamming(WINDOW).astype(np.float32)
+_HAMMING = np.hamming(WINDOW_SAMPLES).astype(np.float32)
 
 
 def emphasis_gain(coefficient: float) -> Array:
@@ -37,14 +37,14 @@ NOISE_FLOOR = np.asarray(
 
 @shared
 def power_spectra(speech: Array) -> Array:
-    """Frames x 257 bins: pre-emphasised 25 ms Hamming windows, centred on each 10 ms."""
+    """The power in pre-emphasised 25 ms Hamming windows, one each 10 ms: frames x 257 bins."""
     spectra = scipy.fft.rfft(_windowed_frames(speech, _HAMMING), overwrite_x=True)
     return _power(spectra.view(np.float32), NOISE_FLOOR)
 
 
 @kernel
 def _windowed_frames(speech: Array, window: Array) -> Array:
-    margin = (WINDOW - HOP) // 2
+    margin = (WINDOW_SAMPLES - HOP) // 2
     emphasised = np.zeros(len(speech) + 2 * margin, np.float32)
     inside = emphasised[margin + 1 :]
     for i in range(len(speech) - 1):
@@ -52,13 +52,14 @@ def _windowed_frames(speech: Array, window: Array) -> Array:
     frames = np.zeros((len(speech) // HOP, FFT_SIZE), np.float32)
     for frame in range(len(frames)):
         samples = emphasised[frame * HOP :]
-        for i in range(WINDOW):
+        for i in range(WINDOW_SAMPLES):
             frames[frame, i] = samples[i] * window[i]
     return frames
 
 
 @kernel
 def _power(interleaved: Array, floor: Array) -> Array:
+    """`floor` plus the squared magnitudes, from real and imaginary parts that alternate."""
     power = np.empty((len(interleaved), interleaved.shape[1] // 2), np.float32)
     for frame in range(len(power)):
         parts = interleaved[frame]
@@ -73,10 +74,10 @@ def _cosines() -> Array:
 
 
 def mel_power(power: Array) -> Array:
-    """Frames x 26 bands on the HTK mel scale."""
+    """The power in each band of the HTK mel scale: frames x 26."""
     return power @ mel_filters(FFT_SIZE, MEL_BANDS, fmin=20, fmax=HIGHEST_HZ, htk=True, norm=None)
 
 
 def cepstra(power: Array, *, first: int) -> Array:
-    """Frames x 13 MFCCs, from coefficient `first` on."""
+    """The MFCCs from coefficient `first` on: frames x 13."""
     return np.log(mel_power(power)) @ _cosines()[:, first : first + CEPSTRA]

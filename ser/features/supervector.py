@@ -12,7 +12,7 @@ from ser.runtime.arrays import Array, Rows
 
 _STATIC = (*(f"mfcc{n}" for n in range(1, spectrum.CEPSTRA + 1)), "energy")
 _COLUMNS = tuple(f"{name}{order}" for order in ("", "_delta", "_delta2") for name in _STATIC)
-_MOST_UBM_FRAMES = 60_000
+_MAX_UBM_FRAMES = 60_000
 
 
 @dataclass(frozen=True)
@@ -52,16 +52,19 @@ class Supervector(Extractor):
     def fit(
         self, values: Rows, labels: Array, background: Rows | None, random: np.random.Generator
     ) -> Parameters:
-        """The UBM, from a bounded sample of utterances."""
+        """Fit the UBM to a bounded sample of the background, or of the neutral utterances."""
         if background is not None:
             values, rows = background, np.arange(len(background))
         else:
             neutral = np.flatnonzero([self._is_neutral(label) for label in labels])
             rows = neutral if len(neutral) else np.arange(len(values))
-        sample, count = [], 0
+        enough_frames = max(_MAX_UBM_FRAMES, 200 * self.components)
+        sample = []
+        frame_count = 0
         for row in random.permutation(rows).tolist():
             sample.append(values[row])
-            if (count := count + len(sample[-1])) > max(_MOST_UBM_FRAMES, 200 * self.components):
+            frame_count += len(sample[-1])
+            if frame_count > enough_frames:
                 break
         mixture = fit_mixture(np.vstack(sample), self.components)
         return {"weights": mixture.weights, "means": mixture.means, "variances": mixture.variances}
@@ -86,7 +89,7 @@ class Supervector(Extractor):
 
 
 def cepstral_frames(speech: Array) -> Array:
-    """Frames x 42: 13 MFCCs and log energy, less their means, with deltas and accelerations."""
+    """13 MFCCs and log energy, less their means, with deltas and accelerations: frames x 42."""
     power = spectrum.power_spectra(speech)
     energy = np.log(power[:, spectrum.FREQUENCIES < spectrum.HIGHEST_HZ].sum(axis=1))
     static = np.column_stack([spectrum.cepstra(power, first=1), energy])

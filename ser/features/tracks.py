@@ -26,16 +26,18 @@ class Tracks:
 
 
 def tracks(signal: Array) -> Tracks:
+    """Trim a signal at 16 kHz to its speech, and follow the contours of that."""
     speech = prepare(signal)
-    power, pitch = spectrum.power_spectra(speech), track_pitch(speech)
+    power = spectrum.power_spectra(speech)
+    pitch = track_pitch(speech)
     voiced = np.flatnonzero(pitch)
     formants = np.full((3, len(pitch)), np.nan)
     formants[:, voiced] = track_weighted_formants(speech, voiced)[:3]
     return Tracks(
-        len(signal) / RATE,
-        find_speech(signal).start / RATE,
-        10 * np.log10(power),
-        np.where(pitch > 0, pitch, np.nan),
-        formants,
-        band_levels(power)[:, 0],
+        duration=len(signal) / RATE,
+        start=find_speech(signal).start / RATE,
+        spectrogram=10 * np.log10(power),
+        pitch=np.where(pitch > 0, pitch, np.nan),
+        formants=formants,
+        energy=band_levels(power)[:, 0],
     )

@@ -25,7 +25,7 @@ class Bands(Extractor):
 
     def extract(self, batch):
         spectra = (np.abs(np.fft.rfft(signal)) ** 2 for signal in batch)
-        return [np.log([b.mean() for b in np.array_split(one, self.count)]) for one in spectra]
+        return [np.log([b.mean() for b in np.array_split(power, self.count)]) for power in spectra]
 
 
 @dataclass(frozen=True)

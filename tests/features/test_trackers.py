@@ -4,8 +4,8 @@ import pytest
 from ser.audio import RATE
 from ser.audio.read import read
 from ser.audio.synthesis import VOWELS, vowel
-from ser.features.formants import polynomial_roots
 from ser.features.pitch import track_pitch
+from ser.features.roots import polynomial_roots
 from ser.features.tracks import tracks
 
 

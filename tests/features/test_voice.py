@@ -106,7 +106,7 @@ def test_the_balance_of_known_spectra():
     flat, falling = np.ones(len(hertz)), 10 ** (-0.6 * hertz / 1_000)
     power = np.float32([flat, falling] * spectrum.emphasis_gain(spectrum.PRE_EMPHASIS))
     white, tilted = (
-        dict(zip(balance.NAMES, own, strict=True)) for own in balance.spectral_balance(power).T
+        dict(zip(balance.NAMES, frame, strict=True)) for frame in balance.spectral_balance(power).T
     )
     expected = dict(
         alpha_ratio=10 * np.log10(4_000 / 940),
@@ -146,7 +146,7 @@ def test_weighted_statistics_are_those_of_repeated_frames(random):
 def test_a_tremolo_shows_at_its_own_rate(rate):
     swing = 1 + 0.6 * np.sin(2 * np.pi * rate * np.arange(2 * RATE) / RATE)
     values = named(vowel(np.full(2 * RATE, 200.0), VOWELS["a"]) * swing)
-    assert max(contours.RATES, key=lambda r: values[f"modulation_envelope2_{r}hz"]) == rate
+    assert max(contours.MODULATION_HZ, key=lambda r: values[f"modulation_envelope2_{r}hz"]) == rate
 
 
 def test_each_name_has_its_own_value():

@@ -166,8 +166,8 @@ def saved(tiny_whisper, folder, change=lambda tensors: tensors, shards=1, **conf
     else:
         (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": homes}))
     for home in set(homes.values()):
-        own = {key: value for key, value in tensors.items() if homes[key] == home}
-        safetensors.numpy.save_file(own, folder / home)
+        shard = {key: value for key, value in tensors.items() if homes[key] == home}
+        safetensors.numpy.save_file(shard, folder / home)
     return folder
 
 

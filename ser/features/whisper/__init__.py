@@ -63,9 +63,13 @@ class Whisper(Extractor):
 
     def extract(self, batch: Sequence[Array]) -> list[Array]:
         wanted = [_STATISTICS.index(statistic) for statistic in self.pooling]
-        how = self._weights, self.layers, self.silence
+        weights = self._weights
         quantised = self.precision == "int8"
-        return [pooled_layers(one, *how, quantised=quantised)[:, wanted].ravel() for one in batch]
+        values = []
+        for speech in batch:
+            pooled = pooled_layers(speech, weights, self.layers, self.silence, quantised=quantised)
+            values.append(pooled[:, wanted].ravel())
+        return values
 
     @property
     def identity(self) -> str:

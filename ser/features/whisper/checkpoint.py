@@ -41,7 +41,7 @@ class Checkpoint:
 
     @property
     def digest(self) -> str:
-        """Of the tensors' values, so the same from any source. Model files hold it."""
+        """A digest of the tensors' values, so the same from any source. Model files hold it."""
         state = hashlib.sha256()
         for name in sorted(self.places):
             state.update(self[name].data)
@@ -74,7 +74,7 @@ def is_folder(source: str) -> bool:
 
 
 def stamp(source: str) -> list[object]:
-    """It changes when the checkpoint does, and is found without reading any weights."""
+    """A value that changes when the checkpoint does, found without reading any weights."""
     if not is_folder(source):
         return [source, hub.pinned(source) or hub.snapshot(source).commit]
     with explained(source):
@@ -85,6 +85,7 @@ def stamp(source: str) -> list[object]:
 
 @contextmanager
 def explained(source: str) -> Iterator[None]:
+    """Turn the errors of reading a checkpoint into a message that names it."""
     try:
         yield
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:

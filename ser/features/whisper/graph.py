@@ -19,13 +19,16 @@ from ser.runtime.atomic import replacing, write_atomically
 Arithmetic: TypeAlias = Literal["float32", "int8", "rounded"]
 
 # Without VNNI, x86 adds pairs of byte products in 16 bits. 2 x 255 x 63 fits there.
-_LARGEST_WEIGHT = 63
+_MAX_WEIGHT = 63
 _RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
-_LARGEST_INLINE = 1_024  # bytes
+_MAX_INLINE_BYTES = 1_024
 
 
 def write_graph(checkpoint: Checkpoint, arithmetic: Arithmetic, path: Path) -> None:
-    """From "mel", 1 x frames x bands, to each layer's standardised output, named "1", "2"..."""
+    """Write the encoder's graph to `path`, and its large tensors to a file beside it.
+
+    It goes from "mel", 1 x frames x bands, to each layer's standardised output, named "1", "2"...
+    """
     tensor_path = path.with_suffix(".tensors")
     with replacing(tensor_path) as tensors:
         graph = _Graph(tensors, tensor_path.name)
@@ -36,7 +39,7 @@ def write_graph(checkpoint: Checkpoint, arithmetic: Arithmetic, path: Path) -> N
 
 
 class _Graph:
-    """Large constants go straight to a file, so neither memory nor protobuf limits the size."""
+    """A graph in the making. Large constants go to a file, so protobuf's limit is no bar."""
 
     def __init__(self, tensors: BinaryIO, file_name: str) -> None:
         self._file, self._file_name = tensors, file_name
@@ -45,38 +48,44 @@ class _Graph:
 
     def __call__(self, operator: str, *inputs: Any, to: Any = None, **attributes: Any) -> str:
         """Add a node, and name its output. An input is a name, an array or a list of integers."""
-        names = [one if isinstance(one, str) else self._constant(one) for one in inputs]
+        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
         outputs = to or [f"{operator}{len(self._nodes)}"]
         domain = "com.microsoft" if operator in _RUNTIME_OPERATORS else ""
         self._nodes.append(helper.make_node(operator, names, outputs, domain=domain, **attributes))
         return outputs[0]
 
     def model(self, inputs: dict[str, int], outputs: dict[str, int]) -> bytes:
-        """Given each one's width."""
-        ends = (
-            [
-                helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, None, width])
-                for name, width in side.items()
-            ]
-            for side in (inputs, outputs)
+        """Serialise the graph, given the width of each of its inputs and outputs by name."""
+        graph = helper.make_graph(
+            self._nodes, "encoder", _sequences(inputs), _sequences(outputs), self._constants
         )
-        graph = helper.make_graph(self._nodes, "encoder", next(ends), next(ends), self._constants)
         operators = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=operators, ir_version=8).SerializeToString()
 
     def _constant(self, value: Any) -> str:
         tensor = onnx.numpy_helper.from_array(np.asarray(value), f"c{len(self._constants)}")
-        if len(content := tensor.raw_data) > _LARGEST_INLINE:
+        content = tensor.raw_data
+        if len(content) > _MAX_INLINE_BYTES:
             start = self._file.seek(-self._file.tell() % 64, 1)  # aligned for SIMD
-            place = self._file_name, start, self._file.write(content)
-            onnx.external_data_helper.set_external_data(tensor, *place)
+            length = self._file.write(content)
+            onnx.external_data_helper.set_external_data(tensor, self._file_name, start, length)
             tensor.ClearField("raw_data")
             tensor = onnx.TensorProto.FromString(tensor.SerializeToString())  # frees the bytes
         self._constants.append(tensor)
         return tensor.name
 
 
+def _sequences(widths: dict[str, int]) -> list[onnx.ValueInfoProto]:
+    """Declare a float tensor of 1 x frames x width for each name."""
+    return [
+        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, None, width])
+        for name, width in widths.items()
+    ]
+
+
 class _Encoder:
+    """Adds a checkpoint's layers to a graph. The methods take and return the names of tensors."""
+
     def __init__(self, graph: _Graph, tensors: Checkpoint, arithmetic: Arithmetic) -> None:
         self._add, self._tensors, self._arithmetic = graph, tensors, arithmetic
 
@@ -91,10 +100,11 @@ class _Encoder:
             add("LayerNormalization", x, np.ones(shape.width, np.float32), to=[str(n + 1)])
 
     def _convolution(self, x: str, name: str, stride: int) -> str:
-        """Over three frames, as one product."""
+        """Convolve over three frames, as one matrix product."""
         add, weight = self._add, self._tensors[f"{name}.weight"]
         padded = add("Pad", x, [0, 1, 0, 0, 1, 0])
-        taps = (add("Slice", padded, [n], [n - 2 or 2**31], [1], [stride]) for n in range(3))
+        spans = [(0, -2), (1, -1), (2, 2**31)]  # the last runs to the end
+        taps = [add("Slice", padded, [start], [stop], [1], [stride]) for start, stop in spans]
         weight = weight.transpose(0, 2, 1).reshape(len(weight), -1)
         y = self._product(add("Concat", *taps, axis=2), weight, self._tensors[f"{name}.bias"])
         return add("Gelu", y)
@@ -103,17 +113,18 @@ class _Encoder:
         add, tensors = self._add, self._tensors
         weight = np.vstack([tensors[f"{name}.{part}_proj.weight"] for part in "qkv"])
         query, value = (tensors[f"{name}.{part}_proj.bias"] for part in "qv")
-        x = add("LayerNormalization", x, *self._pair(f"{name}_layer_norm"))
+        x = add("LayerNormalization", x, *self._weight_and_bias(f"{name}_layer_norm"))
         joined = self._product(x, weight, np.r_[query, 0 * query, value])
-        add("Split", joined, to=(parts := [joined + part for part in "qkv"]), axis=2, num_outputs=3)
+        parts = [joined + part for part in "qkv"]
+        add("Split", joined, to=parts, axis=2, num_outputs=3)
         mixed = add("MultiHeadAttention", *parts, num_heads=tensors.architecture.heads)
-        return self._product(mixed, *self._pair(f"{name}.out_proj"))
+        return self._product(mixed, *self._weight_and_bias(f"{name}.out_proj"))
 
     def _feed_forward(self, x: str, name: str) -> str:
         add = self._add
-        x = add("LayerNormalization", x, *self._pair(f"{name}.final_layer_norm"))
-        hidden = add("Gelu", self._product(x, *self._pair(f"{name}.fc1")))
-        weight, bias = self._pair(f"{name}.fc2")
+        x = add("LayerNormalization", x, *self._weight_and_bias(f"{name}.final_layer_norm"))
+        hidden = add("Gelu", self._product(x, *self._weight_and_bias(f"{name}.fc1")))
+        weight, bias = self._weight_and_bias(f"{name}.fc2")
         if self._arithmetic != "int8":
             return self._product(hidden, weight, bias)
         # A few frames have huge activations here, which would leave the rest no bits.
@@ -124,7 +135,7 @@ class _Encoder:
     def _product(self, x: str, weight: Array, bias: Array) -> str:
         """x W' + b, for W of outputs x inputs."""
         if self._arithmetic != "float32":
-            scales = np.abs(weight).max(axis=1, initial=1e-20) / _LARGEST_WEIGHT
+            scales = np.abs(weight).max(axis=1, initial=1e-20) / _MAX_WEIGHT
             steps = np.round(weight / scales[:, None])
             if self._arithmetic == "int8":
                 integers = steps.astype(np.int8).T
@@ -132,5 +143,5 @@ class _Encoder:
             weight = steps * scales[:, None]
         return self._add("Add", self._add("MatMul", x, weight.T), bias)
 
-    def _pair(self, name: str) -> tuple[Array, Array]:
+    def _weight_and_bias(self, name: str) -> tuple[Array, Array]:
         return self._tensors[f"{name}.weight"], self._tensors[f"{name}.bias"]

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ser.runtime.http import DownloadError, Session
 
 # The presets' encoders are pinned here, where it holds for the models that were trained on them.
-# scripts/pin_encoders.py writes the digests.
+# scripts/release/pin_encoders.py writes the digests.
 PINS = Path(__file__).with_name("pinned.json")
 
 CONFIG, WHOLE, INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"

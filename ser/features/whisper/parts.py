@@ -17,8 +17,11 @@ _KEY = re.compile(r"(?:(?:.*\.)?encoder\.)?((?:conv|embed_positions|layers\.(\d+
 def divide(keys: Iterable[str], depth: int) -> list[dict[str, str]]:
     """The keys of each of the first `depth` + 1 parts, by their names within the encoder."""
     parts: list[dict[str, str]] = [{} for _ in range(depth + 1)]
-    for found in filter(None, map(_KEY.fullmatch, keys)):
-        key, name, layer = found[0], found[1], found[2]
+    for key in keys:
+        found = _KEY.fullmatch(key)
+        if not found:
+            continue
+        name, layer = found.groups()
         number = int(layer) + 1 if layer else 0
         if number <= depth:
             parts[number][name] = key

@@ -54,14 +54,15 @@ def find_weights(source: str, depth: int) -> Weights:
 
 
 def device() -> str:
-    """The one that SER_DEVICE asks for."""
-    if (name := os.environ.get("SER_DEVICE", "").strip().lower() or "cpu") not in _PROVIDERS:
+    """The device that SER_DEVICE asks for: cpu or cuda."""
+    name = os.environ.get("SER_DEVICE", "").strip().lower() or "cpu"
+    if name not in _PROVIDERS:
         raise SerError(f"SER_DEVICE is '{name}'. {suggest(name, _PROVIDERS)}")
     return name
 
 
 def session(weights: Weights, *, quantised: bool) -> Any:
-    """ONNX Runtime's, on one thread. Any number of threads may run it."""
+    """The encoder's ONNX Runtime session. A run takes one thread, and threads may share it."""
     with _ONE_AT_A_TIME:
         return _session(weights, quantised, device())
 
@@ -95,8 +96,9 @@ def prepare(weights: Weights, arithmetic: "Arithmetic") -> Path:
     """The graph's file, which is built if it is missing or damaged."""
     claim(ENCODERS)
     name = f"{digest(FORMAT, weights.digest, asdict(weights.architecture), arithmetic)}.onnx"
-    if found := next(filter(_intact, places(ENCODERS, name)), None):
-        return found
+    for path in places(ENCODERS, name):
+        if _intact(path):
+            return path
     path = private_folder(ENCODERS) / name
     try:
         with ExitStack() as turn:

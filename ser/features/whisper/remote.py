@@ -20,7 +20,7 @@ from ser.runtime.http import DownloadError, RefusedError, Session, blocks, small
 from ser.runtime.limits import MEGABYTE
 from ser.runtime.progress import log
 
-_MOST_HEADER_BYTES = 100 * MEGABYTE  # the limit of the safetensors format
+_MAX_HEADER_BYTES = 100 * MEGABYTE  # the limit of the safetensors format
 _DTYPES = {"F64": np.float64, "F32": np.float32, "F16": np.float16, "BF16": ml_dtypes.bfloat16}
 
 
@@ -87,7 +87,7 @@ class RemoteCheckpoint:
     def _read_header(self, file: str) -> None:
         remote = self._files[file] = _RemoteFile(self._address(file), self._session, self._stack)
         size = int.from_bytes(remote.read(0, 8), "little")
-        if not 0 < size <= _MOST_HEADER_BYTES:
+        if not 0 < size <= _MAX_HEADER_BYTES:
             raise DownloadError(f"what was sent as {file} is not a safetensors file")
         header = json.loads(remote.read(8, 8 + size))
         for key in set(header) - {"__metadata__"}:
