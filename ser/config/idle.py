@@ -9,56 +9,85 @@ from ser.learning.classifiers import CLASSIFIERS
 from ser.learning.reducers import REDUCERS
 from ser.runtime.errors import SerError
 
-_NOT_FOR_ADAPTING = ("compare", "sweep", "ablation", "paper")
+_NOT_FOR_ADAPTING = (
+    "evaluation.compare",
+    "evaluation.sweep",
+    "evaluation.ablation",
+    "evaluation.paper",
+)
 _FOR_LABELS = ("training.prior", "evaluation.false_alarms")
 
 
 def idle_settings(config: Config) -> Iterator[str]:
-    """A sentence for each setting that was changed from its default to no effect."""
+    """Yield a sentence for each setting that was changed from its default to no effect."""
     if config.values["training.augment"] and not config.augment:
         yield "training.augment has no effect: a table has no features of degraded copies."
-    if config.values[START]:
-        idle = changed_keys(config) & {f"evaluation.{name}" for name in _NOT_FOR_ADAPTING}
-        yield from (f"{key} has no effect beside --from." for key in sorted(idle))
-        return
-    classifier = config.recipe.method.classifier
-    reducing = {name for method in config.reducers for name in REDUCERS[method].all_settings}
-    classifiers = {classifier, *({RBF} & set(config.evaluation.compare))}
-    classifying = {name for one in classifiers for name in CLASSIFIERS[one].settings}
-    unused = EXTRACTORS.keys() - {extractor.name for extractor in config.extractors}
-    owners = {key: name for name in unused for key in EXTRACTORS[name].settings()}
     for key in sorted(changed_keys(config)):
-        section, _, name = key.partition(".")
-        if key in _FOR_LABELS and config.corpus.target:
-            yield f"{key} has no effect on ratings."
-        elif key == "evaluation.new_speakers":
-            yield f"{key} has no effect without --from or --model."
-        elif key == ORDINARY and config.numeric:
-            yield f"{key} has no effect beside {config.numeric}."
-        elif key in owners:
-            yield f"{key} has no effect without {owners[key]} in features.sets."
-        elif section == "reduce" and name not in {"method", *reducing}:
-            yield f"{key} has no effect on {', '.join(config.reducers)}."
-        elif (section == "classifier" and name not in {"method", *classifying}) or (
-            key == ORDINARY and not CLASSIFIERS[classifier].takes_nuisance
-        ):
-            yield f"{key} has no effect on {classifier}."
-        elif key == "evaluation.ablation" and "tau" not in reducing:
-            yield f"{key} has no effect without llddp or klddp."
-        elif key == "evaluation.sweep" and "dimension" not in reducing:
-            yield f"{key} has no effect without a reducer."
+        if reason := _why_idle(key, config):
+            yield f"{key} has no effect {reason}."
+
+
+def _why_idle(key: str, config: Config) -> str | None:
+    """The end of the sentence "KEY has no effect...", or None if it has one."""
+    if config.values[START]:
+        return "beside --from" if key in _NOT_FOR_ADAPTING else None
+    if key in _FOR_LABELS and config.corpus.target:
+        return "on ratings"
+    if key == "evaluation.new_speakers":
+        return "without --from or --model"
+    if key == ORDINARY and config.numeric:
+        return f"beside {config.numeric}"
+    extractors_in_use = {extractor.name for extractor in config.extractors}
+    for name, extractor in EXTRACTORS.items():
+        if name not in extractors_in_use and key in extractor.settings():
+            return f"without {name} in features.sets"
+    return _why_idle_for_reducers(key, config) or _why_idle_for_classifiers(key, config)
+
+
+def _why_idle_for_reducers(key: str, config: Config) -> str | None:
+    used = {"method"}
+    for reducer in config.reducers:
+        used.update(REDUCERS[reducer].all_settings)
+    section, _, name = key.partition(".")
+    if section == "reduce" and name not in used:
+        return f"on {', '.join(config.reducers)}"
+    if key == "evaluation.ablation" and "tau" not in used:
+        return "without llddp or klddp"
+    if key == "evaluation.sweep" and "dimension" not in used:
+        return "without a reducer"
+    return None
+
+
+def _why_idle_for_classifiers(key: str, config: Config) -> str | None:
+    classifier = config.recipe.method.classifier
+    used = {"method", *CLASSIFIERS[classifier].settings}
+    if RBF in config.evaluation.compare:
+        used.update(CLASSIFIERS[RBF].settings)
+    section, _, name = key.partition(".")
+    if section == "classifier" and name not in used:
+        return f"on {classifier}"
+    if key == ORDINARY and not CLASSIFIERS[classifier].takes_nuisance:
+        return f"on {classifier}"
+    return None
 
 
 def refuse_what_needs_classes(config: Config) -> None:
-    """For ratings and soft labels."""
+    """Raise if ratings or soft labels are to be learnt by something that only takes classes."""
     if not config.numeric:
         return
+    if culprit := _what_needs_classes(config):
+        raise SerError(f"{culprit} needs one label a recording, so not {config.numeric}.")
+
+
+def _what_needs_classes(config: Config) -> str | None:
+    for reducer in config.reducers:
+        if REDUCERS[reducer].needs_classes:
+            return f"The reducer {reducer}"
     classifier = config.recipe.method.classifier
-    refused = [
-        *(f"The reducer {name}" for name in config.reducers if REDUCERS[name].needs_classes),
-        *[f"The classifier {classifier}"] * (not CLASSIFIERS[classifier].for_numbers),
-        *["--from"] * bool(config.values[START]),
-        *["evaluation.sweep"] * bool(config.corpus.target and config.evaluation.sweep),
-    ]
-    if refused:
-        raise SerError(f"{refused[0]} needs one label a recording, so not {config.numeric}.")
+    if not CLASSIFIERS[classifier].for_numbers:
+        return f"The classifier {classifier}"
+    if config.values[START]:
+        return "--from"
+    if config.corpus.target and config.evaluation.sweep:
+        return "evaluation.sweep"
+    return None

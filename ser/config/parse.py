@@ -15,7 +15,7 @@ _NULLS = {"", "~", "null", "Null", "NULL"}
 
 
 def parse_yaml(content: bytes | str, name: str) -> Any:
-    """`name` says in messages where the content came from."""
+    """Parse a YAML document. `name` says in messages where it came from."""
     if len(content) > limits.CONFIG_BYTES:
         raise SerError(f"{name} is over the limit of {limits.CONFIG_BYTES:,} bytes for a config.")
     try:
@@ -33,15 +33,17 @@ def parse_yaml(content: bytes | str, name: str) -> Any:
 
 
 def _check_size(content: bytes | str, name: str) -> None:
-    """Before a tree is built, since building one recurses."""
+    """Refuse YAML that is too deep or too long before a tree is built, since that recurses."""
     depth = 0
     for count, event in enumerate(yaml.parse(content, yaml.BaseLoader)):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        _within_limits(depth, count, name)
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        _check_limits(depth, count, name)
 
 
-def _within_limits(depth: int, count: int, name: str) -> None:
+def _check_limits(depth: int, count: int, name: str) -> None:
     if depth > limits.CONFIG_DEPTH:
         raise SerError(f"{name} nests deeper than the limit of {limits.CONFIG_DEPTH} levels.")
     if count > limits.CONFIG_VALUES:
@@ -49,12 +51,14 @@ def _within_limits(depth: int, count: int, name: str) -> None:
 
 
 class _Reader:
+    """Turns YAML's nodes into plain values, within the limits, and refuses a repeated key."""
+
     def __init__(self, name: str) -> None:
         self._name, self._count = name, 0
 
     def value(self, node: yaml.Node, path: tuple[str, ...]) -> Any:
         self._count += 1  # aliases can multiply a small file
-        _within_limits(len(path), self._count, self._name)
+        _check_limits(len(path), self._count, self._name)
         if isinstance(node, yaml.ScalarNode):
             return None if node.style is None and node.value in _NULLS else node.value
         if isinstance(node, yaml.SequenceNode):
@@ -62,7 +66,8 @@ class _Reader:
         mapping: dict[str, Any] = {}
         for key_node, item in node.value:
             where = f"{self._name}, line {key_node.start_mark.line + 1}"
-            if not isinstance(key := key_node.value, str):
+            key = key_node.value
+            if not isinstance(key, str):
                 raise SerError(f"{where}: a key must be a plain name.")
             if key in mapping:
                 raise SerError(f"{where}: '{'.'.join((*path, key))}' is given twice. Keep one.")

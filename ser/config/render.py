@@ -7,25 +7,31 @@ import yaml
 from ser.config.load import changed_keys, fields
 from ser.config.schema import Config, schema
 
-_WIDTH = 100
+_LINE_COLUMNS = 100
 
 
 def render(config: Config, heading: str) -> str:
-    """A corpus setting at its default is commented out, so that a run folder's own can stand."""
-    values, changed = config.values, changed_keys(config)
-    lines, current = _comment(heading), None
+    """Write every setting as YAML, each under a comment that gives its meaning.
+
+    A corpus setting at its default is commented out, so that a run folder's own can stand.
+    """
+    changed = changed_keys(config)
+    lines = _comment(heading)
+    current_section = None
     for key, field in fields():
         section, _, name = key.rpartition(".")
-        if section != current:
-            current = section
+        if section != current_section:
+            current_section = section
             lines.append("")
             if section:
-                meaning = schema().model_fields[section].default.__doc__
-                lines += [*_comment(meaning), f"{section}:"]
+                lines += _comment(schema().model_fields[section].default.__doc__)
+                lines.append(f"{section}:")
+        setting = f"{name}: {inline(config.values[key])}"
+        if section == "corpus" and key not in changed:
+            setting = f"# {setting}"
         indent = "  " if section else ""
-        unset = section == "corpus" and key not in changed
         lines += _comment(field.description or "", indent)
-        lines.append(f"{indent}{'# ' * unset}{name}: {inline(values[key])}")
+        lines.append(indent + setting)
     return "\n".join(lines) + "\n"
 
 
@@ -37,5 +43,5 @@ def inline(value: object) -> str:
 
 def _comment(text: str, indent: str = "") -> list[str]:
     return textwrap.wrap(
-        text, _WIDTH, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# "
+        text, _LINE_COLUMNS, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# "
     )

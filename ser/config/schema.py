@@ -19,7 +19,16 @@ from pydantic import (
 )
 
 from ser.audio.degrade import DEGRADATIONS
-from ser.config.types import List, Paths, Some, checked, encoding, one_of, prior, scale
+from ser.config.types import (
+    List,
+    Paths,
+    Some,
+    checked,
+    one_of,
+    parse_encoding,
+    parse_prior,
+    parse_scale,
+)
 from ser.corpora import LAYOUTS
 from ser.corpora.tables.answers import CONSENSUS
 from ser.corpora.tables.headers import ROLES
@@ -35,21 +44,23 @@ from ser.pipeline.recipe import Recipe
 Values: TypeAlias = dict[str, Any]  # by dotted key
 
 PROTOCOLS = ("auto", "loso", "speakers", "corpora", "split", "table", "stratified")
-RBF = "svm-rbf"  # to compare with: that classifier on the unreduced features
+RBF = "svm-rbf"  # as a rival: that classifier on the unreduced features
 PAPERS = ("lddp", "gmm-svm")
-COLUMNS, RATERS = "corpus.columns", "corpus.raters"
+COLUMNS = "corpus.columns"
+RATERS = "corpus.raters"
 MAPPINGS = (COLUMNS, RATERS, "corpus.scale")  # each of their entries is a key by itself, too
 FEATURE_TABLE = "features.file"
-START, ORDINARY = "training.start_from", "training.ordinary"
+START = "training.start_from"
+ORDINARY = "training.ordinary"
 
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
 Count = Annotated[int, Field(ge=1, le=1_000)]
 Dimension = Annotated[Any, PlainValidator(parse_dimension)]
 ReducerName = Annotated[str, one_of(REDUCERS)]
-Prior = Annotated[Any, PlainValidator(prior)]
+Prior = Annotated[Any, PlainValidator(parse_prior)]
 Scales = Annotated[
-    dict[str, Annotated[tuple[float, float], BeforeValidator(scale)]],
+    dict[str, Annotated[tuple[float, float], BeforeValidator(parse_scale)]],
     BeforeValidator(lambda value: value if isinstance(value, dict) else {ALL: value}),
 ]
 
@@ -112,7 +123,7 @@ class CorpusSettings(Section):
     speakers: Path | None = _setting(
         None, "A table with a row for each speaker, whose columns evaluation.by can name."
     )
-    encoding: Annotated[str, AfterValidator(encoding)] | None = _setting(
+    encoding: Annotated[str, AfterValidator(parse_encoding)] | None = _setting(
         None, "A table's text encoding, such as shift_jis, where the guess is wrong."
     )
     merge: dict[str, Some[str]] = _setting({}, "Labels to join, such as {negative: [anger, fear]}.")
@@ -130,7 +141,8 @@ class CorpusSettings(Section):
 
 
 def _paths(value: str | tuple[str, ...] | None) -> list[Path]:
-    return [Path(text) for text in (value if isinstance(value, tuple) else [value]) if text]
+    texts = value if isinstance(value, tuple) else [value]
+    return [Path(text) for text in texts if text]
 
 
 class SelectSettings(Section):
@@ -245,6 +257,26 @@ def schema() -> type[Section]:
 
 @functools.cache
 def _schema(extractors: tuple[type[Extractor], ...]) -> type[Section]:
+    sections: dict[str, type[Section]] = {
+        "corpus": CorpusSettings,
+        **_extractor_sections(extractors),
+        "select": SelectSettings,
+        "reduce": ReduceSettings,
+        "classifier": ClassifierSettings,
+        "training": TrainingSettings,
+        "evaluation": EvaluationSettings,
+    }
+    # Pydantic takes each field as its type and its default.
+    fields: Values = {name: (section, section()) for name, section in sections.items()}
+    fields["seed"] = (
+        Annotated[int, Field(ge=0, lt=2**32)],
+        _setting(0, "Decides how speakers fall into folds."),
+    )
+    return create_model("Config", __base__=Section, **fields)
+
+
+def _extractor_sections(extractors: tuple[type[Extractor], ...]) -> dict[str, type[Section]]:
+    """The `features` section, and one for each extractor that keeps its settings apart."""
     names = [extractor.name for extractor in extractors]
     meaning = (
         f"One or more of {_names(names)}. However many values each has, they count about alike."
@@ -253,29 +285,18 @@ def _schema(extractors: tuple[type[Extractor], ...]) -> type[Section]:
     fields: dict[str, Values] = {"features": {"sets": sets}}
     headings = {"features": "What is measured in each recording."}
     for extractor in extractors:
+        annotations = get_type_hints(extractor)
         for key, (field, details) in extractor.settings().items():
-            section, annotation = key.partition(".")[0], get_type_hints(extractor)[field.name]
+            section = key.partition(".")[0]
             headings.setdefault(section, extractor.__doc__ or "")
             fields.setdefault(section, {})[field.name] = (
-                checked(annotation, details, field.default),
+                checked(annotations[field.name], details, field.default),
                 _setting(field.default, details.meaning),
             )
-    sections: dict[str, type[Section]] = {
-        "corpus": CorpusSettings,
-        **{
-            n: create_model(n, __base__=Section, __doc__=headings[n], **f)
-            for n, f in fields.items()
-        },
-        "select": SelectSettings,
-        "reduce": ReduceSettings,
-        "classifier": ClassifierSettings,
-        "training": TrainingSettings,
-        "evaluation": EvaluationSettings,
+    return {
+        section: create_model(section, __base__=Section, __doc__=heading, **fields[section])
+        for section, heading in headings.items()
     }
-    top: Values = {name: (section, section()) for name, section in sections.items()}
-    meaning = "Decides how speakers fall into folds."
-    top["seed"] = Annotated[int, Field(ge=0, lt=2**32)], _setting(0, meaning)
-    return create_model("Config", __base__=Section, **top)
 
 
 @dataclass(frozen=True)
@@ -291,34 +312,30 @@ class Config:
 
     @classmethod
     def of(cls, valid: Any) -> "Config":
-        """From an instance of `schema()`."""
-        values: Values = {}
-        for name, value in valid.model_dump(mode="json").items():
-            nested = isinstance(value, dict)
-            values |= {f"{name}.{key}": v for key, v in value.items()} if nested else {name: value}
-        lists = valid.reduce.model_dump() | valid.classifier.model_dump()
-        del lists["method"]
-        method = Method(valid.reduce.method, valid.classifier.method, lists, valid.evaluation.sweep)
-        training = valid.training.model_dump(exclude={"augment", "start_from", "prior", "ordinary"})
+        """Build a config from an instance of `schema()`."""
         extractors = tuple(_extractor(EXTRACTORS[name], valid) for name in valid.features.sets)
+        all_from_audio = all(extractor.from_audio for extractor in extractors)
         return cls(
-            valid.corpus,
-            extractors,
-            valid.training.augment if all(one.from_audio for one in extractors) else (),
-            Recipe(drop=valid.select.drop, method=method, seed=valid.seed, **training),
-            valid.evaluation,
-            values,
+            corpus=valid.corpus,
+            extractors=extractors,
+            augment=valid.training.augment if all_from_audio else (),
+            recipe=_recipe(valid),
+            evaluation=valid.evaluation,
+            values=_dotted_values(valid),
         )
 
     @property
     def numeric(self) -> str | None:
         """The setting that has numbers learnt in place of classes, if one does."""
-        soft = "corpus.consensus=soft" if self.corpus.consensus == "soft" else None
-        return "corpus.target" if self.corpus.target else soft
+        if self.corpus.target:
+            return "corpus.target"
+        if self.corpus.consensus == "soft":
+            return "corpus.consensus=soft"
+        return None
 
     @property
     def reducers(self) -> tuple[str, ...]:
-        """Those that an evaluation runs, the configured one first."""
+        """The reducers that an evaluation runs: the configured one, then its rivals."""
         rivals = (name for name in self.evaluation.compare if name != RBF)
         return tuple(dict.fromkeys([self.recipe.method.reducer, *rivals]))
 
@@ -336,5 +353,30 @@ class Config:
 
 
 def _extractor(kind: type[Extractor], valid: Any) -> Extractor:
-    own = kind.settings().items()
-    return kind(**{field.name: operator.attrgetter(key)(valid) for key, (field, _) in own})
+    arguments = {}
+    for key, (field, _) in kind.settings().items():
+        arguments[field.name] = operator.attrgetter(key)(valid)
+    return kind(**arguments)
+
+
+def _recipe(valid: Any) -> Recipe:
+    lists = valid.reduce.model_dump() | valid.classifier.model_dump()
+    del lists["method"]
+    method = Method(
+        reducer=valid.reduce.method,
+        classifier=valid.classifier.method,
+        values=lists,
+        sweep=valid.evaluation.sweep,
+    )
+    training = valid.training.model_dump(exclude={"augment", "start_from", "prior", "ordinary"})
+    return Recipe(drop=valid.select.drop, method=method, seed=valid.seed, **training)
+
+
+def _dotted_values(valid: Any) -> Values:
+    values: Values = {}
+    for name, value in valid.model_dump(mode="json").items():
+        if isinstance(value, dict):
+            values |= {f"{name}.{key}": inner for key, inner in value.items()}
+        else:
+            values[name] = value
+    return values

@@ -14,15 +14,19 @@ T = TypeVar("T")
 
 
 def one_of(choices: Collection[str]) -> AfterValidator:
+    """A validator that takes one of `choices`, in any case, and suggests the nearest."""
+
     def check(value: str) -> str:
-        if (name := value.strip().lower()) not in choices:
+        name = value.strip().lower()
+        if name not in choices:
             raise ValueError(f"'{value}' is not known. {suggest(value, choices)}")
         return name
 
     return AfterValidator(check)
 
 
-def encoding(name: str) -> str:
+def parse_encoding(name: str) -> str:
+    """Return the name of a text encoding, or raise `ValueError` if Python has no such one."""
     try:
         "text".encode(name)
     except LookupError:
@@ -30,16 +34,18 @@ def encoding(name: str) -> str:
     return name
 
 
-def prior(value: Any) -> str | dict[str, float]:
+def parse_prior(value: Any) -> str | dict[str, float]:
+    """Read `shares`, `equal`, or a share for each of some labels."""
     if isinstance(value, dict):
         return TypeAdapter(dict[str, float]).validate_python(value)
-    if (word := str(value).strip().lower()) not in ("shares", "equal"):
+    word = str(value).strip().lower()
+    if word not in ("shares", "equal"):
         raise ValueError("write shares, equal, or shares by label, such as {neutral: 0.8}.")
     return word
 
 
-def scale(value: Any) -> tuple[float, float]:
-    """From [1, 5], or from such text as `1,5`, `1..5` or `1 to 5`."""
+def parse_scale(value: Any) -> tuple[float, float]:
+    """Read the ends of a scale from [1, 5], or from such text as `1,5`, `1..5` or `1 to 5`."""
     ends = re.split(r",|\.\.| to ", value.strip("[] ")) if isinstance(value, str) else value
     try:
         low, high = map(float, ends)
@@ -51,7 +57,20 @@ def scale(value: Any) -> tuple[float, float]:
 
 
 def _as_list(value: Any) -> Any:
-    return () if value is None else value if isinstance(value, list | tuple) else (value,)
+    if value is None:
+        return ()
+    return value if isinstance(value, list | tuple) else (value,)
+
+
+def _unwrap_single(value: Any) -> Any:
+    """Turn a list of one value into that value, and an empty list into None."""
+    if not isinstance(value, list | tuple) or len(value) > 1:
+        return value
+    return value[0] if value else None
+
+
+def _without_repeats(values: tuple[T, ...]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(values))
 
 
 def _not_empty(values: tuple[T, ...]) -> tuple[T, ...]:
@@ -61,17 +80,10 @@ def _not_empty(values: tuple[T, ...]) -> tuple[T, ...]:
 
 
 # A single value stands for a list of one.
-List = Annotated[
-    tuple[T, ...], BeforeValidator(_as_list), AfterValidator(lambda v: tuple(dict.fromkeys(v)))
-]
+List = Annotated[tuple[T, ...], BeforeValidator(_as_list), AfterValidator(_without_repeats)]
 Some = Annotated[List[T], AfterValidator(_not_empty)]
 # One path is kept as text, and several as a tuple.
-Paths = Annotated[
-    str | tuple[str, ...] | None,
-    BeforeValidator(
-        lambda v: v if not isinstance(v, list | tuple) or v[1:] else next(iter(v), None)
-    ),
-]
+Paths = Annotated[str | tuple[str, ...] | None, BeforeValidator(_unwrap_single)]
 
 
 def checked(annotation: Any, setting: Setting, default: object = None) -> Any:

@@ -122,6 +122,12 @@ def test_a_setting_without_effect_is_pointed_out():
     ]
 
 
+def test_a_tables_encoding_can_be_named():
+    assert validate(parse_override("corpus.encoding=shift_jis")).corpus.encoding == "shift_jis"
+    with pytest.raises(SerError, match="'klingon' is no text encoding"):
+        parse_override("corpus.encoding=klingon")
+
+
 SCALARS = st.one_of(st.none(), st.booleans(), st.integers(-2, 50), st.floats(), st.text(max_size=6))
 VALUES = st.recursive(
     SCALARS, lambda v: st.lists(v, max_size=3) | st.dictionaries(st.text(max_size=3), v, max_size=2)
