@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 
-_LARGEST_IN_MEMORY = 2**28  # bytes
+_MAX_BYTES_IN_MEMORY = 2**28
 
 
 class Rows(Protocol):
@@ -43,14 +43,14 @@ def chunks(length: int, size: int = 2048) -> Iterator[slice]:
 
 def scratch_matrix(rows: int, columns: int, dtype: DTypeLike = np.float32) -> Array:
     """An empty matrix. A large one lives in a temporary file, paged in as it is used."""
-    if rows * columns * np.dtype(dtype).itemsize <= _LARGEST_IN_MEMORY:
+    if rows * columns * np.dtype(dtype).itemsize <= _MAX_BYTES_IN_MEMORY:
         return np.empty((rows, columns), dtype)
     with tempfile.TemporaryFile() as file:
         return np.asarray(np.memmap(file, np.dtype(dtype), "w+", shape=(rows, columns)))
 
 
 def shared(analyse: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    """Keep each result for as long as its array lives. Neither may be changed in place."""
+    """Make `analyse` keep each result while its array lives. Neither may be changed in place."""
     results: dict[int, Array] = {}
 
     @functools.wraps(analyse)

@@ -14,11 +14,11 @@ from ser.runtime.errors import SerError
 from ser.runtime.limits import MEGABYTE
 from ser.runtime.progress import log
 
-MOST_TRIES = 6
-MOST_WAIT_SECONDS = 300  # in all, for one request. Hugging Face counts requests over that long.
+MAX_TRIES = 6
+MAX_WAIT_SECONDS = 300  # in all, for one request. Hugging Face counts requests over that long.
 TIMEOUT_SECONDS = 30
 
-_MOST_SMALL_BYTES = 20 * MEGABYTE
+_MAX_SMALL_BYTES = 20 * MEGABYTE
 _TRY_AGAIN = (429, 502, 503, 504)
 
 
@@ -62,7 +62,7 @@ class Session:
     def get(self, url: str, headers: Mapping[str, str] | None = None) -> Iterator[httpx2.Response]:
         """Yield a successful response, whose content is still to be read with `blocks`."""
         waited_seconds = 0.0
-        for tries in range(1, MOST_TRIES + 1):
+        for tries in range(1, MAX_TRIES + 1):
             with closing(self._send(url, headers)) as response:
                 if response.is_success:
                     yield response
@@ -71,9 +71,9 @@ class Session:
                 raise RefusedError(response)
             seconds = _asked_wait_seconds(response.headers, default=2 ** (tries - 1))
             waited_seconds += seconds
-            if tries == MOST_TRIES:
+            if tries == MAX_TRIES:
                 raise RefusedError(response, f", {tries} times")
-            if waited_seconds > MOST_WAIT_SECONDS:
+            if waited_seconds > MAX_WAIT_SECONDS:
                 raise RefusedError(response, f", and asks for a wait of {seconds:,.0f} s")
             log.warning(f"{RefusedError(response)}. Trying again in {seconds:.0f} s.")
             time.sleep(seconds)
@@ -103,7 +103,7 @@ def small_content(response: httpx2.Response) -> bytes:
     content = bytearray()
     for block in blocks(response):
         content += block
-        if len(content) > _MOST_SMALL_BYTES:
+        if len(content) > _MAX_SMALL_BYTES:
             raise DownloadError(f"{response.url.path} is far larger than it should be")
     return bytes(content)
 

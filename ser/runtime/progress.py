@@ -16,13 +16,16 @@ _LOG_SECONDS = 10.0
 def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function to call with each amount of work done. Silent unless `log` is at INFO."""
     drawn = sys.stderr.isatty() and log.isEnabledFor(logging.INFO)
-    done, shown_at = 0, time.monotonic()
-    with (_bar if drawn else _lines)(title, total) as show:
+    display = _bar if drawn else _lines
+    interval_seconds = _REDRAW_SECONDS if drawn else _LOG_SECONDS
+    done = 0
+    shown_at = time.monotonic()
+    with display(title, total) as show:
 
         def advance(amount: int) -> None:
             nonlocal done, shown_at
             done += amount
-            if time.monotonic() - shown_at > (_REDRAW_SECONDS if drawn else _LOG_SECONDS):
+            if time.monotonic() - shown_at > interval_seconds:
                 shown_at = time.monotonic()
                 show(done)
 
@@ -31,12 +34,13 @@ def progress(title: str, total: int) -> Iterator[Callable[[int], None]]:
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """For going over again what has been said once."""
-    disabled, log.disabled = log.disabled, True
+    """Keep the log quiet, for going over again what has been said once."""
+    was_disabled = log.disabled
+    log.disabled = True
     try:
         yield
     finally:
-        log.disabled = disabled
+        log.disabled = was_disabled
 
 
 @contextmanager

@@ -35,5 +35,5 @@ def printable(text: str) -> str:
 
 
 def rating_headers(targets: Iterable[str], taken: Collection[str]) -> list[str]:
-    """A target's own name, unless another column has that."""
+    """The column header of each target: its name, prefixed if another column has that."""
     return [f"rating_{name}" if name.casefold() in taken else name for name in targets]

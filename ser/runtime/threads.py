@@ -12,14 +12,15 @@ _users: list[Any] = []  # the one limit, once for each thread that is inside
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """The limit is the whole process's, so the last to leave lifts it."""
+    """Keep BLAS to one thread. The limit is the whole process's, so the last to leave lifts it."""
     with _lock:
-        _users.append(_users[0] if _users else _controller().limit(limits=1))
+        limit = _users[0] if _users else _controller().limit(limits=1)
+        _users.append(limit)
     try:
         yield
     finally:
         with _lock:
-            limit = _users.pop()
+            _users.pop()
             if not _users:
                 limit.restore_original_limits()
 

@@ -22,11 +22,13 @@ from ser.runtime.progress import log
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_MOST_PROCESSES = 61 if sys.platform == "win32" else sys.maxsize  # that a pool can have
+_MAX_PROCESSES = 61 if sys.platform == "win32" else sys.maxsize  # that a pool can have
 
 
 @dataclass(frozen=True)
 class Workers:
+    """Runs tasks on `jobs` cores of this machine, or on the Dask cluster at `scheduler`."""
+
     jobs: int = 1
     scheduler: str | None = None
 
@@ -65,9 +67,7 @@ def _pool(jobs: int) -> Iterator[futures.Executor]:
     # A fork saves the imports, but is only safe on Linux with no other thread, even a native one.
     fork = sys.platform == "linux" and len(list(Path("/proc/self/task").glob("*"))) == 1
     context = multiprocessing.get_context("fork" if fork else "spawn")
-    with futures.ProcessPoolExecutor(
-        min(jobs, _MOST_PROCESSES), context, _start_worker
-    ) as executor:
+    with futures.ProcessPoolExecutor(min(jobs, _MAX_PROCESSES), context, _start_worker) as executor:
         try:
             yield executor
         except BaseException as error:
@@ -138,12 +138,12 @@ def _cluster(address: str) -> Iterator[futures.Executor]:
 
 
 def _check_versions(client: Any, address: str) -> None:
-    """Asked in builtins alone, which a machine without ser can still unpickle."""
+    """Refuse a cluster with another ser. It is asked in builtins, which need no ser to unpickle."""
     question = (
         "__import__('importlib.util').util.find_spec('ser') and __import__('ser').__version__"
     )
     found = {"scheduler": client.run_on_scheduler(eval, question)}
-    found |= {f"worker {name}": own for name, own in client.run(eval, question).items()}
+    found |= {f"worker {name}": version for name, version in client.run(eval, question).items()}
     for name, version in found.items():
         if version != __version__:
             has = f"ser {version}" if version else "no ser"

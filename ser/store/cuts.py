@@ -28,16 +28,21 @@ def cut_into_pieces(
 ) -> list[list[Utterance]]:
     """For each utterance, its pieces as utterances of their own. Each has at least one."""
     recipe = f"pieces {digest(VERSION, file_digest(detector.WEIGHTS), astuple(lengths))}"
-    found = store.get([work_key(one, recipe) for one in utterances])
-    missing = [one for one in utterances if work_key(one, recipe) not in found]
+
+    def key(utterance: Utterance) -> str:
+        return work_key(utterance, recipe)
+
+    found = store.get([key(utterance) for utterance in utterances])
+    missing = [utterance for utterance in utterances if key(utterance) not in found]
     require_audio(missing)
+    tasks = [(of_recording, lengths) for of_recording in by_source(missing)]
     with progress("Cutting long recordings", len(missing)) as advance:
-        for (own, _), spans in workers.each(_cut, [(own, lengths) for own in by_source(missing)]):
-            entries = {work_key(one, recipe): s for one, s in zip(own, spans, strict=True)}
+        for (of_recording, _), spans in workers.each(_cut, tasks):
+            entries = dict(zip(map(key, of_recording), spans, strict=True))
             store.put(entries)
             found |= entries
-            advance(len(own))
-    return [_pieces(one, json.loads(found[work_key(one, recipe)])) for one in utterances]
+            advance(len(of_recording))
+    return [_pieces(utterance, json.loads(found[key(utterance)])) for utterance in utterances]
 
 
 def _pieces(whole: Utterance, spans: list[list[float]]) -> list[Utterance]:
@@ -46,9 +51,13 @@ def _pieces(whole: Utterance, spans: list[list[float]]) -> list[Utterance]:
 
 
 def _cut(task: tuple[list[Utterance], Lengths]) -> list[bytes]:
+    """For each of utterance recording's utterances, the spans of its pieces as JSON."""
     utterances, lengths = task
-    first, spans = utterances[0], []
-    for signal in read_spans(first.path, [one.span for one in utterances], first.channel):
+    first = utterances[0]
+    spans = []
+    for signal in read_spans(
+        first.path, [utterance.span for utterance in utterances], first.channel
+    ):
         if isinstance(signal, AudioError):
             raise SerError(f"{first.file}: {signal}. Run the command again.")
         spans.append(json.dumps(_spans(signal, lengths)).encode())
@@ -57,7 +66,10 @@ def _cut(task: tuple[list[Utterance], Lengths]) -> list[bytes]:
 
 
 def _spans(signal: Array, lengths: Lengths) -> list[tuple[float, float]]:
-    if spans := [one.source for one in as_one_utterance(signal, lengths) if one.speech is not None]:
+    """The start and end of each piece of `signal`, in seconds."""
+    pieces = as_one_utterance(signal, lengths)
+    spans = [piece.source for piece in pieces if piece.speech is not None]
+    if spans:
         return spans
     # Someone labelled it, so it is learnt from even if the detector hears no speech in it.
     sound = find_speech(signal)

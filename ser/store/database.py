@@ -43,14 +43,17 @@ class Database:
         self._blocked = False  # by another command, since the last write that went through
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
-        """Those of `keys` that are stored, and intact."""
+        """The values of those of `keys` that are stored, and intact."""
         found = {}
         if not os.path.isfile(self.path):  # noqa: PTH113  Path.is_file raises without permission
             return {}
         with self._tolerating_failure(), self._connection() as database:
             for key in keys:
                 query = "SELECT checksum, value FROM entries WHERE key = ?"
-                checksum, value = database.execute(query, [key.encode()]).fetchone() or (b"", None)
+                row = database.execute(query, [key.encode()]).fetchone()
+                if row is None:
+                    continue
+                checksum, value = row
                 if isinstance(value, bytes) and checksum == _checksum(key, value):
                     found[key] = value
             uses = ((time.time(), key.encode()) for key in found)
@@ -58,8 +61,10 @@ class Database:
         return found
 
     def put(self, entries: Mapping[str, bytes]) -> None:
+        """Store the entries, and then drop the least recently used until the limit is met."""
         rows = (
-            (k.encode(), time.time(), _checksum(k, value), value) for k, value in entries.items()
+            (key.encode(), time.time(), _checksum(key, value), value)
+            for key, value in entries.items()
         )
         with self._tolerating_failure(), self._connection() as database:
             database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
@@ -70,7 +75,7 @@ class Database:
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The size of the file, in bytes."""
         return self.path.stat().st_size if self.path.exists() else 0
 
     def clear(self) -> None:
@@ -125,7 +130,7 @@ class Database:
 
 
 def feature_store() -> Database:
-    """The user's own, which all of their runs share."""
+    """The user's store of features, which all of their runs share."""
     limit = limits.CACHE_BYTES
     if typed := os.environ.get("SER_CACHE_LIMIT", "").strip():
         # A bare number would be bytes, and one that was meant as more would empty the store.
@@ -136,7 +141,7 @@ def feature_store() -> Database:
 
 
 def _checksum(key: str, value: bytes) -> bytes:
-    """Of the key too, since a damaged index can lead to another entry's intact value."""
+    """A checksum of value and key, since a damaged index can lead to another intact value."""
     state = hashlib.sha256(key.encode())
     state.update(value)
     return state.digest()[:16]

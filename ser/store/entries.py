@@ -60,15 +60,17 @@ class Product:
         return cls(extractor, degradation, extractor.identity, making, libraries)
 
     def key(self, utterance: Utterance) -> str:
+        """The store's key for this product of `utterance`."""
         return f"{_content(utterance)} {self.digest}"
 
 
 def facts_key(utterance: Utterance) -> str:
+    """The store's key for the utterance's `Facts`."""
     return f"{_content(utterance)} {_decoding()} {_FACTS}"
 
 
 def work_key(utterance: Utterance, work: str) -> str:
-    """For anything else that is worked out from its samples."""
+    """The store's key for any other `work` that is done on the utterance's samples."""
     return f"{_content(utterance)} {_decoding()} {work}"
 
 
@@ -77,6 +79,7 @@ def holds_facts(key: str) -> bool:
 
 
 def _content(utterance: Utterance) -> str:
+    """What decides the utterance's samples, as text."""
     suffix = "." + utterance.file.rpartition(".")[2].lower()
     form = suffix if suffix in (*HEADERLESS, *BARE) else ""  # there, it decides the samples
     return f"{utterance.file_digest}{form} {utterance.start} {utterance.end} {utterance.channel}"
@@ -104,7 +107,7 @@ class _Decoded:
 
 
 def compute(task: Task) -> dict[str, bytes]:
-    """The entries, but for values that are not finite and files that are no longer as digested."""
+    """Make the task's entries, but none for values that are not finite or files that changed."""
     for product in task.products:
         require_versions(product.libraries)
         if product.extractor.identity != product.identity:
@@ -115,15 +118,26 @@ def compute(task: Task) -> dict[str, bytes]:
     with one_thread():
         entries = _entries(task.products, task.files)
         # A failure is stored for good, so it has to recur: a disk or a network may only hiccup.
-        failed = ([one for one in own if _undecoded(entries[facts_key(one)])] for own in task.files)
-        entries |= _entries(task.products, [own for own in failed if own])
-    changed = (own for own in task.files if file_digest(own[0].path) != own[0].file_digest)
-    stale = tuple(str(own[0].file_digest) for own in changed)
-    return {key: value for key, value in entries.items() if not key.startswith(stale)}
+        entries |= _entries(task.products, _undecoded(task.files, entries))
+    stale_prefixes = _outdated_digests(task.files)
+    return {key: value for key, value in entries.items() if not key.startswith(stale_prefixes)}
 
 
-def _undecoded(facts: bytes) -> bool:
-    return Facts.from_bytes(facts).duration is None
+def _undecoded(files: list[list[Utterance]], entries: dict[str, bytes]) -> list[list[Utterance]]:
+    """The utterances that could not be decoded, by file."""
+
+    def failed(utterance: Utterance) -> bool:
+        return Facts.from_bytes(entries[facts_key(utterance)]).duration is None
+
+    by_file = [list(filter(failed, utterances)) for utterances in files]
+    return [utterances for utterances in by_file if utterances]
+
+
+def _outdated_digests(files: list[list[Utterance]]) -> tuple[str, ...]:
+    """The digests, with which keys start, of the files that no longer have them."""
+    firsts = [utterances[0] for utterances in files]
+    changed = [first for first in firsts if file_digest(first.path) != first.file_digest]
+    return tuple(str(first.file_digest) for first in changed)
 
 
 def _entries(products: Sequence[Product], files: list[list[Utterance]]) -> dict[str, bytes]:
@@ -131,17 +145,21 @@ def _entries(products: Sequence[Product], files: list[list[Utterance]]) -> dict[
     batch: list[_Decoded] = []
     for utterance, facts, decoded in _decode(files):
         entries[facts_key(utterance)] = facts.to_bytes()
-        batch += [decoded] if decoded else []
-        if sum(len(one.signal) for one in batch) >= _BATCH_SECONDS * audio.RATE:
+        if decoded:
+            batch.append(decoded)
+        if sum(len(waiting.signal) for waiting in batch) >= _BATCH_SECONDS * audio.RATE:
             entries |= _extract(products, batch)
             batch = []
     return entries | _extract(products, batch)
 
 
 def _decode(files: list[list[Utterance]]) -> Iterator[tuple[Utterance, Facts, _Decoded | None]]:
+    """Yield each utterance with its facts and, unless those name a failure, its audio."""
     for utterances in files:
         first = utterances[0]
-        signals = read_spans(first.path, [one.span for one in utterances], first.channel)
+        signals = read_spans(
+            first.path, [utterance.span for utterance in utterances], first.channel
+        )
         for utterance, signal in zip(utterances, signals, strict=True):
             if isinstance(signal, AudioError):
                 yield utterance, Facts(failure=str(signal)), None
@@ -153,22 +171,29 @@ def _decode(files: list[list[Utterance]]) -> Iterator[tuple[Utterance, Facts, _D
                 yield utterance, Facts(duration, failure=str(error)), None
             else:
                 seconds = len(decoded.speech) / audio.RATE
-                yield utterance, Facts(duration, sample_digest(signal), None, seconds), decoded
+                facts = Facts(duration, sample_digest(signal), speech_seconds=seconds)
+                yield utterance, facts, decoded
 
 
 def _extract(products: Sequence[Product], batch: list[_Decoded]) -> dict[str, bytes]:
+    """The entries of each product for a batch. Products share each kind of degraded copy."""
+    if not batch:
+        return {}
     entries = {}
-    speech = functools.cache(lambda degradation: [_degraded(one, degradation) for one in batch])
-    for product in products if batch else ():
-        values = product.extractor.extract(speech(product.degradation))
-        for one, own in zip(batch, values, strict=True):
-            if np.isfinite(own).all():
-                entries[product.key(one.utterance)] = np.asarray(own, np.float32).tobytes()
+    speech: dict[str | None, list[Array]] = {None: [decoded.speech for decoded in batch]}
+    for product in products:
+        degradation = product.degradation
+        if degradation and degradation not in speech:
+            speech[degradation] = [_degraded(decoded, degradation) for decoded in batch]
+        extracted = product.extractor.extract(speech[degradation])
+        for decoded, values in zip(batch, extracted, strict=True):
+            if np.isfinite(values).all():
+                entries[product.key(decoded.utterance)] = np.asarray(values, np.float32).tobytes()
     return entries
 
 
-def _degraded(one: _Decoded, degradation: str | None) -> Array:
+def _degraded(decoded: _Decoded, degradation: str) -> Array:
     try:
-        return prepare(DEGRADATIONS[degradation](one.signal)) if degradation else one.speech
+        return prepare(DEGRADATIONS[degradation](decoded.signal))
     except AudioError:  # if degrading left nothing to analyse, the original stands in
-        return one.speech
+        return decoded.speech

@@ -31,7 +31,8 @@ class RunFolder:
     """The published files, and what is known about them."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.state = path, read_state(path)
+        self.path = path
+        self.state = read_state(path)
         self.scratch = path.resolve() / ".ser" / "staging"  # emptied before and after a command
         self.folds = Database(path / ".ser" / "folds", private=False)
 
@@ -41,23 +42,28 @@ class RunFolder:
         return known is not None and path.is_file() and file_digest(path) not in known
 
     def foreign(self, name: str) -> bool:
+        """Whether something of this name is in the folder, and ser did not write it."""
         return name not in self.state.written and os.path.lexists(self.path / name)
 
     def refuse_foreign(self, names: Iterable[str]) -> None:
-        for name in filter(self.foreign, names):
-            raise SerError(
-                f"{self.path / name} was not written by ser, which will not overwrite it. "
-                "Move it, or choose another run folder with -o."
-            )
+        """Raise if writing these files would overwrite one that is not ser's."""
+        for name in names:
+            if self.foreign(name):
+                raise SerError(
+                    f"{self.path / name} was not written by ser, which will not overwrite it. "
+                    "Move it, or choose another run folder with -o."
+                )
 
     def intact(self, stage: str, key: str) -> StageRecord | None:
         """The stage's record, if it is for `key` and its files are all there, as written."""
         record = self.state.stages.get(stage)
         if record is None or record.key != key:
             return None
-        paths = {self.path / name: written for name, written in record.files.items()}
-        whole = all(path.is_file() and file_digest(path) == d for path, d in paths.items())
-        return record if whole else None
+        for name, digest in record.files.items():
+            path = self.path / name
+            if not path.is_file() or file_digest(path) != digest:
+                return None
+        return record
 
 
 @dataclass(frozen=True)
@@ -82,14 +88,20 @@ class Update:
     def stage(
         self, stage: str, key: str, files: Mapping[str, Content], *, precious: bool = False
     ) -> None:
-        """The earlier files will be set aside if they are `precious`, or another release's."""
+        """Write a stage's files under `scratch`, to be published later.
+
+        Its earlier files will then be kept in `previous/` if they are `precious` and had other
+        settings, or if another release wrote them and they differ.
+        """
         self.folder.refuse_foreign(files)
         digests = {name: self._write(name, content) for name, content in files.items()}
         self._staged[stage] = StageRecord(key=key, release=__version__, files=digests)
-        if earlier := self.folder.state.stages.get(stage):
-            altered = any(digests.get(n) != earlier.files[n] for n in _visible(earlier.files))
-            if (precious and earlier.key != key) or (altered and earlier.release != __version__):
-                self._displaced |= earlier.files.keys()
+        earlier = self.folder.state.stages.get(stage)
+        if earlier is None:
+            return
+        altered = any(digests.get(name) != earlier.files[name] for name in _visible(earlier.files))
+        if (precious and earlier.key != key) or (altered and earlier.release != __version__):
+            self._displaced |= earlier.files.keys()
 
     def deliver(self, stage: str, files: Mapping[str, Content], *, precious: bool = False) -> None:
         """Publish a stage's files now or, if that would displace other results, at the end."""
@@ -106,14 +118,17 @@ class Update:
     def publish(self) -> None:
         """Put the staged files in place. Those that they outdate move to `previous/`."""
         state = self.folder.state
-        new = {name: d for record in self._staged.values() for name, d in record.files.items()}
+        new: dict[str, str] = {}  # each file's digest
+        for record in self._staged.values():
+            new |= record.files
         if self.settings:
             new[CONFIG] = self._write(CONFIG, self.settings.config)
         self.folder.refuse_foreign(new)
         leaving = {*self._outdated(), *self._staged} & state.stages.keys()
         orphans = {name for stage in leaving for name in state.stages[stage].files} - new.keys()
+        edited = {name for name in new if self.folder.edited(name)}
 
-        self._set_aside({*orphans, *self._displaced, *filter(self.folder.edited, new)})
+        self._set_aside(orphans | self._displaced | edited)
         self._rename(new)
         self._record(new, leaving, orphans)
         self.written += [name for name in _visible(new) if name != CONFIG]
@@ -121,19 +136,22 @@ class Update:
 
     def _outdated(self) -> list[str]:
         """The stages whose published files don't match the settings and have no replacement."""
-        keys = self.settings.keys if self.settings else {}
+        if not self.settings:
+            return []
+        keys = self.settings.keys
         return [
             stage
             for stage, record in self.folder.state.stages.items()
-            if keys.get(stage, record.key) != record.key and stage not in self._staged
+            if stage in keys and keys[stage] != record.key and stage not in self._staged
         ]
 
     def _set_aside(self, names: set[str]) -> None:
-        """Outdated results and the user's edits move to `previous/`, beside their own config."""
+        """Move these files to `previous/`, beside their config. ser's hidden ones are deleted."""
         root = self.folder.path
         for name in names.difference(_visible(names)):
             (root / name).unlink(missing_ok=True)
-        if not (names := {name for name in names if (root / name).exists()}):
+        names = {name for name in names if (root / name).exists()}
+        if not names:
             return
         places = (root / "previous" / str(number) for number in itertools.count(1))
         place = next(place for place in places if not place.exists())
@@ -156,15 +174,21 @@ class Update:
             move(self.folder.scratch / name, self.folder.path / name)
 
     def _record(self, new: Mapping[str, str], leaving: set[str], orphans: set[str]) -> None:
+        """Bring the state up to date with the `new` files, and the stages and files that left."""
         state = self.folder.state
-        state.stages = {s: r for s, r in state.stages.items() if s not in leaving} | self._staged
-        state.written = {name: d for name, d in state.written.items() if name not in orphans}
+        for stage in leaving:
+            del state.stages[stage]
+        state.stages |= self._staged
+        for name in orphans:
+            state.written.pop(name, None)
         state.written |= {name: [digest] for name, digest in new.items()}
         if self.settings:
-            state.config, state.memory = self.settings.config, self.settings.memory
+            state.config = self.settings.config
+            state.memory = self.settings.memory
         write_state(self.folder.path, state)
 
     def _write(self, name: str, content: Content) -> str:
+        """Write a file under `scratch`, and return its digest."""
         if isinstance(content, str):
             content = content.encode(errors="backslashreplace")
         path = self.folder.scratch / name
@@ -180,13 +204,13 @@ class Update:
 
 
 def _visible(names: Iterable[str]) -> list[str]:
-    """Those that are the user's results, and not ser's own working files."""
+    """The names of the user's results, without ser's own working files."""
     return [name for name in names if not name.startswith(".")]
 
 
 @contextmanager
 def open_folder(path: Path) -> Iterator[RunFolder]:
-    """The folder, to this process alone. Another command on it waits its turn."""
+    """Yield the run folder, locked for this process. Another command on it waits its turn."""
     if path.exists() and not path.is_dir():
         raise SerError(f"{path} is a file. -o takes a folder.")
     (path / ".ser").mkdir(parents=True, exist_ok=True)

@@ -14,6 +14,8 @@ import numpy as np
 
 from ser.runtime.arrays import Array
 
+_FLOAT32_BYTES = 4
+
 
 @dataclass(frozen=True)
 class SpooledRows:
@@ -39,6 +41,8 @@ class SpooledRows:
 
 
 class Spool:
+    """A file that float32 values are appended to, each under a key."""
+
     def __init__(self, path: Path) -> None:
         self._path, self._length = path, 0
         self._bounds: dict[str, tuple[int, int]] = {}
@@ -49,9 +53,10 @@ class Spool:
     def add(self, values: Mapping[str, bytes]) -> None:
         with self._path.open("ab") as file:
             for key, content in values.items():
-                start, self._length = self._length, self._length + file.write(content) // 4
+                start = self._length
+                self._length += file.write(content) // _FLOAT32_BYTES
                 self._bounds[key] = start, self._length
 
     def rows(self, keys: Sequence[str], shape: tuple[int, ...]) -> SpooledRows:
-        """Once everything has been added."""
+        """The values under `keys`, each in `shape`. Call it once everything has been added."""
         return SpooledRows(self._path, np.array([self._bounds[key] for key in keys]), shape)

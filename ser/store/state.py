@@ -10,7 +10,7 @@ from ser.runtime.atomic import write_atomically
 from ser.runtime.errors import SerError
 
 FORMAT = 2
-# Format 1 made its keys in another way. They keep this mark until `commands.upgrade` checks them.
+# Format 1 made its keys in another way. They keep this mark until `run.upgrade` checks them.
 FORMAT_1_KEY = "format 1: "
 
 
@@ -33,7 +33,7 @@ def state_file(folder: Path) -> Path:
 
 
 def read_state(folder: Path) -> State:
-    """In today's format, whichever it was written in. An unused folder's is empty."""
+    """Read a folder's state, in today's format whichever it has. An unused folder's is empty."""
     if not state_file(folder).is_file():
         return State()
     try:

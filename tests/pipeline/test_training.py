@@ -69,7 +69,7 @@ def test_the_ubm_hears_only_neutral_recordings(random):
 def test_matrices_on_disk_give_the_same_model(random, monkeypatch):
     data, values = dataset(random), {"training.exact_rows": 0, "training.landmarks": 50}
     in_memory = chances(data, values)
-    monkeypatch.setattr(arrays, "_LARGEST_IN_MEMORY", 0)
+    monkeypatch.setattr(arrays, "_MAX_BYTES_IN_MEMORY", 0)
     np.testing.assert_allclose(chances(data, values), in_memory, atol=1e-6)
 
 
