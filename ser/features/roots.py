@@ -29,6 +29,7 @@ def polynomial_roots(polynomials: Array) -> tuple[Array, Array]:
     from the other roots. It is one function so that the loop over lanes stays SIMD.
     """
     single = np.float32
+    zero, unity = single(0), single(1)
     count = polynomials.shape[1]
     real = np.empty((ORDER, count), single)
     imaginary = np.empty((ORDER, count), single)
@@ -51,12 +52,7 @@ def polynomial_roots(polynomials: Array) -> tuple[Array, Array]:
                 for lane in range(_LANES):
                     x, y = work[_ROOTS_X + row + lane], work[_ROOTS_Y + row + lane]
                     # As two statements, this compiles to code that rounds differently.
-                    value_x, value_y, product_x, product_y = (
-                        single(1),
-                        single(0),
-                        single(1),
-                        single(0),
-                    )
+                    value_x, value_y, product_x, product_y = unity, zero, unity, zero
                     for i in range(ORDER):
                         other = i * _LANES + lane
                         value_x, value_y = (
@@ -64,8 +60,8 @@ def polynomial_roots(polynomials: Array) -> tuple[Array, Array]:
                             value_x * y + value_y * x,
                         )
                         # A root's gap from itself counts as 1, which leaves the product as it is.
-                        unit = single(1) if i == root else single(0)
-                        gap_x = x - work[_ROOTS_X + other] + unit
+                        stand_in = unity if i == root else zero
+                        gap_x = x - work[_ROOTS_X + other] + stand_in
                         gap_y = y - work[_ROOTS_Y + other]
                         product_x, product_y = (
                             product_x * gap_x - product_y * gap_y,
