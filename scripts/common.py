@@ -1,4 +1,4 @@
-"""What the benchmarks share: their arguments, the corpora, and timing a whole process."""
+"""What the scripts share: their arguments, the corpora, and timing a whole process."""
 
 import argparse
 import csv
@@ -8,8 +8,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +15,6 @@ from ser.runtime import cache
 
 _USUAL_CACHE = cache.cache_folder()
 SER = (sys.executable, "-m", "ser")
-RELEASE = "27dbd7a"  # 0.1.0
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -28,7 +25,7 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
 
 
 def corpora(data: Path) -> dict[str, list[str]]:
-    """The arguments with which ser reads each."""
+    """The arguments with which ser reads each corpus, by its name."""
     return {
         "EMO-DB": [str(data / "emodb" / "wav")],
         "RAVDESS": [str(data / "ravdess"), "--labels", str(data / "ravdess-folds.csv")],
@@ -68,7 +65,8 @@ def timed(
             preexec_fn=lambda: os.sched_setaffinity(0, allowed),
         )
         _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, status
+        seconds = time.perf_counter() - start
+        process.returncode = status  # so that Popen knows that it has been waited for
         if status:
             sys.exit(f"Failed: {process.args}")
         output.seek(0)
@@ -77,18 +75,6 @@ def timed(
 
 def ser(*words: object, cores: int | None = None) -> Finished:
     return timed(*SER, "--quiet", *words, cores=cores)
-
-
-@contextmanager
-def released() -> Iterator[dict[str, str]]:
-    """The environment in which `ser` is 0.1.0, from this clone's history."""
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(
-            ["git", "archive", RELEASE], cwd=Path(__file__).parents[1]
-        )
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        # The safe path keeps this clone's ser out of `python -m`, and the scripts with it.
-        yield {"PYTHONPATH": f"{folder}:{Path(__file__).parent}", "PYTHONSAFEPATH": "1"}
 
 
 def table_head(*headings: str) -> None:

@@ -77,8 +77,9 @@ def test_the_api_page(readers_files, finished_run, capsys):
 
 
 def test_the_reference_matches_the_code():
-    script = runpy.run_path(str(ROOT / "scripts" / "write_reference.py"))
-    assert script["PAGE"].read_text() == script["reference"](), "run scripts/write_reference.py"
+    script = runpy.run_path(str(ROOT / "scripts" / "release" / "write_reference.py"))
+    advice = "run python -m scripts.release.write_reference"
+    assert script["PAGE"].read_text() == script["reference"](), advice
 
 
 def test_links_lead_to_pages_and_headings():

@@ -1,6 +1,6 @@
 """Tell speech from other sound, frame by frame, with a small convolutional network.
 
-`scripts/train_detector.py` fits the weights in `detector.npz`. The network is causal, and answers
+`scripts/train/detector.py` fits the weights in `detector.npz`. The network is causal, and answers
 for a frame once it has heard `DELAY` more.
 """
 

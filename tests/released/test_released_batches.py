@@ -10,7 +10,7 @@ from support import assert_same_predictions, refusal, rows_of, run_ser
 
 RELEASE = Path(__file__).with_name("0.2.0")
 MODEL = ("--model", RELEASE / "default.ser")
-MODIFIED = 1_700_000_000  # as scripts/freeze_release.py sets it
+MODIFIED = 1_700_000_000  # as scripts/release/freeze_release.py sets it
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from common import ONE_THREAD, table_head, table_row
+from scripts.common import ONE_THREAD, table_head, table_row
 
 os.environ.update(ONE_THREAD)
 
@@ -73,7 +73,7 @@ class Corpus:
 
     @property
     def truth(self) -> np.ndarray:
-        return np.array([one.label for one in self.examples.utterances])
+        return np.array([utterance.label for utterance in self.examples.utterances])
 
     def rows(self, view: int = 0) -> np.ndarray:
         return self.examples.base.frontend(self.examples.for_model.data.views[view])
@@ -90,32 +90,31 @@ class Corpus:
         """UA on the other recordings, given 20 neutral ones."""
         X, pooling = self.rows(), self.examples.for_model.pooling
         given = random.choice(np.flatnonzero(self.truth == "neutral"), 20, replace=False)
-        seconds = pooling.seconds * np.isin(pooling.utterance, given)
+        seconds = np.where(np.isin(pooling.utterance, given), pooling.seconds, 0)
         labels = self.predict(X - offset(self.examples.base.head, X, seconds))[0]
         return ua(np.delete(self.truth, given), np.delete(labels, given))
 
     def adapted(self, count: int, random: np.random.Generator) -> list[float]:
         """UA on a third of the speakers, given `count` of the others' clips of each emotion."""
         examples, truth = self.examples, self.truth
-        speakers = np.array([one.speaker for one in examples.utterances])
+        speakers = np.array([utterance.speaker for utterance in examples.utterances])
         names = np.unique(speakers)
         test = np.isin(speakers, random.permutation(names)[: len(names) // 3])
         pools = (np.flatnonzero(~test & (truth == label)) for label in np.unique(truth))
         train = np.concatenate([random.permutation(pool)[:count] for pool in pools])
-        sides = (
-            np.isin(examples.for_model.pooling.utterance, own)
-            for own in (np.flatnonzero(test), train)
-        )
-        rivals, fold = adapting_contenders(examples.base), Fold(1, "", *map(np.flatnonzero, sides))
-        task = FoldTask(examples.for_model.data, self.config.recipe, rivals, fold)
-        done = run_adapting_fold(
-            replace(task, pooling=examples.for_model.pooling, base=examples.base)
-        )
+        pooling = examples.for_model.pooling
+        test_rows = np.flatnonzero(test[pooling.utterance])
+        train_rows = np.flatnonzero(np.isin(pooling.utterance, train))
+        fold = Fold(1, "", test=test_rows, train=train_rows)
+        rivals = adapting_contenders(examples.base)
+        data, recipe = examples.for_model.data, self.config.recipe
+        task = FoldTask(data, recipe, rivals, fold, pooling=pooling, base=examples.base)
+        done = run_adapting_fold(task)
         return [ua(truth[test], np.array(done.outcomes[name].predicted)) for name in rivals]
 
 
 def ua(truth: np.ndarray, labels: np.ndarray) -> float:
-    return 100 * np.mean([np.mean(labels[truth == own] == own) for own in np.unique(truth)])
+    return 100 * np.mean([np.mean(labels[truth == label] == label) for label in np.unique(truth)])
 
 
 def acted(corpora: dict[str, Corpus], women: dict[str, set[str]]) -> None:
@@ -124,7 +123,9 @@ def acted(corpora: dict[str, Corpus], women: dict[str, set[str]]) -> None:
         truth, random = corpus.truth, np.random.default_rng(0)
         labels, confidence, unfamiliar = corpus.predict(corpus.rows())
         shipped = corpus.predict(corpus.rows(), as_shipped=True)[0]
-        female = np.array([one.speaker in women[name] for one in corpus.examples.utterances])
+        female = np.array(
+            [utterance.speaker in women[name] for utterance in corpus.examples.utterances]
+        )
         columns.append(
             {
                 "UA": ua(truth, labels),
@@ -152,7 +153,9 @@ def adapting(corpora: dict[str, Corpus]) -> None:
     table_head("Clips of each emotion", "Adapted", "Unadapted", "From scratch")
     for count in LABELS:
         random = np.random.default_rng(0)
-        figures = [one.adapted(count, random) for one in corpora.values() for _ in range(DRAWS)]
+        figures = [
+            corpus.adapted(count, random) for corpus in corpora.values() for _ in range(DRAWS)
+        ]
         table_row(count, *(f"{figure:.1f}" for figure in np.mean(figures, axis=0)))
 
 
@@ -164,7 +167,7 @@ def ordinary(sets: dict[str, list[Path]]) -> None:
     def show(name: str, rows: list[ser.Prediction]) -> None:
         seconds = [row.speech_seconds for row in rows]
         shares = ([row.label == "neutral" for row in rows], [row.unfamiliar for row in rows])
-        table_row(name, *(f"{100 * np.average(one, weights=seconds):.0f}" for one in shares))
+        table_row(name, *(f"{100 * np.average(marks, weights=seconds):.0f}" for marks in shares))
 
     for name, files in sets.items():
         show(name, [row for file in files for row in model.timeline(file)])

@@ -11,13 +11,13 @@ from ser.config.render import inline, render
 from ser.learning.reducers import REDUCERS
 from ser.runtime import limits
 
-PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference.md"
 DEFAULT_HEADING = "The 408 features, Fisher selection, KLDDP and a linear SVM. Works offline."
 
 TEMPLATE = """\
 # Reference
 
-`scripts/write_reference.py` writes this page from the code.
+`scripts/release/write_reference.py` writes this page from the code.
 
 ## Commands
 

@@ -9,8 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import SER, empty_store, ser
-
+from scripts.common import SER, empty_store, ser
 from ser.commands.demo import write_demo_corpus
 
 KILLS = 20
@@ -38,9 +37,12 @@ def main() -> None:
             chance.choice([os.kill, os.killpg])(victim.pid, signal.SIGKILL)
             if victim.wait() == -signal.SIGKILL:
                 ser("run", corpus, "-o", out)
-                kills, same = kills + 1, same + (outputs(out) == expected)
+                kills += 1
+                if outputs(out) == expected:
+                    same += 1
         print(f"{same} of {kills} reruns gave all {len(expected)} files, byte for byte.")
-        sys.exit(same != kills)
+        if same != kills:
+            sys.exit(1)
 
 
 if __name__ == "__main__":

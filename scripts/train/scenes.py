@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detector.clips import UNSURE, Clip
-from detector.synthetic import Random, between
+from scripts.train.clips import UNSURE, Clip
+from scripts.train.synthetic import Random, between
 from ser.audio.detector import BANDS, DELAY, HORIZON, relative_levels
 
 FRAMES = 240
@@ -56,12 +56,12 @@ def scene(random: Random, bank: Bank) -> tuple[np.ndarray, np.ndarray]:
         brief = opening or random.random() < (0.25 if speaks else 0.1)
         most = random.integers(14, 45) if brief else FRAMES
         clip = draw(random, bank.speech if speaks else bank.sounds, most)
-        own = slice(at, at + len(clip.labels))
+        frames = slice(at, at + len(clip.labels))
         gain = decibels(random, -10, 4) if speaks else decibels(random, -15, 10)
-        power[own] += gain * clip.power[: FRAMES - at]
-        labels[own] = clip.labels[: FRAMES - at]
-        at = own.stop + (DELAY if opening else int(random.choice([0, between(random, 3, 70)])))
-        end = own.stop if opening else end
+        power[frames] += gain * clip.power[: FRAMES - at]
+        labels[frames] = clip.labels[: FRAMES - at]
+        at = frames.stop + (DELAY if opening else int(random.choice([0, between(random, 3, 70)])))
+        end = frames.stop if opening else end
 
     for groups, odds, loudest in ((bank.sounds, 0.35, -8), (bank.noise, 0.6, -8)):
         if random.random() < odds:

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 import soxr
-from common import SER, arguments, table_head, table_row
-from common import ser as command
 
 import ser
+from scripts.common import SER, arguments, table_head, table_row
+from scripts.common import ser as command
 from ser.audio import RATE
 from ser.audio.read import read
 from ser.corpora import find_audio

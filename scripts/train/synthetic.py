@@ -170,7 +170,8 @@ def noise(random: Random) -> np.ndarray:
         * wander(random, length, between(random, 0.5, 12))
     )
     hum = oscillator(random, np.full(length, random.choice([50, 60, 100, 120])))
-    return signal / signal.std() + (random.random() < 0.2) * hum
+    signal /= signal.std()
+    return signal + hum if random.random() < 0.2 else signal
 
 
 def music(random: Random, soundfont: Path, pieces: int = 40) -> list[np.ndarray]:
@@ -181,7 +182,9 @@ def music(random: Random, soundfont: Path, pieces: int = 40) -> list[np.ndarray]
         for channel in random.choice([0, 1, 2, 9], random.integers(1, 4), replace=False):
             # Not 52 to 54 or 85, which are recorded voices.
             program = random.choice(np.setdiff1d(np.arange(128), [52, 53, 54, 85]))
-            notes.append((start, bytes([0xC0 + channel, program * (channel != 9)])))
+            if channel == 9:  # the drums
+                program = 0
+            notes.append((start, bytes([0xC0 + channel, program])))
             time, degree, bends = start, random.integers(21, 42), random.random() < 0.4
             while (end := time + beat * random.choice([1, 1, 2, 4])) < start + 6:
                 degree = int(np.clip(degree + random.integers(-3, 4), 18, 48))
@@ -190,7 +193,8 @@ def music(random: Random, soundfont: Path, pieces: int = 40) -> list[np.ndarray]
                 notes.append(
                     (end - 0.3 * beat * random.random(), bytes([0x80 + channel, pitch, 0]))
                 )
-                curve = bends * 25 * wander(random, int((end - time) * RATE), 6)[:: RATE // 50]
+                depth = 25 if bends else 0
+                curve = depth * wander(random, int((end - time) * RATE), 6)[:: RATE // 50]
                 for step, bend in enumerate(np.clip(64 + curve, 0, 127).astype(int)):
                     notes.append((time + step / 50, bytes([0xE0 + channel, 0, bend])))
                 time = end

@@ -57,13 +57,13 @@ CHANGES: dict[str, Change] = {
 
 
 def write_changed(root: Path, rows: list[dict[str, str]], out: Path) -> dict[str, dict[str, Path]]:
-    """For each change, each file's changed copy."""
-    copies: dict[str, dict[str, Path]] = {name: {} for name in CHANGES}
+    """For each change, the path of each file's changed version."""
+    paths: dict[str, dict[str, Path]] = {name: {} for name in CHANGES}
     for file in (row["file"] for row in rows):
         signal = soundfile.read(root / file, always_2d=True)[0].mean(axis=1)
         for number, (name, change) in enumerate(CHANGES.items()):
             path = (out / str(number) / file).with_suffix(".mp3" if change is mp3 else ".wav")
             path.parent.mkdir(parents=True, exist_ok=True)
             change(path, signal, np.random.default_rng(zlib.crc32(file.encode())))
-            copies[name][file] = path
-    return copies
+            paths[name][file] = path
+    return paths

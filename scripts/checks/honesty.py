@@ -1,4 +1,4 @@
-"""Figures behind docs/honesty.md: false copies, the intervals' coverage, and rare emotions."""
+"""Figures behind docs/honesty.md: false duplicates, the intervals' coverage, and rare emotions."""
 
 import argparse
 import csv
@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import scipy.signal
-from common import table_head, table_row
 
 import ser
+from scripts.common import table_head, table_row
 from ser.audio.fingerprint import duplicate_pairs, fingerprint
 from ser.audio.read import read
 from ser.audio.speech import prepare
@@ -18,7 +18,7 @@ from ser.evaluation import metrics
 from ser.evaluation.significance import intervals
 
 
-def found_copies(folders: list[Path]) -> None:
+def found_duplicates(folders: list[Path]) -> None:
     """The waveforms' correlation is the independent check: two takes stay under about 0.35."""
     table_head("Corpus", "Recordings", "Pairs found", "Least correlation of a pair")
     for folder in folders:
@@ -47,8 +47,9 @@ def coverage() -> None:
             covered = []
             for _ in range(300):
                 who = random.permutation(len(y)) % 10
-                own = (recalls + random.uniform(-0.12, 0.12, (10, count)))[who, y]
-                said = (y + (random.random(len(y)) > own)) % count
+                chances = (recalls + random.uniform(-0.12, 0.12, (10, count)))[who, y]
+                wrong = random.random(len(y)) > chances
+                said = np.where(wrong, (y + 1) % count, y)
                 low, high = intervals(metrics.confusions(y, said, who, count), 1, random)["ua"]
                 covered.append(low <= 100 * recalls.mean() <= high)
             cells.append(f"{100 * np.mean(covered):.0f}%")
@@ -58,10 +59,10 @@ def coverage() -> None:
 def rare_emotions(cremad: Path) -> None:
     """All of CREMA-D's neutral clips, and enough of its anger and sadness to make a tenth."""
     usable, random = read_manifest(cremad).usable, np.random.default_rng(0)
-    chosen = [one for one in usable if one.label == "neutral"]
+    chosen = [utterance for utterance in usable if utterance.label == "neutral"]
     for label, count in (("anger", len(chosen) // 18), ("sadness", len(chosen) // 18)):
         chosen += random.choice(
-            [one for one in usable if one.label == label], count, False
+            [utterance for utterance in usable if utterance.label == label], count, False
         ).tolist()
     with tempfile.TemporaryDirectory() as work:
         with (labels := Path(work, "labels.csv")).open("w") as file:
@@ -70,20 +71,26 @@ def rare_emotions(cremad: Path) -> None:
         for prior in ("shares", "equal"):
             settings = {"evaluation.compare": [], "training.prior": prior}
             results = ser.evaluate(cremad, labels=labels, settings=settings)
-            for label, own in results.of_primary.detection.items():
+            for label, detection in results.of_primary.detection.items():
                 table_row(
-                    prior, label, own.said, f"{own.confidence or 0:.1f}", f"{own.right or 0:.1f}"
+                    prior,
+                    label,
+                    detection.said,
+                    f"{detection.confidence or 0:.1f}",
+                    f"{detection.right or 0:.1f}",
                 )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cremad", type=Path)
-    parser.add_argument("others", type=Path, nargs="*", help="more corpora to look for copies in")
+    parser.add_argument(
+        "others", type=Path, nargs="*", help="more corpora to look for duplicates in"
+    )
     given = parser.parse_args()
     rare_emotions(given.cremad)
     coverage()
-    found_copies([given.cremad, *given.others])
+    found_duplicates([given.cremad, *given.others])
 
 
 if __name__ == "__main__":

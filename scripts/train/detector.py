@@ -6,21 +6,23 @@ often. A tenth of the files are kept out, and the loss on them is printed.
 
 import argparse
 import dataclasses
+import math
 import os
 import pickle
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
-from common import ONE_THREAD
+from scripts.common import ONE_THREAD
 
 os.environ.update(ONE_THREAD)
 
 import numpy as np
 import torch
-from detector import clips, synthetic
-from detector.scenes import Bank, scene
 from torch import nn
 
+from scripts.train import clips, synthetic
+from scripts.train.scenes import Bank, scene
 from ser.audio.detector import BANDS, DILATIONS, WEIGHTS
 from ser.corpora import find_audio
 from ser.runtime.cores import usable_cores
@@ -80,17 +82,34 @@ def taps(x: torch.Tensor, dilation: int) -> torch.Tensor:
     return torch.cat([padded[:, n * dilation :][:, : x.shape[1]] for n in range(3)], dim=2)
 
 
-def make_clips(job: tuple) -> list[clips.Clip]:
-    _, _, seed, make, source, count, rooms = job
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """`count` clips to `make` from one source."""
+
+    kind: str
+    group: int
+    number: int  # of the source in its group
+    held_out: bool
+    make: Callable[..., list[clips.Clip]]
+    source: object
+    count: int
+    rooms: list[Path]
+
+    @property
+    def seed(self) -> tuple[int, int]:
+        return self.group, self.number
+
+
+def make_clips(job: Job) -> list[clips.Clip]:
     try:
-        return make(np.random.default_rng(seed), source, count, rooms)
+        return job.make(np.random.default_rng(job.seed), job.source, job.count, job.rooms)
     except AudioError as error:
-        print(f"Skipped {source}: {error}", flush=True)
+        print(f"Skipped {job.source}: {error}", flush=True)
         return []
 
 
 def make_banks(given: argparse.Namespace) -> list[Bank]:
-    """One to train on and one to check with."""
+    """Make two banks of clips: the first to train on, and the second to check with."""
     rooms, random = find_audio(given.rooms), np.random.default_rng(0)
     groups = [("speech", clips.speech_clips, find_audio(folder)) for folder in given.speech]
     groups += [("sounds", clips.sound_clips, find_audio(folder)) for folder in given.sounds]
@@ -102,22 +121,33 @@ def make_banks(given: argparse.Namespace) -> list[Bank]:
     ]
     jobs = []
     for group, (kind, make, sources) in enumerate(groups):
-        total = CLIPS_PER_GROUP[kind] // (3 if sources[0] is None else 1)
+        total = CLIPS_PER_GROUP[kind]
+        if sources[0] is None:  # synthetic speech
+            total //= 3
+        per_source = math.ceil(total / len(sources))
         for n in random.permutation(len(sources))[:total]:
             name = f"{getattr(sources[n], 'name', '')} {n}"
-            place = kind, group, zlib.crc32(name.encode()) % 10 == 0
-            jobs.append((place, n, (group, n), make, sources[n], -(-total // len(sources)), rooms))
-    made = {job[2]: own for job, own in Workers(usable_cores()).each(make_clips, jobs)}
-    banks: list[dict] = [{kind: {} for kind in CLIPS_PER_GROUP} for _ in range(2)]
-    for (kind, group, held_out), _, seed, *_ in jobs:
-        banks[held_out][kind].setdefault(group, []).extend(made[seed])
-    return [Bank(**{kind: list(own.values()) for kind, own in bank.items()}) for bank in banks]
+            held_out = zlib.crc32(name.encode()) % 10 == 0
+            jobs.append(Job(kind, group, n, held_out, make, sources[n], per_source, rooms))
+    made = {job.seed: found for job, found in Workers(usable_cores()).each(make_clips, jobs)}
+    return [
+        bank_of([job for job in jobs if not job.held_out], made),
+        bank_of([job for job in jobs if job.held_out], made),
+    ]
+
+
+def bank_of(jobs: list[Job], made: dict[tuple[int, int], list[clips.Clip]]) -> Bank:
+    """Gather these jobs' clips by kind and group."""
+    by_kind: dict[str, dict] = {kind: {} for kind in CLIPS_PER_GROUP}
+    for job in jobs:
+        by_kind[job.kind].setdefault(job.group, []).extend(made[job.seed])
+    return Bank(**{kind: list(groups.values()) for kind, groups in by_kind.items()})
 
 
 def loss_on(network: Network, random: np.random.Generator, bank: Bank, size: int) -> torch.Tensor:
     scenes = zip(*(scene(random, bank) for _ in range(size)), strict=True)
     x, y = (torch.from_numpy(np.stack(part)).float() for part in scenes)
-    weights = (y != clips.UNSURE) * torch.tensor([1, 0.3])
+    weights = torch.where(y == clips.UNSURE, 0, torch.tensor([1, 0.3]))
     return nn.functional.binary_cross_entropy_with_logits(
         network(x), 0.005 + 0.99 * y.relu(), weights
     )
@@ -132,7 +162,7 @@ def main() -> None:
         "--sounds", type=Path, nargs="+", required=True, help="folders of music and other sounds"
     )
     parser.add_argument("--rooms", type=Path, required=True, help="a folder of impulse responses")
-    parser.add_argument("--soundfont", type=Path, required=True, help="a General MIDI one")
+    parser.add_argument("--soundfont", type=Path, required=True, help="a General MIDI optimiser")
     parser.add_argument("--clips", type=Path, help="a file in which to keep the clips between runs")
     parser.add_argument("--steps", type=int, default=11_000)
     parser.add_argument("--out", type=Path, default=WEIGHTS)
@@ -145,7 +175,9 @@ def main() -> None:
         if given.clips:
             given.clips.write_bytes(pickle.dumps((training, held_out)))
 
-    held_out = dataclasses.replace(held_out, noise=training.noise)  # synthetic, and of one kind
+    held_out = dataclasses.replace(
+        held_out, noise=training.noise
+    )  # synthetic, and of optimiser kind
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     network, random = Network(), np.random.default_rng(0)
@@ -156,8 +188,10 @@ def main() -> None:
         torch.optim.AdamW(others, 0.005, weight_decay=0),
     )
     schedules = [
-        torch.optim.lr_scheduler.LambdaLR(one, lambda n: min((n + 1) / 100, 1 - n / given.steps))
-        for one in optimisers
+        torch.optim.lr_scheduler.LambdaLR(
+            optimiser, lambda n: min((n + 1) / 100, 1 - n / given.steps)
+        )
+        for optimiser in optimisers
     ]
     for step in range(1, given.steps + 1):
         network.zero_grad()

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import arguments, empty_store, ser, table_head, table_row, timed
+from scripts.common import arguments, empty_store, ser, table_head, table_row, timed
 
 EACH_FILE = """
 import sys, soundfile
@@ -48,8 +48,8 @@ def main() -> None:
         files = [*data.glob("emodb/wav/*.wav"), *data.glob("ravdess/*/*.flac")]
         (work / "files").write_text("\n".join(map(str, files)))
 
-        (work / "one").mkdir()
-        (work / "one" / files[0].name).symlink_to(files[0])
+        (work / "single").mkdir()
+        (work / "single" / files[0].name).symlink_to(files[0])
 
         def ours(cores: int, corpus: str = "both") -> float:
             with tempfile.TemporaryDirectory() as out:
@@ -58,18 +58,17 @@ def main() -> None:
                 return ser("extract", *source, "-o", out, "-j", cores, cores=cores).seconds
 
         ours(1)  # compiles, and brings the files into the page cache
-        one, two = map(
-            statistics.median, zip(*((ours(1), ours(2)) for _ in range(ROUNDS)), strict=True)
-        )
+        rounds = [(ours(1), ours(2)) for _ in range(ROUNDS)]
+        serial, parallel = map(statistics.median, zip(*rounds, strict=True))
         table_head(f"{len(files):,} files", "Seconds", "Times ser's on one core")
-        table_row("`ser extract -j 1`", f"{one:.2f}", "1")
-        table_row("`ser extract -j 2`", f"{two:.2f}", f"1 / {one / two:.2f}")
-        start = statistics.median(ours(1, "one") for _ in range(ROUNDS))
-        table_row("start-up: `ser extract` of one file", f"{start:.2f}", f"{start / one:.2f}")
+        table_row("`ser extract -j 1`", f"{serial:.2f}", "1")
+        table_row("`ser extract -j 2`", f"{parallel:.2f}", f"1 / {serial / parallel:.2f}")
+        start = statistics.median(ours(1, "single") for _ in range(ROUNDS))
+        table_row("start-up: `ser extract` of one file", f"{start:.2f}", f"{start / serial:.2f}")
         for name, (setup, each) in PEERS.items():
             program = EACH_FILE.format(setup=setup, work=each)
             seconds = timed(sys.executable, "-c", program, work / "files", cores=1).seconds
-            table_row(name, f"{seconds:.2f}", f"{seconds / one:.2f}")
+            table_row(name, f"{seconds:.2f}", f"{seconds / serial:.2f}")
 
 
 if __name__ == "__main__":

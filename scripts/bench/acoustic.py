@@ -13,7 +13,16 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from common import ONE_THREAD, arguments, corpora, empty_store, ser, table_head, table_row, timed
+from scripts.common import (
+    ONE_THREAD,
+    arguments,
+    corpora,
+    empty_store,
+    ser,
+    table_head,
+    table_row,
+    timed,
+)
 
 os.environ.update(ONE_THREAD)
 
@@ -56,10 +65,10 @@ def loudest_second(signal: np.ndarray) -> np.ndarray:
 
 
 def accuracy(sources: dict[str, list[str]], work: Path, *, short: bool) -> None:
-    """ComParE's best of ten is picked on the test folds, which flatters it."""
+    """Print the table of UA. ComParE is flattered: its best of ten is picked on the test folds."""
     rows: dict[str, list[float]] = defaultdict(list)
     for corpus, (folder, *options) in sources.items():
-        place = work / f"{corpus}{'-loudest' * short}"
+        place = work / (f"{corpus}-loudest" if short else corpus)
         audio = changed(Path(folder), place / "audio", loudest_second) if short else Path(folder)
         trimmed = changed(audio, place / "trimmed" / audio.name, prepare)
         runs = {
@@ -75,8 +84,8 @@ def accuracy(sources: dict[str, list[str]], work: Path, *, short: bool) -> None:
             rows[name].append(scores[-1][0])
         rows["ComParE, the best of ten"].append(np.max(scores[1:]))
     table_head("UA, loudest second" if short else "UA, whole clips", *sources, "Mean")
-    for name, own in rows.items():
-        table_row(name, *(f"{ua:.1f}" for ua in (*own, statistics.fmean(own))))
+    for name, by_corpus in rows.items():
+        table_row(name, *(f"{ua:.1f}" for ua in (*by_corpus, statistics.fmean(by_corpus))))
 
 
 def speed(folder: Path) -> None:

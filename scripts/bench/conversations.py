@@ -9,7 +9,7 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from common import ONE_THREAD, arguments, table_head, table_row
+from scripts.common import ONE_THREAD, arguments, table_head, table_row
 
 os.environ.update(ONE_THREAD)
 
@@ -68,26 +68,25 @@ def covering(rows: list[ser.Prediction], start: float, end: float) -> str | None
 
 def measure(task: tuple[Path, Path, int]) -> dict[str, list[bool]]:
     data, model_file, fold = task
-    model, random, scores = (
-        ser.load_model(model_file),
-        np.random.default_rng(fold),
-        defaultdict(list),
-    )
-    utterances = [held_out(data, fold)[n] for n in random.permutation(len(held_out(data, fold)))]
-    clips = [read(one.path) for one in utterances]
-    voices = [(voice := read(path)) / voice.std() for path in find_audio(data / "read-speech")]
+    model = ser.load_model(model_file)
+    random = np.random.default_rng(fold)
+    scores = defaultdict(list)
+    in_order = held_out(data, fold)
+    utterances = [in_order[n] for n in random.permutation(len(in_order))]
+    clips = [read(utterance.path) for utterance in utterances]
+    voices = [voice / voice.std() for voice in map(read, find_audio(data / "read-speech"))]
     rooms = [read(path) for path in find_audio(data / "rooms")]
 
     def label(signal: np.ndarray) -> str:
         return covering(model.timeline(signal, RATE), 0, np.inf)
 
     for clip in clips:
-        own = label(clip)
-        scores["repeated"].append(label(repeated(clip)) == own)
-        scores["padded"].append(label(padded(clip, random)) == own)
+        as_recorded = label(clip)
+        scores["repeated"].append(label(repeated(clip)) == as_recorded)
+        scores["padded"].append(label(padded(clip, random)) == as_recorded)
     for first in range(0, len(clips), 18):  # a conversation, and a room, for every 18 clips
         clean, spans = conversation(clips[first : first + 18], random)
-        truth = [one.label for one in utterances[first : first + 18]]
+        truth = [utterance.label for utterance in utterances[first : first + 18]]
         settings = {
             "as recorded": clean,
             "babble at 15 dB": with_babble(clean, voices, random),
@@ -95,10 +94,11 @@ def measure(task: tuple[Path, Path, int]) -> dict[str, list[bool]]:
         }
         with tempfile.TemporaryDirectory() as folder:
             lines = (
-                f"SPEAKER a 1 {a:.3f} {b - a:.3f} <NA> <NA> {one.speaker} <NA> <NA>\n"
-                for (a, b), one in zip(spans, utterances[first:], strict=False)
+                f"SPEAKER a 1 {a:.3f} {b - a:.3f} <NA> <NA> {utterance.speaker} <NA> <NA>\n"
+                for (a, b), utterance in zip(spans, utterances[first:], strict=False)
             )
-            (rttm := Path(folder, "a.rttm")).write_text("".join(lines))
+            rttm = Path(folder, "a.rttm")
+            rttm.write_text("".join(lines))
             for name, signal in settings.items():
                 plain, given = (model.timeline(signal, RATE, turns=turns) for turns in (None, rttm))
                 for (start, end), right in zip(spans, truth, strict=True):
@@ -111,8 +111,8 @@ def measure(task: tuple[Path, Path, int]) -> dict[str, list[bool]]:
 
 def held_out(data: Path, fold: int) -> list:
     utterances = read_manifest(data / "emodb" / "wav").utterances
-    speakers = sorted({one.speaker for one in utterances})[fold::FOLDS]
-    return [one for one in utterances if one.speaker in speakers]
+    speakers = sorted({utterance.speaker for utterance in utterances})[fold::FOLDS]
+    return [utterance for utterance in utterances if utterance.speaker in speakers]
 
 
 def main() -> None:
@@ -123,7 +123,9 @@ def main() -> None:
     for preset in given.presets:
         tasks, scores = [], defaultdict(list)
         for fold in range(FOLDS):
-            settings = {"corpus.exclude": [one.file for one in held_out(given.data, fold)]}
+            settings = {
+                "corpus.exclude": [utterance.file for utterance in held_out(given.data, fold)]
+            }
             out = given.work / f"{preset}-{fold}"
             ser.train(
                 given.data / "emodb" / "wav",
@@ -133,8 +135,8 @@ def main() -> None:
                 jobs=usable_cores(),
             )
             tasks.append((given.data, out / "model.ser", fold))
-        for _, own in Workers(usable_cores()).each(measure, tasks):
-            for name, values in own.items():
+        for _, of_fold in Workers(usable_cores()).each(measure, tasks):
+            for name, values in of_fold.items():
                 scores[name] += values
         columns[f"`{preset}`"] = scores
     table_head("% of clips", *columns)
@@ -144,7 +146,7 @@ def main() -> None:
             if isinstance(name, str)
             else "right: {}, {}".format(*name)
         )
-        table_row(title, *(f"{100 * np.mean(own[name]):.1f}" for own in columns.values()))
+        table_row(title, *(f"{100 * np.mean(column[name]):.1f}" for column in columns.values()))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 # Install the lowest versions that pyproject.toml admits, in a temporary folder, and use them.
 # It needs uv, and Python 3.11, for which those versions have wheels.
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
+root=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"

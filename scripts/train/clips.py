@@ -10,8 +10,8 @@ import scipy.ndimage
 import scipy.signal
 import soxr
 
-from detector import synthetic
-from detector.synthetic import Random, between
+from scripts.train import synthetic
+from scripts.train.synthetic import Random, between
 from ser.audio import HOP, RATE
 from ser.audio.decode import open_sound
 from ser.audio.degrade import telephone
@@ -102,7 +102,8 @@ def sound_clips(random: Random, path: Path, count: int, rooms: list[Path]) -> li
     for _ in range(count):
         signal = whole[random.integers(max(1, len(whole) - 6 * RATE)) :][: 6 * RATE]
         signal = at_random_speed(random, signal, 0.55, 1.6)[: 5 * RATE]
-        signal = signal[:: -1 if random.random() < 0.15 else 1]
+        if random.random() < 0.15:
+            signal = signal[::-1]
         clips.append(clip_of(transmitted(random, np.pad(signal, (0, STEP)), rooms)))
     return clips
 

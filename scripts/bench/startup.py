@@ -3,7 +3,7 @@
 import sys
 import tempfile
 
-from common import SER, Finished, arguments, ser, table_head, table_row, timed
+from scripts.common import SER, Finished, arguments, ser, table_head, table_row, timed
 
 
 def median(*command: object) -> Finished:

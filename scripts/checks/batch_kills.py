@@ -7,8 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import SER, ser
-
+from scripts.common import SER, ser
 from ser.commands.demo import write_demo_corpus
 
 FILES, KILLS = 10_000, 20
@@ -48,7 +47,8 @@ def main() -> None:
         print(
             f"After {kills} kills, {verdict} bytes as the {rows:,} rows that took {seconds:.0f} s."
         )
-        sys.exit(found != expected)
+        if found != expected:
+            sys.exit(1)
 
 
 if __name__ == "__main__":

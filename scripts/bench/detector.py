@@ -6,11 +6,12 @@ DATA holds a folder for each set, under `sounds/` (not speech) and `speech/`, an
 
 import argparse
 import itertools
+import math
 import os
 import time
 from pathlib import Path
 
-from common import ONE_THREAD, table_head, table_row
+from scripts.common import ONE_THREAD, table_head, table_row
 
 os.environ.update(ONE_THREAD)
 
@@ -27,20 +28,20 @@ from ser.audio.segment import Segmenter
 from ser.corpora import find_audio
 from ser.runtime.errors import AudioError
 
-MOST_CLIPS, EXCERPT = 600, 5 * RATE
+MAX_CLIPS, EXCERPT_SAMPLES = 600, 5 * RATE
 SILERO = load_silero_vad(sequence=True)  # its fastest form
 
 
 def ours(signal: np.ndarray) -> list[tuple[float, float]]:
     segmenter = Segmenter(Lengths())
     pieces = segmenter.push(signal[:, None]) + segmenter.flush()
-    return [(one.start, one.end) for one in pieces if one.speech is not None]
+    return [(piece.start, piece.end) for piece in pieces if piece.speech is not None]
 
 
 def silero(signal: np.ndarray) -> list[tuple[float, float]]:
     """With its default settings."""
     found = get_speech_timestamps_sequence(signal, SILERO)
-    return [(one["start"] / RATE, one["end"] / RATE) for one in found]
+    return [(span["start"] / RATE, span["end"] / RATE) for span in found]
 
 
 DETECTORS = (ours, silero)
@@ -53,18 +54,20 @@ def opening(path: Path, blocks: int = 8) -> np.ndarray:
 
 
 def clips(folder: Path) -> list[np.ndarray]:
-    """At most `MOST_CLIPS`, evenly spaced. What lasts over 20 s gives clips of 5 s."""
+    """At most `MAX_CLIPS`, evenly spaced. What lasts over 20 s gives clips of 5 s."""
     files, found = find_audio(folder), []
-    for path in files[:: -(-len(files) // MOST_CLIPS)]:
+    for path in files[:: math.ceil(len(files) / MAX_CLIPS)]:
         try:
             signal = opening(path, 8 if len(files) < 20 else 3)
         except AudioError:
             continue
-        starts = range(0, len(signal) - EXCERPT, EXCERPT)
+        starts = range(0, len(signal) - EXCERPT_SAMPLES, EXCERPT_SAMPLES)
         found += (
-            [signal[at : at + EXCERPT] for at in starts] if len(signal) > 4 * EXCERPT else [signal]
+            [signal[at : at + EXCERPT_SAMPLES] for at in starts]
+            if len(signal) > 4 * EXCERPT_SAMPLES
+            else [signal]
         )
-    return found[:: -(-len(found) // MOST_CLIPS)]
+    return found[:: math.ceil(len(found) / MAX_CLIPS)]
 
 
 def loudest(signal: np.ndarray, length: int = 6 * RATE // 10) -> np.ndarray:
@@ -87,7 +90,9 @@ def mask(spans: list[tuple[float, float]], seconds: float, bridged: float = 0.5)
 
 
 def conversations(folder: Path) -> None:
-    turns = {name: own for path in folder.rglob("*.rttm") for name, own in read_rttm(path).items()}
+    turns = {}
+    for path in folder.rglob("*.rttm"):
+        turns |= read_rttm(path)
     signals = {path.stem: opening(path) for path in find_audio(folder) if path.stem in turns}
     spans = {name: [(turn.start, turn.end) for turn in turns[name]] for name in signals}
     truth = np.concatenate([mask(spans[name], len(x) / RATE, 0) for name, x in signals.items()])

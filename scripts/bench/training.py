@@ -10,7 +10,8 @@ import sys
 import time
 
 import numpy as np
-from common import table_head, table_row, timed
+
+from scripts.common import table_head, table_row, timed
 
 SIZES = (1_000, 10_000, 100_000)
 CLASSES, COLUMNS, HELD_OUT = 7, 408, 2_000
@@ -41,9 +42,10 @@ def fit_and_test(who: str, count: int) -> None:
         named = tuple({"prosodic": X} for X in views)
         data = Dataset(config.extractors, named, task, y, {"speaker": speakers}, rows)
         trainer = Trainer(data, rows[HELD_OUT:], config.recipe)
-        model, _ = trainer.fit(), trainer.fit_novelty()
-        X = model.frontend({"prosodic": views[0][:HELD_OUT]})
-        predicted = model.probabilities(X).argmax(axis=1)
+        model = trainer.fit()
+        trainer.fit_novelty()
+        X = trainer.frontend({"prosodic": views[0][:HELD_OUT]})
+        predicted = model.outputs(X).argmax(axis=1)
     else:
         from sklearn.kernel_approximation import Nystroem
         from sklearn.linear_model import SGDClassifier
@@ -63,7 +65,7 @@ def main() -> None:
     for count in SIZES:
         cells, times = [], []
         for who in ("ser", "peer"):
-            done = timed(sys.executable, __file__, who, count, cores=2)
+            done = timed(sys.executable, "-m", __spec__.name, who, count, cores=2)
             seconds, accuracy = json.loads(done.output)
             cells += [f"{seconds:.1f}", f"{done.megabytes:,.0f}", f"{accuracy:.1f}"]
             times.append(seconds)
@@ -71,4 +73,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    fit_and_test(sys.argv[1], int(sys.argv[2])) if sys.argv[1:] else main()
+    if sys.argv[1:]:
+        fit_and_test(sys.argv[1], int(sys.argv[2]))
+    else:
+        main()

@@ -13,11 +13,10 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from common import ser
-
+from scripts.common import ser
 from ser import __version__, load_model
 
-RELEASED = Path(__file__).parents[1].resolve() / "tests" / "released"
+RELEASED = Path(__file__).parents[2].resolve() / "tests" / "released"
 PLACE = RELEASED / __version__
 
 MODELS = {

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import soxr
-from common import arguments, ser, table_head, table_row, timed
 
+from scripts.common import arguments, ser, table_head, table_row, timed
 from ser.corpora import read_manifest
 
 RATE, STEREO_RATE = 16_000, 44_100

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from common import arguments, empty_store, ser, table_head, table_row, timed
+
+from scripts.common import arguments, empty_store, ser, table_head, table_row, timed
 
 RATE, SIZES = 16_000, (144, 1_440)
 EACH_FILE = """
@@ -29,18 +30,19 @@ def write_inputs(files: list[Path]) -> None:
     with soundfile.SoundFile("long.wav", "w", RATE, 1) as long:
         for path in files:
             Path("clips", path.name).symlink_to(path)
-            long.write(samples := np.mean(soundfile.read(path, always_2d=True)[0], axis=1))
+            samples = np.mean(soundfile.read(path, always_2d=True)[0], axis=1)
+            long.write(samples)
             start, now = now, now + len(samples) / RATE
             rows.append(f"long.wav,{start},{now},emotion{path.name[7]},{path.stem[-2:]}")
     Path("long").mkdir()
     Path("long.wav").rename("long/long.wav")
     Path("rows.csv").write_text("\n".join(rows))
-    answers = (
-        f"{path.name},{rater},{'abcdefgh'[level := (int(path.name[7]) + rater // 3) % 8]},{level}"
-        for path in files
-        for rater in range(4)
-    )
-    Path("raters.csv").write_text("\n".join(["file,rater,label,arousal", *answers]))
+    answers = ["file,rater,label,arousal"]
+    for path in files:
+        for rater in range(4):
+            level = (int(path.name[7]) + rater // 3) % 8  # the fourth rater disagrees
+            answers.append(f"{path.name},{rater},{'abcdefgh'[level]},{level}")
+    Path("raters.csv").write_text("\n".join(answers))
 
 
 def timings() -> Iterator[tuple[str, float]]:

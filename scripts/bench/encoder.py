@@ -1,4 +1,4 @@
-"""Time the encoder features beside 0.1.0, transformers and CTranslate2, each on one core.
+"""Time the encoder features beside transformers and CTranslate2, each on one core.
 
 All get every tenth recording of EMO-DB and RAVDESS, decoded. The peers get ser's shortcuts: the
 trimmed speech at its own length, and no layer past the last one that is used. CTranslate2 returns
@@ -12,7 +12,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import arguments, released, table_head, table_row, timed
+
+from scripts.common import arguments, table_head, table_row, timed
 
 RATE, ROUNDS = 16_000, 2
 PEERS = ("transformers, float32", "transformers, bfloat16", "CTranslate2, int8")
@@ -42,14 +43,18 @@ def through_transformers(job: dict, precision: str):
     from torch.nn.functional import gelu, layer_norm
 
     model, log_mel = truncated(job)
-    encoder = model.model.encoder.to(kind := getattr(torch, precision))
+    kind = getattr(torch, precision)
+    encoder = model.model.encoder.to(kind)
 
     @torch.inference_mode()
     def pooled(signal):
         x = torch.from_numpy(log_mel(signal)).to(kind)
         x = gelu(encoder.conv2(gelu(encoder.conv1(x)))).transpose(1, 2)
         x = x + encoder.embed_positions.weight[: x.shape[1]]
-        states = [x := layer(x, None) for layer in encoder.layers]
+        states = []
+        for layer in encoder.layers:
+            x = layer(x, None)
+            states.append(x)
         return [layer_norm(states[n - 1], x.shape[-1:]).mean(dim=1) for n in job["layers"]]
 
     return pooled
@@ -78,7 +83,7 @@ def through_ctranslate2(job: dict, precision: str):
 
 
 def measure(who: str, job: dict) -> None:
-    """In a process of its own. Prints milliseconds a file."""
+    """Print the milliseconds a file that ser or one of `PEERS` takes."""
     name, _, precision = who.partition(", ")
     peer = {"transformers": through_transformers, "CTranslate2": through_ctranslate2}.get(name)
     compute = peer(job, precision) if peer else through_ser(job)
@@ -91,6 +96,12 @@ def measure(who: str, job: dict) -> None:
     print(1000 * (time.perf_counter() - start) / len(signals))
 
 
+def milliseconds(who: str, job: dict) -> float:
+    """Run `measure` in a process of its own, on one core."""
+    command = sys.executable, "-m", __spec__.name, "--measure", who, json.dumps(job)
+    return float(timed(*command, cores=1).output)
+
+
 def main() -> None:
     from ser.audio.read import read
     from ser.audio.speech import prepare
@@ -99,34 +110,26 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--presets", nargs="+", default=["whisper-base", "whisper-small"])
     given = parser.parse_args()
-    patterns = "emodb/wav/*.wav", "ravdess/*/*.flac"
-    signals = [read(path) for one in patterns for path in sorted(given.data.glob(one))[::10]]
-    table_head("Preset", "ser, ms a file", "0.1.0", *PEERS)
-    with tempfile.TemporaryDirectory() as folder, released() as old:
+    signals = []
+    for pattern in ("emodb/wav/*.wav", "ravdess/*/*.flac"):
+        signals += [read(path) for path in sorted(given.data.glob(pattern))[::10]]
+    table_head("Preset", "ser, ms a file", *PEERS)
+    with tempfile.TemporaryDirectory() as folder:
         files = {name: str(Path(folder, f"{name}.npz")) for name in ("recordings", "speech")}
         np.savez(files["recordings"], *signals)
         for preset in given.presets:
-            (own,) = validate(read_values(preset)).extractors
-            np.savez(
-                files["speech"], *(np.pad(prepare(x), int(own.silence * RATE)) for x in signals)
-            )
-            job = json.dumps(
-                files | {"preset": preset, "encoder": own.encoder, "layers": own.layers}
-            )
-            runs = {"ser": None, "0.1.0": old} | dict.fromkeys(PEERS)
-            rounds = [
-                [
-                    float(
-                        timed(sys.executable, __file__, "--one", who, job, cores=1, env=env).output
-                    )
-                    for who, env in runs.items()
-                ]
-                for _ in range(ROUNDS)
-            ]
+            (whisper,) = validate(read_values(preset)).extractors
+            margin = int(whisper.silence * RATE)
+            np.savez(files["speech"], *(np.pad(prepare(signal), margin) for signal in signals))
+            job = files | {"preset": preset, "encoder": whisper.encoder, "layers": whisper.layers}
+            rounds = [[milliseconds(who, job) for who in ("ser", *PEERS)] for _ in range(ROUNDS)]
             ours, *others = np.min(rounds, axis=0)
             cells = (f"{other:.1f} ({other / ours:.1f}x)" for other in others)
             table_row(f"`{preset}`", f"{ours:.1f}", *cells)
 
 
 if __name__ == "__main__":
-    measure(sys.argv[2], json.loads(sys.argv[3])) if sys.argv[1:2] == ["--one"] else main()
+    if sys.argv[1:2] == ["--measure"]:
+        measure(sys.argv[2], json.loads(sys.argv[3]))
+    else:
+        main()

@@ -8,13 +8,14 @@ import json
 import os
 from pathlib import Path
 
-from common import ONE_THREAD, arguments, corpora, ser, table_head, table_row
+from scripts.common import ONE_THREAD, arguments, corpora, ser, table_head, table_row
 
 os.environ.update(ONE_THREAD)
 
 import numpy as np
-from changes import CHANGES, write_changed
 from sklearn.metrics import recall_score
+
+from scripts.bench.changes import CHANGES, write_changed
 
 PRESETS = ("default", "fusion", "acoustic", "whisper-base", "whisper-small", "whisper-large")
 VARIANTS = {
@@ -88,7 +89,7 @@ class Study:
                 table_row(protocol, name, len(rates["labels"]), figure)
 
     def robustness(self) -> None:
-        """Each fold's model, from `ser train`, on changed copies of its held-out speakers."""
+        """Each fold's model, from `ser train`, on changed versions of its held-out speakers."""
         columns = {}
         for corpus in self.corpora:
             rows = self.folds(corpus)

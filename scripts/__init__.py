@@ -1,0 +1,1 @@
+"""Tools for working on ser. Run each from the clone, as in `python -m scripts.bench.encoder`."""

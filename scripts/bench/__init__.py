@@ -1,0 +1,1 @@
+"""Benchmarks of speed and accuracy. Each prints tables of the manual."""

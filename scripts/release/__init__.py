@@ -1,0 +1,1 @@
+"""Chores that write generated files into the repository."""

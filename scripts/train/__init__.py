@@ -1,0 +1,1 @@
+"""Training for the weights that ship with ser."""
