@@ -9,12 +9,14 @@ from ser.audio.decode import open_sound
 from ser.audio.sound import sound_from_array
 from ser.inference.recordings import Recording, expand
 from ser.runtime.arrays import Array
-from ser.runtime.errors import SerError
+from ser.runtime.errors import AudioError, SerError
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Audio: TypeAlias = StrPath | bytes | BinaryIO | Array
 
-_NAMELESS = Path("the audio")
+# What stands for a path in rows and messages.
+_CONTENT = Path("the file's content")
+SAMPLES = Path("the audio")
 
 
 def recording_of(audio: Audio, rate: int | None) -> Recording:
@@ -22,16 +24,21 @@ def recording_of(audio: Audio, rate: int | None) -> Recording:
     if isinstance(audio, str | os.PathLike):
         path, source = Path(audio), cast(Path | bytes, Path(audio))
     elif isinstance(audio, bytes | bytearray | memoryview):
-        path, source = _NAMELESS, bytes(audio)
+        path, source = _CONTENT, bytes(audio)
     elif hasattr(audio, "read"):
-        path, source = _NAMELESS, bytes(audio.read())
+        path, source = _CONTENT, bytes(audio.read())
     elif rate is None:
         raise SerError("Samples need their rate, such as rate=16000.")
     else:
-        return Recording(_NAMELESS, lambda: nullcontext(sound_from_array(audio, rate)))
+        return Recording(SAMPLES, lambda: nullcontext(sound_from_array(audio, rate)))
     if rate is not None:
         raise SerError("A file states its own rate. Give `rate` only with an array.")
     return Recording(path, lambda: open_sound(source))
+
+
+def failure(path: Path, cause: object) -> AudioError:
+    """The error for a recording that cannot be used. It names any file."""
+    return AudioError(str(cause) if path == SAMPLES else f"{path}: {cause}")
 
 
 def recordings_in(audio: Audio | list[Audio], rate: int | None) -> list[Recording]:

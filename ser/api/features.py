@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ser.api.audio import Audio, recording_of
+from ser.api.audio import Audio, failure, recording_of
 from ser.audio.read import utterance
 from ser.audio.speech import prepare
 from ser.config.load import read_values, validate
@@ -37,7 +37,7 @@ def extract_features(
             with recording.open() as sound:
                 speech = prepare(utterance(sound))
         except AudioError as error:
-            raise AudioError(f"{recording.path}: {error}") from error
+            raise failure(recording.path, error) from error
         values = [extractor.summary(extractor.extract([speech])[0]) for extractor in extractors]
     return np.concatenate(values, dtype=np.float32)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from ser.api.audio import Audio, StrPath, recording_of, recordings_in
+from ser.api.audio import Audio, StrPath, failure, recording_of, recordings_in
 from ser.api.stream import Stream
 from ser.audio.live import RawFormat
 from ser.audio.segment import PAUSE_SECONDS
@@ -25,7 +25,7 @@ from ser.pipeline.file import GENERAL, load_recogniser, to_bytes
 from ser.pipeline.prediction import Prediction
 from ser.pipeline.recogniser import Recogniser
 from ser.runtime.atomic import write_atomically
-from ser.runtime.errors import AudioError, SerError
+from ser.runtime.errors import SerError
 from ser.runtime.workers import Workers
 
 # An RTTM file, or each turn's start, end and speaker, and its channel if channels are taken apart.
@@ -220,5 +220,5 @@ def _turns_of(recording: Recording, turns: Turns) -> Sequence[Turn] | None:
 
 def _read_to_its_end(timeline: Timeline) -> Timeline:
     if timeline.error:
-        raise AudioError(f"{timeline.path}: {timeline.error}")
+        raise failure(timeline.path, timeline.error)
     return timeline

@@ -65,7 +65,7 @@ def test_only_and_prior_restate_the_probabilities_by_bayes_rule(model, scratch):
         (("--prior", "anger=0.1,angry=0.2"), "anger twice"),
         (("--only", "anger,neutral", "--prior", "sadness=0.1"), "'sadness' is not among"),
         (("--baseline", "a.wav"), "and needs 5"),
-        (("--baseline", "gone"), "--baseline gone"),
+        (("--baseline", "gone"), "The baseline gone: unreadable"),
     ],
 )
 def test_a_bad_adjustment_names_its_cause(model, scratch, options, cause):

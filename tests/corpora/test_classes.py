@@ -41,7 +41,7 @@ def test_classes_that_only_look_odd_are_kept(read_rows, classes):
 
 def test_settings_say_what_is_a_class(read_rows):
     cells = ["sad", "unknown", "unsure"]
-    assert labels(read_rows("label", cells, missing=["Skip"])) == ["sad"]
+    assert labels(read_rows("label", cells, missing=["Unsure"])) == ["sad"]
     assert labels(read_rows("label", cells, keep=["sad", "unknown"])) == ["sad", "unknown"]
     assert labels(read_rows("label", cells, drop=["unknown"])) == ["sad", "unsure"]
 
