@@ -93,7 +93,7 @@ reduce:
   # Regularisation, in mean eigenvalues.
   ridge: [0.1, 0.3, 1.0, 3.0]
   # The kernel's rho^2, in total feature variances.
-  width: [2.0, 8.0]
+  width: [2.0, 8.0, 32.0]
   # Nearest neighbours joined in a graph.
   neighbours: [10]
   # Their weights: binary (0 or 1) or heat.

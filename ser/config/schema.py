@@ -163,7 +163,9 @@ class ReduceSettings(Section):
     )
     tau: Some[Weight] = _setting((0.001, 0.003, 0.01), "The weight of LDDP's neighbour graph.")
     ridge: Some[Weight] = _setting((0.1, 0.3, 1.0, 3.0), "Regularisation, in mean eigenvalues.")
-    width: Some[Positive] = _setting((2.0, 8.0), "The kernel's rho^2, in total feature variances.")
+    width: Some[Positive] = _setting(
+        (2.0, 8.0, 32.0), "The kernel's rho^2, in total feature variances."
+    )
     neighbours: Some[Count] = _setting((10,), "Nearest neighbours joined in a graph.")
     graph: Some[Annotated[str, one_of(["binary", "heat"])]] = _setting(
         ("binary",), "Their weights: binary (0 or 1) or heat."

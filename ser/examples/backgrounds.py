@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ser.audio.lengths import Lengths
 from ser.config.schema import ORDINARY
 from ser.corpora import Manifest, Utterance
 from ser.corpora.left_out import report_left_out
 from ser.examples.cutting import Cutting, in_pieces
 from ser.examples.duplicates import sketches_of
-from ser.pipeline.dataset import View
+from ser.pipeline.dataset import View, select
 from ser.runtime.arrays import Rows
 from ser.runtime.errors import SerError, some_of
 from ser.store.extraction import Extraction
@@ -45,6 +47,7 @@ class Backgrounds:
         return pieces.values, *self.extraction.degraded(pieces.utterances, degradations)
 
     def _extracted(self, name: str, extraction: Extraction) -> tuple[list[Utterance], View]:
+        """A background's utterances and their values, in an order that no name decides."""
         manifest, values = extraction.originals(self.manifests[name])
         report_left_out(manifest)
         if not (usable := manifest.usable):
@@ -54,7 +57,8 @@ class Backgrounds:
                 f"The background {manifest.root} shares recordings with the corpus "
                 f"({some_of(shared, 3)}), so it would have heard the test folds. Use others."
             )
-        return usable, values
+        order = np.argsort([utterance.sample_digest or 0 for utterance in usable], kind="stable")
+        return [usable[row] for row in order], select(values, order)
 
     def _in_the_corpus(self, utterances: Sequence[Utterance]) -> list[str]:
         """The files of those that are the corpus's own recordings, or duplicates of them."""

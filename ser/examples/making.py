@@ -70,6 +70,8 @@ def make_examples(
     groups = groups_of(utterances)
     groups["source"] = sources(utterances, usable.duplicates)
     groups["channel"] = np.array([utterance.channel or 0 for utterance in utterances])
+    if not manifest.has_audio:
+        groups["order"] = _order_of_imported(utterances)
     if "split" in groups and not config.honours_split:
         del groups["split"]
         notes.append("The corpus's own split is not used: the evaluation settings ask for folds.")
@@ -108,6 +110,12 @@ def make_examples(
     if config.recipe.landmarks and examples.for_model.data.size <= config.recipe.exact_rows:
         log.warning("training.landmarks has no effect within training.exact_rows.")
     return examples
+
+
+def _order_of_imported(utterances: Sequence[Utterance]) -> Array:
+    """A number to sort each by, without audio. Unlike a digest, rounding hardly changes it."""
+    rows = (np.frombuffer(utterance.imported or b"", np.float32) for utterance in utterances)
+    return np.array([np.nansum(row * np.cos(np.arange(len(row)))) for row in rows])
 
 
 def _task(targets: Targets, config: Config, *, adapting: bool) -> tuple[Task, Array]:

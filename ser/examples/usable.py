@@ -93,9 +93,12 @@ def _in_one_home(
     def side(row: int) -> int:
         return _TEST_FIRST.get(utterances[row].split or "", 0)
 
+    def precedence(row: int) -> tuple[object, ...]:  # so that names decide as little as they can
+        return side(row), utterances[row].sample_digest, str(utterances[row].truth)
+
     homes: dict[int, object] = {}
     kept, misfiled = [], []
-    for row in sorted(rows, key=side):
+    for row in sorted(rows, key=precedence):
         utterance = utterances[row]
         home = utterance.speaker, utterance.fold, utterance.corpus, side(row)
         if homes.setdefault(groups[row], home) == home:

@@ -8,7 +8,7 @@ class SvmEffort(Enum):
     """How closely an SVM is solved."""
 
     EXACT = auto()  # to a fine tolerance, by libsvm where coordinate descent does not get there
-    STOP_EARLY = auto()  # the same, but to a rough tolerance unless the rows are few
+    SHARED_KERNEL = auto()  # the same, but an RBF SVM works in the coordinates that reducers use
     LINEAR_TIME = auto()  # by coordinate descent alone, to a rough tolerance, converged or not
 
 
@@ -20,7 +20,7 @@ class Approximation:
       all of them. See `coordinates`.
     - `few_coordinates`: the fit works in the few coordinates that hold the reducers' leading
       solutions, and not in one for each row or feature. See `compression`.
-    - `svm`: how soon the SVM's solver may stop. See `classifiers`.
+    - `svm`: how the SVM is solved. See `classifiers`.
     """
 
     landmarks: int | None = None

@@ -23,7 +23,6 @@ _FINE_MARGIN_TOLERANCE = 1e-3
 _ROUGH_MARGIN_TOLERANCE = 0.03
 _MAX_VALUES_PER_CLASS = 4 * 10**7  # a larger class is thinned
 _MAX_PASSES = 1_000
-_FEW_ROWS = 400  # on so few, a fine fit costs little
 
 
 @dataclass(frozen=True)
@@ -69,18 +68,11 @@ def fit_svm(
             space = kernel_coordinates(X, svm_width, approximation.landmarks)
         else:
             return _by_libsvm(X, y, C, svm_width)
-    svm = _by_descent(space, y, C, _margin_tolerance(approximation.svm, len(y)))
+    tolerance = _ROUGH_MARGIN_TOLERANCE if linear_time else _FINE_MARGIN_TOLERANCE
+    svm = _by_descent(space, y, C, tolerance)
     if svm.converged or linear_time:
         return svm
     return _by_libsvm(X, y, C, svm_width)
-
-
-def _margin_tolerance(effort: SvmEffort, row_count: int) -> float:
-    if effort is SvmEffort.LINEAR_TIME:
-        return _ROUGH_MARGIN_TOLERANCE
-    if effort is SvmEffort.STOP_EARLY and row_count > _FEW_ROWS:
-        return _ROUGH_MARGIN_TOLERANCE
-    return _FINE_MARGIN_TOLERANCE
 
 
 def _by_descent(space: Coordinates, y: Array, C: float, tolerance: float) -> PairwiseMargins:

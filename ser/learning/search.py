@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,19 @@ from ser.learning.fitting import Fitter, Method, Settings, output_factors
 from ser.learning.maps import Map
 from ser.runtime.arrays import Array
 
-# Settings that interact are searched together, one group after another, with the rest held at
-# their best so far. The order within a group lets consecutive candidates share their matrices.
+# One group of settings is searched after another, with the rest held at their best so far.
+# Those in a group interact. Their order lets consecutive candidates share their matrices.
 _GROUPS = (
-    ("width", "ridge", "t"),
-    ("graph", "neighbours", "tau", "t", "dimension"),
-    ("svm_width", "k", "C"),
+    ("width",),
+    ("ridge",),
+    ("graph", "neighbours", "tau"),
+    ("t", "dimension"),
+    ("t", "svm_width", "k", "C"),
 )
-_MOST_STEPS = 3  # past the end of a list
+_MAX_STEPS_PAST_A_LIST = 3
+# Losses this close are a tie. Rounding and the SVM's tolerance move a loss by far less, and the
+# draw of the held-out speakers by far more.
+_TIE = 2e-3
 
 
 class Validation:
@@ -35,21 +41,18 @@ class Validation:
         scores = np.full((len(self._held_out), self._classes), -np.inf)
         X = self._embedded(method, settings)
         if X is self._held_out and isinstance(classifier, PairwiseMargins):
-            scores[:, self._fitter.columns] = classifier.of_margins(
-                self._through(classifier.margins)
-            )
+            found = classifier.of_margins(self._through(classifier.margins))
         else:
-            scores[:, self._fitter.columns] = classifier.scores(X)
+            found = classifier.scores(X)
+        scores[:, self._fitter.columns] = found
         return scores
 
     def _through(self, mapping: Map) -> Array:
-        """The held-out rows, whose kernel values all maps on the same anchors share."""
+        """Map the held-out rows. All maps on the same anchors share their kernel values."""
         anchors, inputs = self._kernels.get(mapping.rho2, (None, None))
         if inputs is None or anchors is not mapping.anchors:
-            _, inputs = self._kernels[mapping.rho2] = (
-                mapping.anchors,
-                mapping.inputs(self._held_out),
-            )
+            inputs = mapping.inputs(self._held_out)
+            self._kernels[mapping.rho2] = mapping.anchors, inputs
         return inputs @ mapping.weights + mapping.offset
 
     def _embedded(self, method: Method, settings: Settings) -> Array:
@@ -66,55 +69,64 @@ def search(
     loss: Callable[[Settings], float],
     room: Mapping[str, int] = {},
 ) -> Settings:
-    """The settings with the least loss, by block coordinate descent from each list's middle.
+    """Choose a value from each list, by block coordinate descent from the lists' middles.
 
-    A setting that belongs to no group is searched last, by itself. One that has `room` then goes on
+    Of the candidates that tie for the least loss, it takes the one that changes the least. A
+    setting that belongs to no group is searched last, by itself. One that has `room` then goes on
     past the end of its list, by that factor, for as long as it gains.
     """
+    losses: dict[tuple[Any, ...], float] = {}
+
+    def loss_of(settings: Settings) -> float:
+        if (key := tuple(settings.values())) not in losses:
+            losses[key] = loss(settings)
+        return losses[key]
+
+    def steps_between(first: Settings, second: Settings) -> int:
+        return sum(abs(grid[n].index(first[n]) - grid[n].index(second[n])) for n in grid)
+
     best = {name: values[len(values) // 2] for name, values in grid.items()}
-    least, tried = loss(best), [best]
-
-    def offer(settings: Settings) -> bool:
-        nonlocal best, least
-        if settings in tried:
-            return False
-        tried.append(settings)
-        # Rounding errors must not decide between settings that give the same model.
-        if gains := (value := loss(settings)) < least - 1e-6:
-            best, least = settings, value
-        return gains
-
     ungrouped = [(name,) for name in grid if not any(name in group for group in _GROUPS)]
     for group in (*_GROUPS, *ungrouped):
-        start, names = best, [name for name in group if name in grid]
-        for values in itertools.product(*(grid[name] for name in names)):
-            offer(start | dict(zip(names, values, strict=True)))
-    for name in (name for name in grid if name in room):
-        for value in _beyond(grid[name], best[name], room[name]):
-            if not offer(best | {name: value}):
+        names = [name for name in group if name in grid]
+        combinations = itertools.product(*(grid[name] for name in names))
+        candidates = [best | dict(zip(names, values, strict=True)) for values in combinations]
+        if len(candidates) > 1:
+            least = min(map(loss_of, candidates))
+            tied = [settings for settings in candidates if loss_of(settings) <= least + _TIE]
+            best = min(tied or [best], key=partial(steps_between, best))
+
+    for name, factor in room.items():
+        for value in _beyond(grid[name], best[name], factor):
+            further = best | {name: value}
+            if loss_of(further) >= loss_of(best) - _TIE:
                 break
+            best = further
     return best
 
 
 def edges(
     grid: Mapping[str, Sequence[Any]], chosen: Settings, room: Mapping[str, int]
 ) -> list[str]:
-    """Such as "the largest C": where a choice is the last that was on offer, of three or more."""
+    """Name each choice that is the last on offer, of three or more, as in "the largest C"."""
     found = []
     for name, values in grid.items():
-        if all(isinstance(value, int | float) for value in values) and chosen[name] != 0:
-            ends = (min(values), max(values)) if name in room else ()
-            offered = [*values, *(v for end in ends for v in _beyond(values, end, room[name]))]
-            if len(offered) > 2 and chosen[name] in (min(offered), max(offered)):
-                found.append(
-                    f"the {'largest' if chosen[name] == max(offered) else 'smallest'} {name}"
-                )
+        if chosen[name] == 0 or not all(isinstance(value, int | float) for value in values):
+            continue
+        offered = list(values)
+        if name in room:
+            offered += _beyond(values, min(values), room[name])
+            offered += _beyond(values, max(values), room[name])
+        if len(offered) > 2 and chosen[name] == max(offered):
+            found.append(f"the largest {name}")
+        elif len(offered) > 2 and chosen[name] == min(offered):
+            found.append(f"the smallest {name}")
     return found
 
 
 def _beyond(values: Sequence[Any], value: Any, factor: int) -> list[Any]:
     """The next values outwards, if `value` is at an end. Whole numbers only grow."""
-    steps = range(1, _MOST_STEPS + 1)
+    steps = range(1, _MAX_STEPS_PAST_A_LIST + 1)
     if value == max(values):
         return [type(value)(round(value * factor**n, 9)) for n in steps]
     if value == min(values) and isinstance(value, float):

@@ -49,32 +49,42 @@ class Adapter:
     """Like a `Trainer`, it fits on `rows` of `data` and reads no others."""
 
     def __init__(self, data: Dataset, rows: Array, recipe: Recipe, base: Base) -> None:
+        rows = data.by_content(rows)
         self._data, self._rows, self._base = data, rows, base
+        self._place = dict(zip(rows.tolist(), range(len(rows)), strict=True))
         self._landmarks = recipe.approximation(data.size).landmarks
         self.by_speaker, self._folds = inner_folds(data, rows, recipe)
         self.frontend, old = base.frontend, base.head.pipeline
-        self._X = np.array([self.frontend(v, data.speakers_of(rows)) for v in data.views_of(rows)])
+        speakers = data.speakers_of(rows)
+        self._X = np.array([self.frontend(view, speakers) for view in data.views_of(rows)])
         self._scores = np.array([old.scores(X) for X in self._X])  # views x rows x old labels
-        theirs = [base.labels.get(label) for label in data.task.labels]
-        self._matches = np.array([[float(a == b) for b in theirs] for a in old.task.labels])
+        # Old labels x new ones, with a 1 where two are the same.
+        meanings = np.array([base.labels.get(label, "") for label in data.task.labels])
+        self._matches = np.equal.outer(old.task.labels, meanings).astype(float)
 
     def fit(self) -> Pipeline:
         """Choose the settings and calibrate on held-out rows, then correct with all the rows."""
-        folds = [(self._correction(train), test) for train, test in self._folds]
-        truth = np.concatenate([self._data.y[test] for _, test in folds])
+        folds = [(*self._correction(train), test) for train, test in self._folds]
+        truth = np.concatenate([self._data.y[test] for _, test in self._folds])
 
         def calibrate(settings: Settings) -> tuple[float, float]:
-            scores = [self._held_out(*fitted, settings, test) for fitted, test in folds]
+            scores = [self._held_out(classes, fit, settings, test) for classes, fit, test in folds]
             return self._data.task.calibrate(np.vstack(scores), truth)
 
-        shares = _SHARES if self._matches.any(axis=0).all() else (1.0,)  # a new label needs it all
-        chosen = search({"penalty": _PENALTIES, "share": shares}, lambda one: calibrate(one)[1])
+        all_known = self._matches.any(axis=0).all()  # a new label needs all the correction
+        grid = {"penalty": _PENALTIES, "share": _SHARES if all_known else (1.0,)}
+        chosen = search(grid, lambda settings: calibrate(settings)[1])
         classes, correction = self._correction(self._rows)
-        old, parts = self._base.head.pipeline, self._corrected(correction, chosen)
-        scorer, task = Adapted(old.projection, old.classifier, *parts), self._data.task
-        temperature = calibrate(chosen)[0]
+        mixing, residual = self._corrected(correction, chosen)
+        old = self._base.head.pipeline
         return Pipeline(
-            task.fitted(classes, truth), old.scaler, None, scorer, temperature, ADAPTED, chosen
+            task=self._data.task.fitted(classes, truth),
+            scaler=old.scaler,
+            projection=None,
+            classifier=Adapted(old.projection, old.classifier, mixing, residual),
+            temperature=calibrate(chosen)[0],
+            reducer=ADAPTED,
+            settings=chosen,
         )
 
     def fit_novelty(self) -> NoveltyDetector:
@@ -84,12 +94,24 @@ class Adapter:
         return replace(old, threshold=max(old.threshold, float(reach)))
 
     def _correction(self, rows: Array) -> tuple[Array, Correction]:
-        """Also the classes that it scores: those with rows, and those that the base knows."""
-        at, y = np.searchsorted(self._rows, rows), np.tile(self._data.y[rows], len(self._X))
+        """Prepare a correction on these rows, and return it after the classes that it scores.
+
+        Those are the classes that have rows, and those that the base model knows.
+        """
+        places, y = self._places(rows), np.tile(self._data.y[rows], len(self._X))
         classes = np.union1d(y, np.flatnonzero(self._matches.any(axis=0)))
-        X, scores = (np.vstack(list(one[:, at])) for one in (self._X, self._scores))
-        own = np.searchsorted(classes, y), self._matches[:, classes]
-        return classes, Correction(X, scores, *own, self._landmarks)
+        correction = Correction(
+            X=np.concatenate(self._X[:, places]),
+            scores=np.concatenate(self._scores[:, places]),
+            y=np.searchsorted(classes, y),
+            matches=self._matches[:, classes],
+            landmarks=self._landmarks,
+        )
+        return classes, correction
+
+    def _places(self, rows: Array) -> list[int]:
+        """Where these rows of the dataset are among its own."""
+        return [self._place[row] for row in rows.tolist()]
 
     def _corrected(self, correction: Correction, settings: Settings) -> tuple[Array, Map]:
         return correction.fit(settings["penalty"] * len(self._X), settings["share"])
@@ -97,8 +119,9 @@ class Adapter:
     def _held_out(
         self, classes: Array, correction: Correction, settings: Settings, rows: Array
     ) -> Array:
+        """The corrected scores of other rows than the correction's: rows x all new labels."""
         mixing, residual = self._corrected(correction, settings)
-        at = np.searchsorted(self._rows, rows)
+        at = self._places(rows)
         scores = np.full((len(rows), len(self._data.task.labels)), -np.inf)
         scores[:, classes] = self._scores[0, at] @ mixing + residual(self._X[0, at])
         return scores

@@ -52,6 +52,14 @@ class Dataset:
             return np.flatnonzero(split == TRAIN)
         return np.flatnonzero(np.isin(split, [TRAIN, DEV]))
 
+    def by_content(self, rows: Array) -> Array:
+        """These rows in an order that their audio and targets decide, and no name.
+
+        Inner folds, samples and the SVM's passes all follow the order of the rows.
+        """
+        keys = self.groups.get("order", self.digests)
+        return rows[np.lexsort((self.strata(rows), keys[rows]))]
+
     def prior(self, rows: Array, labels: Sequence[str]) -> dict[str, float]:
         """Each label's share, for a model of these labels that is fitted on `rows`."""
         counts = self.task.counts(self.y[rows]).clip(min=1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ser.learning.approximation import Approximation
 from ser.learning.fitting import Fitter, Method, Settings
-from ser.learning.folds import group_folds
+from ser.learning.folds import group_folds, numbered_as_met
 from ser.learning.regression import Numbers
 from ser.learning.ridge import Nuisance
 from ser.learning.search import Validation
@@ -66,7 +66,7 @@ class CrossValidation:
 
 
 def inner_folds(data: Dataset, rows: Array, recipe: Recipe) -> tuple[bool, list[Sides]]:
-    """Whether they keep speakers apart, and the rows of each.
+    """Divide the rows into folds. Also say whether those keep speakers apart.
 
     A split's dev set is the one fold. Otherwise they go by corpus if the recipe says so, or else by
     speaker, by source recording or by utterance, whichever is the first to give a usable fold.
@@ -77,21 +77,28 @@ def inner_folds(data: Dataset, rows: Array, recipe: Recipe) -> tuple[bool, list[
         if data.task.learnable(y[~dev], y[dev]):
             apart = speakers is not None and not np.intersect1d(speakers[dev], speakers[~dev]).size
             return apart, [(rows[~dev], rows[dev])]
+
     corpora = data.groups.get("corpus") if recipe.hold_out == "corpora" else None
-    apart_by = None if corpora is None else corpora[rows], speakers
-    for rank, groups in enumerate((*apart_by, data.sources[rows], data.digests[rows])):
-        if groups is None:
-            continue
-        count = min(recipe.inner_folds, len(np.unique(groups)))
-        fold = group_folds(groups, data.strata(rows), count, np.random.default_rng(recipe.seed))
-        masks = (fold == k for k in range(count))
-        if usable := [held for held in masks if data.task.learnable(y[~held], y[held])]:
-            return rank < len(apart_by), [(rows[~held], rows[held]) for held in usable]
+    for groups in (corpora, data.speakers):
+        if groups is not None and (folds := _drawn(data, rows, groups[rows], recipe)):
+            return True, folds
+    for groups in (data.sources, data.digests):
+        if folds := _drawn(data, rows, groups[rows], recipe):
+            return False, folds
     raise SerError("Too few recordings: a training fold needs two that differ in their targets.")
 
 
+def _drawn(data: Dataset, rows: Array, groups: Array, recipe: Recipe) -> list[Sides]:
+    """Folds that keep these groups whole, less any in which nothing can be learnt and checked."""
+    y, numbers = data.y[rows], numbered_as_met(groups)
+    count = min(recipe.inner_folds, numbers.max() + 1)
+    fold = group_folds(numbers, data.strata(rows), count, np.random.default_rng(recipe.seed))
+    sides = (fold == number for number in range(count))
+    return [(rows[~held], rows[held]) for held in sides if data.task.learnable(y[~held], y[held])]
+
+
 def search_folds(data: Dataset, folds: list[Sides], recipe: Recipe) -> list[Sides]:
-    """All of them or, if they are large, a sample of the first, which then holds plenty."""
+    """The folds to search on: all or, if they are large, a sample of the first."""
     train, test = folds[0]
     if len(train) <= (budget := SEARCH_ROWS // len(data.views)):
         return folds
@@ -99,7 +106,7 @@ def search_folds(data: Dataset, folds: list[Sides], recipe: Recipe) -> list[Side
 
 
 def _sample(data: Dataset, rows: Array, budget: int, recipe: Recipe) -> Array:
-    """With an equal quota for each class, so that rare ones stay in it."""
+    """About `budget` of the rows, with an equal quota for each class so that rare ones stay."""
     if len(rows) <= budget:
         return rows
     shuffled = np.random.default_rng(recipe.seed).permutation(rows)
@@ -107,7 +114,9 @@ def _sample(data: Dataset, rows: Array, budget: int, recipe: Recipe) -> Array:
     if recipe.per_speaker and speakers is not None:
         # Whole speakers instead, since each is normalised by all of their own recordings.
         sizes = Counter(speakers.tolist())
-        count = max(recipe.inner_folds, int((np.cumsum(list(sizes.values())) <= budget).sum()))
-        return np.sort(shuffled[np.isin(speakers, list(sizes)[:count])])
-    quota = budget // (len(data.task.labels) or len(np.unique(y)))
-    return np.sort(np.concatenate([shuffled[y == label][:quota] for label in np.unique(y)]))
+        fitting = np.count_nonzero(np.cumsum(list(sizes.values())) <= budget)
+        chosen = shuffled[np.isin(speakers, list(sizes)[: max(recipe.inner_folds, int(fitting))])]
+    else:
+        quota = budget // (len(data.task.labels) or len(np.unique(y)))
+        chosen = np.concatenate([shuffled[y == label][:quota] for label in np.unique(y)])
+    return rows[np.isin(rows, chosen)]

@@ -41,7 +41,7 @@ class Recipe:
         components = self.method.components
         if components is None or components > MAX_COMPONENTS:
             return final
-        svm = final.svm if final.scalable else SvmEffort.STOP_EARLY
+        svm = final.svm if final.scalable else SvmEffort.SHARED_KERNEL
         return replace(final, few_coordinates=True, svm=svm)
 
     def coarsened(self, final: Approximation) -> Approximation:

@@ -19,6 +19,7 @@ class Trainer:
     """Fits on `rows` of `data`, and reads no others. Its fits share their folds and solves."""
 
     def __init__(self, data: Dataset, rows: Array, recipe: Recipe) -> None:
+        rows = data.by_content(rows)
         self._data, self._rows, self._recipe = data, rows, recipe
         self._approximation = recipe.approximation(data.size)
         self.by_speaker, self._folds = inner_folds(data, rows, recipe)

@@ -28,12 +28,13 @@ FITTED = ".ser/model"
 
 def selection_files(examples: Examples, recipe: Recipe) -> dict[str, Content]:
     data, base = examples.for_model.data, examples.base
-    frontend = base.frontend if base else fit_frontend(data, data.learnable_rows, recipe)[0]
+    rows = data.by_content(data.learnable_rows)
+    frontend = base.frontend if base else fit_frontend(data, rows, recipe)[0]
     scores, kept = frontend.scaler.scores, frontend.scaler.kept
     ranks = 1 + np.argsort(np.argsort(-scores, kind="stable"))
-    rows = zip(data.names, scores.tolist(), kept.tolist(), ranks, strict=True)
+    table = zip(data.names, scores.tolist(), kept.tolist(), ranks, strict=True)
     log.info(f"Kept {kept.sum():,} of {len(kept):,} features by Fisher score.")
-    return {SELECTION: csv_text([("feature", "score", "kept", "rank"), *rows])}
+    return {SELECTION: csv_text([("feature", "score", "kept", "rank"), *table])}
 
 
 def fit_recogniser(examples: Examples, config: Config) -> tuple[Recogniser, TrainedHead]:
@@ -42,7 +43,7 @@ def fit_recogniser(examples: Examples, config: Config) -> tuple[Recogniser, Trai
     if (approximation := recipe.approximation(data.size)).scalable:
         log.warning(describe_approximation(approximation))
     log.info("Choosing the settings by cross-validation.")
-    rows = data.learnable_rows
+    rows = data.by_content(data.learnable_rows)
     trainer = Adapter(data, rows, recipe, base) if base else Trainer(data, rows, recipe)
     if not trainer.by_speaker:
         log.warning(NOT_BY_SPEAKER)

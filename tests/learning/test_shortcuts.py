@@ -47,7 +47,7 @@ def test_the_searchs_few_coordinates_score_as_all_do(random, classes, landmarks,
     settings = dict(width=2, ridge=ridge, tau=0.003, neighbours=10, graph="binary", t=2, C=1)
     settings["dimension"] = 12
     method = Method("klddp", "svm", {name: [value] for name, value in settings.items()})
-    shortcuts = Approximation(landmarks, few_coordinates=True, svm=SvmEffort.STOP_EARLY)
+    shortcuts = Approximation(landmarks, few_coordinates=True, svm=SvmEffort.SHARED_KERNEL)
     few = Fitter(X[:900], y[:900], shortcuts)
     full = Fitter(X[:900], y[:900], Approximation(landmarks))
     assert few._data.space("rbf", 2).coordinates.Z.shape[1] <= 144
