@@ -1,6 +1,7 @@
 """Audio as the API takes it: a path, a file's content, or samples with their rate."""
 
 import os
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, cast
@@ -41,10 +42,13 @@ def failure(path: Path, cause: object) -> AudioError:
     return AudioError(str(cause) if path == SAMPLES else f"{path}: {cause}")
 
 
-def recordings_in(audio: Audio | list[Audio], rate: int | None) -> list[Recording]:
-    """For one piece of audio, a folder, or a list of either."""
-    recordings = []
-    for item in audio if isinstance(audio, list) else [audio]:
-        parts = expand([Path(item)]) if isinstance(item, str | os.PathLike) else [item]
-        recordings += [recording_of(part, rate) for part in parts]
+def recordings_in(audio: Audio | Iterable[Audio], rate: int | None) -> list[Recording]:
+    """For one recording, a folder, or several of either."""
+    several = isinstance(audio, list | tuple | Iterator) and not hasattr(audio, "read")
+    recordings: list[Recording] = []
+    for item in cast(Iterable[Audio], audio if several else [audio]):
+        if isinstance(item, str | os.PathLike) and Path(item).is_dir() and rate is None:
+            recordings += map(Recording.of_file, expand([Path(item)]))
+        else:
+            recordings.append(recording_of(item, rate))
     return recordings

@@ -16,7 +16,7 @@ from ser.audio.turns import Turn
 from ser.inference.baseline import with_baseline
 from ser.inference.chain import Chain
 from ser.inference.listening import Options
-from ser.inference.recordings import Recording, with_turns
+from ser.inference.recordings import GROUPINGS, Recording, with_speakers, with_turns
 from ser.inference.restating import Shares, with_only, with_prior, with_thresholds
 from ser.inference.summary import Summaries, Summary
 from ser.inference.timeline import Timeline, timelines
@@ -76,7 +76,7 @@ class Model:
         return Model(with_thresholds(self._recogniser, thresholds, "with_thresholds"))
 
     def with_baseline(
-        self, audio: Audio | list[Audio], rate: int | None = None, *, per_channel: bool = False
+        self, audio: Audio | Iterable[Audio], rate: int | None = None, *, per_channel: bool = False
     ) -> "Model":
         """As with `--baseline`: corrected by the ordinary speech in a file, folder or list."""
         chain = Chain(self._recogniser, Options(per_channel))
@@ -147,20 +147,31 @@ class Model:
         per_channel: bool = False,
         pause: float = PAUSE_SECONDS,
         turns: Turns | None = None,
+        progress: Callable[[Progress], None] | None = None,
+        cancel: threading.Event | None = None,
     ) -> list[Summary]:
         """One for each speaker or channel, as with `--summary`. It takes what `timeline` does."""
-        rows = self.timeline(audio, rate, per_channel=per_channel, pause=pause, turns=turns)
+        rows = self.timeline(
+            audio,
+            rate,
+            per_channel=per_channel,
+            pause=pause,
+            turns=turns,
+            progress=progress,
+            cancel=cancel,
+        )
         return Summaries(rows).in_order()
 
     def timelines(
         self,
-        audio: Audio | list[Audio],
+        audio: Audio | Iterable[Audio],
         rate: int | None = None,
         *,
         per_channel: bool = False,
         pause: float = PAUSE_SECONDS,
         whole: bool = False,
         turns: StrPath | None = None,
+        speakers: str | None = None,
         jobs: int = 1,
         progress: Callable[[Progress], None] | None = None,
         cancel: threading.Event | None = None,
@@ -173,15 +184,24 @@ class Model:
         Args:
             whole: whether each recording gets one row, as from `predict`.
             turns: an RTTM file, which must name every recording.
+            speakers: for a per-speaker model, who is one: "one", "folder" or "file".
             jobs: how many threads extract features.
         """
         if jobs < 1:
             raise SerError(f"jobs must be 1 or more, not {jobs}.")
-        if whole and (per_channel or turns):
-            raise SerError("whole gives one row, so it takes no per_channel or turns.")
+        if whole and (per_channel or turns or pause != PAUSE_SECONDS):
+            raise SerError("whole gives one row, so it takes no per_channel, turns or pause.")
+        if not isinstance(turns, str | os.PathLike | None):
+            raise SerError("Here, turns is an RTTM file. Give a list of turns to timeline.")
+        if speakers and (turns or not self._recogniser.per_speaker or speakers not in GROUPINGS):
+            raise SerError(
+                f"speakers is one of {', '.join(GROUPINGS)}, for a per-speaker model without turns."
+            )
         recordings = recordings_in(audio, rate)
         if turns:
             recordings = with_turns(recordings, Path(turns))
+        elif self._recogniser.per_speaker:
+            recordings = with_speakers(recordings, speakers)
         options = Options(per_channel, pause, whole)
         chain = Chain(self._recogniser, options, Workers(jobs), Watcher(progress, cancel))
         return timelines(chain.label(recordings))

@@ -1,5 +1,7 @@
 """Live predictions from Python."""
 
+import copy
+
 import numpy as np
 
 from ser.audio.live import RawDecoder, RawFormat
@@ -23,7 +25,7 @@ class Stream:
     @property
     def summaries(self) -> list[Summary]:
         """Of the rows so far: one for each channel, as with `--summary`."""
-        return self._summaries.in_order()
+        return copy.deepcopy(self._summaries.in_order())
 
     def push(self, samples: bytes | Array) -> list[Prediction]:
         """Add any amount of audio, and get the utterances that have ended.

@@ -14,7 +14,7 @@ from ser.audio.speech import levels, prepare
 from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError
 
-# A piece takes some frames at each end: of quiet, where weak consonants may lie, and of any sound.
+# A segment takes frames at each end: of quiet, where weak consonants may lie, and of any sound.
 _QUIET_CONTEXT_FRAMES = 15
 _LOUD_CONTEXT_FRAMES = 1
 _QUIET_BELOW_PEAK_DB = 25
@@ -27,7 +27,7 @@ _CROSSTALK_SIMILARITY = 0.9
 
 @dataclass(frozen=True)
 class Segment:
-    """A piece of speech. Without `speech`: all of a voice that has none, or an utterance's end."""
+    """A few seconds of speech. One without `speech` ends an utterance, or has `never_spoke`."""
 
     channel: int | None  # from 1; None for the mix
     start: float  # seconds
@@ -36,6 +36,7 @@ class Segment:
     source: tuple[float, float] = (0, 0)  # the seconds that it was prepared from
     last: bool = True  # whether a pause follows
     speaker: str | None = None
+    never_spoke: bool = False  # whether it stands for all of a voice that has no speech
 
 
 class Found(NamedTuple):
@@ -56,7 +57,7 @@ class Channel:
         self._endpointer = Endpointer(pause_frames)
         self._history = History()
         self._maker = _SegmentMaker(name, self._history)
-        self._mid_utterance = False  # whether its first pieces have been given out, and not its end
+        self._mid_utterance = False  # whether its first segments are given out, and not its end
         self._has_spoken = False
 
     def push(self, samples: Array, other_channels: Array | None) -> list[Found]:
@@ -76,7 +77,7 @@ class Channel:
         found += self._end_utterance()
         if self._has_spoken:
             return found
-        silence = Segment(self._name, 0.0, self._history.end_seconds)
+        silence = Segment(self._name, 0.0, self._history.end_seconds, never_spoke=True)
         return [Found(self._endpointer.next_frame + 1, silence)]
 
     def _follow(self, detected: Array) -> list[Found]:
@@ -96,7 +97,7 @@ class Channel:
         return found
 
     def _shorten_held_speech(self) -> list[Found]:
-        """Give out all but the last piece of speech that has gone on for long without a pause."""
+        """Give out all but the last segment of speech that has gone on for long without a pause."""
         start, end = self._endpointer.speech_start, self._endpointer.speech_end
         if start is None or end - start <= 2 * self._lengths.longest_frames:
             return []
@@ -113,7 +114,7 @@ class Channel:
             self._endpointer.end_utterance()
             next_start = end + min(_QUIET_CONTEXT_FRAMES, self._pause_frames)
             found = self._give_out(spans, next_start, ends_utterance=True)
-        if self._mid_utterance:  # its last pieces were refused, but its row must not wait for more
+        if self._mid_utterance:  # its last segments were refused, but its row must not wait
             self._mid_utterance = False
             seconds = end / STEPS_PER_SECOND
             found.append(Found(self._endpointer.next_frame, Segment(self._name, seconds, seconds)))

@@ -1,4 +1,4 @@
-"""The one segmenter, for files and streams alike: samples in, pieces of speech out.
+"""The one segmenter, for files and streams alike: samples in, segments of speech out.
 
 It holds only the speech that it has not yet cut, and its answers do not depend on how the samples
 are divided up.
@@ -31,7 +31,7 @@ class Segmenter:
         self._channels = [Channel(name, lengths, pause_frames) for name in names]
 
     def push(self, block: Array) -> list[Segment]:
-        """The pieces that these samples complete, in the order in which they became known."""
+        """The segments that these samples complete, in the order in which they became known."""
         total = block.sum(axis=1) if block.shape[1] > 1 else None
         found = []
         for samples, channel in zip(block.T, self._channels, strict=True):
@@ -40,7 +40,7 @@ class Segmenter:
         return _in_order(found)
 
     def flush(self) -> list[Segment]:
-        """The remaining pieces, at the end of the recording."""
+        """The remaining segments, at the end of the recording."""
         found = []
         for channel in self._channels:
             found += channel.flush()
@@ -57,17 +57,17 @@ def _in_order(found: list[Found]) -> list[Segment]:
 
 
 def as_one_utterance(signal: Array, lengths: Lengths) -> list[Segment]:
-    """A mono signal's speech: in one piece, pauses and all, if that is not too long for it."""
+    """A mono signal's speech: in one segment, pauses and all, if that is not too long for it."""
     segmenter = Segmenter(lengths)
     segments = segmenter.push(signal[:, None]) + segmenter.flush()
-    pieces = [segment for segment in segments if segment.speech is not None]
-    if not pieces:
+    spoken = [segment for segment in segments if segment.speech is not None]
+    if not spoken:
         return segments
-    if len(pieces) == 1:
-        return pieces
-    first, last = pieces[0], pieces[-1]
+    if len(spoken) == 1:
+        return spoken
+    first, last = spoken[0], spoken[-1]
     start, end = first.source[0], last.source[1]
     speech = prepare(signal[round(start * RATE) : round(end * RATE)])
     if len(speech) > lengths.longest_whole * RATE:
-        return pieces
+        return spoken
     return [replace(first, end=last.end, speech=speech, source=(start, end))]

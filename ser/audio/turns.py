@@ -25,7 +25,7 @@ class Turn:
 
 
 class TurnSegmenter:
-    """Like `Segmenter`, but each piece has its speaker. Speakers may overlap."""
+    """Like `Segmenter`, but each segment has its speaker. Speakers may overlap."""
 
     def __init__(
         self, turns: Sequence[Turn], lengths: Lengths, pause: float, channels: int | None
@@ -34,7 +34,7 @@ class TurnSegmenter:
         named = {turn.channel for turn in turns}
         if channels and (max(named, default=1) > channels or len(named) == 1 < channels):
             raise AudioError(
-                f"channels don't match: it has {channels}, and its turns name "
+                f"channels don't match: it has {channels}, and its turns are on channel "
                 f"{', '.join(map(str, sorted(named)))}. Leave out --per-channel"
             )
         self._lengths, self._pause = lengths, pause
@@ -68,7 +68,7 @@ class TurnSegmenter:
         for turn, segmenter in self._open.items():
             found += self._placed(segmenter.flush(), turn)
         return found + [
-            Segment(channel, 0.0, seconds, speaker=speaker)
+            Segment(channel, 0.0, seconds, speaker=speaker, never_spoke=True)
             for speaker, channel in sorted(self._silent)
         ]
 
@@ -91,7 +91,7 @@ class TurnSegmenter:
         voice = self._voice(turn)
         speaker, channel = voice
         # What says that one turn has no speech is dropped; what ends an utterance is not.
-        kept = [segment for segment in segments if segment.speech is not None or segment.start > 0]
+        kept = [segment for segment in segments if not segment.never_spoke]
         if kept:
             self._silent.discard(voice)
         return [

@@ -68,10 +68,13 @@ class Output:
         A file is resumed only under the same model and `settings`.
         """
         model = chain.model
+        speakers = sorted({turn.speaker for r in recordings for turn in r.turns or ()})
+        if chain.names_speakers and not speakers:
+            speakers = ["speaker"]  # their names are not known yet, so the heading sets the width
         columns = Columns(
             labels=model.labels,
             targets=model.targets,
-            speakers=sorted({turn.speaker for r in recordings for turn in r.turns or ()}),
+            speakers=speakers,
             summary=self.summary,
             errors=self.path is not None,
         )

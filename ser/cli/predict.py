@@ -122,7 +122,7 @@ def predict(
       arecord -f S16_LE -r 16000 | ser predict -
     """
     from ser.batch.output import Output
-    from ser.commands.predict import Audio, ModelChoice, predict_audio, predict_table
+    from ser.commands.predict import Inputs, ModelChoice, predict_audio, predict_table
     from ser.inference.recordings import STDIN
 
     context = click.get_current_context()
@@ -141,7 +141,7 @@ def predict(
         log.warning("An evaluation's threshold does not hold with --only, --prior or --baseline.")
 
     destination = Output.of(output, form, summary=summary)
-    inputs = Audio.of(audio, **given)
+    inputs = Inputs.of(audio, **given)
     named = context.get_parameter_source("out") != ParameterSource.DEFAULT
     choice = ModelChoice(model, out if named else None, weights, only, prior, threshold)
     recogniser = choice.load(default_run=out)

@@ -13,7 +13,7 @@ from ser.corpora import speaker_from_name
 from ser.inference.baseline import with_baseline
 from ser.inference.chain import Chain
 from ser.inference.listening import Options
-from ser.inference.recordings import STDIN, Recording, expand, is_bare, with_turns
+from ser.inference.recordings import STDIN, Recording, expand, is_bare, with_speakers, with_turns
 from ser.inference.restating import with_only, with_prior, with_thresholds
 from ser.pipeline.file import GENERAL, MODEL, load_recogniser
 from ser.pipeline.recogniser import Recogniser
@@ -63,7 +63,7 @@ def _has_a_run(folder: Path) -> bool:
 
 
 @dataclass(frozen=True)
-class Audio:
+class Inputs:
     """The files to label, and all that the options say about them."""
 
     files: list[Path]
@@ -85,7 +85,7 @@ class Audio:
         rate: int | None,
         encoding: str | None,
         channels: int | None,
-    ) -> "Audio":
+    ) -> "Inputs":
         """Refuses options that contradict each other, before any audio is read."""
         if whole and (per_channel or turns or pause is not None):
             raise SerError(
@@ -108,7 +108,7 @@ class Audio:
         if self.turns:
             return with_turns(recordings, self.turns)
         if model.per_speaker:
-            return [replace(r, speaker=self._speaker(r.path)) for r in recordings]
+            return with_speakers(recordings, self.speakers)
         return recordings
 
     def _check_speakers(self, model: Recogniser) -> None:
@@ -132,16 +132,6 @@ class Audio:
         )
         return text, bool(self.turns)
 
-    def _speaker(self, path: Path) -> str | None:
-        match self.speakers:
-            case "one":
-                return "all inputs"
-            case "folder":
-                return str(path.resolve().parent)
-            case "file":
-                return str(path)
-        return speaker_from_name(path)
-
 
 def _raw_format(
     files: Sequence[Path], rate: int | None, encoding: str | None, channels: int | None
@@ -159,7 +149,7 @@ def _raw_format(
 
 def predict_audio(
     model: Recogniser,
-    audio: Audio,
+    audio: Inputs,
     baseline: Sequence[Path],
     output: Output,
     annotations: Sequence[str],

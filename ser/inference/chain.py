@@ -1,7 +1,7 @@
 """The one way from audio to rows: listen, encode, pass through the stages, and join.
 
 `Chain.label` pulls recordings through it, and a `LiveChain` has samples pushed into it. Both use a
-`Listener` for the first step, `encode` for the second and a `Judge` for the rest.
+`Listener` for the first step, `encode` for the second and a `RowMaker` for the rest.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,7 +18,7 @@ from ser.inference.joining import Joiner, WholeJoiner
 from ser.inference.listening import End, Listener, Options, listen
 from ser.inference.piece import Piece, encode
 from ser.inference.recordings import Recording
-from ser.inference.watching import Watcher
+from ser.inference.watching import Progress, Watcher
 from ser.pipeline.assembly import check_speakers
 from ser.pipeline.prediction import Prediction
 from ser.pipeline.recogniser import Recogniser
@@ -45,6 +45,11 @@ class Chain:
         if not all(extractor.from_audio for extractor in self.model.extractors):
             raise SerError(NOT_FROM_AUDIO)
 
+    @property
+    def names_speakers(self) -> bool:
+        """Whether a stage says who spoke."""
+        return any(stage.names_speakers for stage in stages.STAGES)
+
     def label(self, recordings: Sequence[Recording]) -> Iterator[Event]:
         """Each recording's rows as soon as they are known, and then its `End`.
 
@@ -55,14 +60,14 @@ class Chain:
             if any(recording.live for recording in recordings):
                 raise SerError(_NOT_LIVE)
             encoded = self._normalised(list(encoded))
-        judge = Judge(self.model, self.options)
+        row_maker = RowMaker(self.model, self.options)
         for recording, part in encoded:
             if isinstance(part, Piece):
-                yield from ((recording.path, row) for row in judge.push(part))
+                yield from ((recording.path, row) for row in row_maker.push(part))
             else:
-                yield from ((recording.path, row) for row in judge.flush(part.duration))
+                yield from ((recording.path, row) for row in row_maker.flush(part.duration))
                 yield recording.path, part
-                judge = Judge(self.model, self.options)
+                row_maker = RowMaker(self.model, self.options)
 
     def encode(self, recordings: Sequence[Recording]) -> Iterator[Encoded]:
         """Each recording's pieces, not yet judged, and then its `End`."""
@@ -81,30 +86,38 @@ class Chain:
         self, recordings: Sequence[Recording]
     ) -> Iterator[tuple[Recording, Segment | End]]:
         for done, recording in enumerate(recordings):
+            end = End()
             try:
                 with recording.open() as sound:
                     sound = self.watcher.watched(sound, recording.path, done, len(recordings))
                     for part in listen(recording, sound, self.model.lengths, self.options):
-                        yield recording, part
+                        if isinstance(part, End):
+                            end = part
+                        else:
+                            yield recording, part
             except AudioError as error:
-                yield recording, End(failure=str(error))
+                end = End(failure=str(error))
+            self.watcher.report(Progress(recording.path, end.duration, done + 1, len(recordings)))
+            yield recording, end
 
     def _normalised(self, encoded: list[Encoded]) -> Iterator[Encoded]:
         """With each speaker's features standardised among themselves, over all the recordings."""
-        spoken = {
-            place: (_speaker(recording, part), part)
-            for place, (recording, part) in enumerate(encoded)
-            if isinstance(part, Piece) and part.features is not None
-        }
-        if spoken:
-            speakers = np.array([speaker for speaker, _ in spoken.values()])
-            check_speakers(speakers)
-            X = np.array([piece.features for _, piece in spoken.values()])
+        speakers, vectors = [], []
+        for recording, part in encoded:
+            if isinstance(part, Piece) and part.features is not None:
+                speakers.append(_speaker(recording, part))
+                vectors.append(part.features)
+        X = np.array(vectors)
+        if speakers:
+            check_speakers(np.array(speakers))
             widths = [len(extractor.vector_names) for extractor in self.model.extractors]
-            self.model.assembler.normalise(X, speakers, widths)
-            for (place, (_, piece)), features in zip(spoken.items(), X, strict=True):
-                encoded[place] = encoded[place][0], replace(piece, features=features)
-        return iter(encoded)
+            self.model.assembler.normalise(X, np.array(speakers), widths)
+        normalised = iter(X)
+        for recording, part in encoded:
+            if isinstance(part, Piece) and part.features is not None:
+                yield recording, replace(part, features=next(normalised))
+            else:
+                yield recording, part
 
 
 def _speaker(recording: Recording, piece: Piece) -> str:
@@ -115,12 +128,13 @@ def _speaker(recording: Recording, piece: Piece) -> str:
     return f"{name}, channel {channel}" if channel else name
 
 
-class Judge:
+class RowMaker:
     """Takes one recording's pieces through the stages, and joins them into rows."""
 
     def __init__(self, model: Recogniser, options: Options) -> None:
         self._stages = [stage(model, options) for stage in stages.STAGES]
         self._joiner = WholeJoiner() if options.whole else Joiner()
+        self._has_rows = False
 
     def push(self, piece: Piece) -> list[Prediction]:
         """The rows that are complete now."""
@@ -135,10 +149,16 @@ class Judge:
         for stage in self._stages:
             pieces = [ready for piece in pieces for ready in stage.push(piece)]
             pieces += stage.flush()
-        return self._join(pieces) + self._joiner.flush(duration)
+        rows = self._join(pieces) + self._joiner.flush(duration)
+        if duration and not (rows or self._has_rows):  # the stages have left out all of its speech
+            return [Prediction(channel=None, start=0.0, end=duration)]
+        return rows
 
     def _join(self, pieces: Iterable[Piece]) -> list[Prediction]:
-        return [row for piece in pieces for row in self._joiner.push(piece)]
+        rows = [row for piece in pieces for row in self._joiner.push(piece)]
+        if rows:
+            self._has_rows = True
+        return rows
 
 
 class LiveChain:
@@ -149,7 +169,7 @@ class LiveChain:
             raise SerError(_NOT_LIVE)
         self._model = chain.model
         self._listener = Listener(rate, channels, chain.model.lengths, chain.options, "the stream")
-        self._judge = Judge(chain.model, chain.options)
+        self._row_maker = RowMaker(chain.model, chain.options)
         self._undelivered: list[Prediction] = []  # the rows of pushes that raised an error
 
     def push(self, block: Array) -> list[Prediction]:
@@ -162,8 +182,8 @@ class LiveChain:
     def flush(self) -> list[Prediction]:
         """End the recording, and get the rest."""
         rows = self._undelivered + self._rows(self._listener.flush())
-        return rows + self._judge.flush(self._listener.seconds)
+        return rows + self._row_maker.flush(self._listener.seconds)
 
     def _rows(self, segments: Iterable[Segment]) -> list[Prediction]:
         pieces = (encode(self._model, segment) for segment in segments)
-        return [row for piece in pieces for row in self._judge.push(piece)]
+        return [row for piece in pieces for row in self._row_maker.push(piece)]

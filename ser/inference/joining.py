@@ -18,23 +18,28 @@ class Joiner:
     def push(self, piece: Piece) -> list[Prediction]:
         """The rows that are complete now."""
         latest, rows = piece.prediction, []
-        held = self._held.pop(latest.voice, [])
-        if held and (held[-1].label, held[-1].unfamiliar) != (latest.label, latest.unfamiliar):
+        held = self._held.pop(piece.source, [])
+        if held and not _agree(held[-1], latest):
             rows.append(pooled(held))
             held = []
-        if not latest.spoken and latest.start > 0:  # it only marks the end
+        if not latest.spoken and not piece.never_spoke:
             return rows
         held.append(latest)
         if piece.last or latest.end - held[0].start >= _MAX_ROW_SECONDS:
             rows.append(pooled(held))
         else:
-            self._held[latest.voice] = held
+            self._held[piece.source] = held
         return rows
 
     def flush(self, duration: float) -> list[Prediction]:
         """Any rows that the end of the recording has cut off."""
         held, self._held = self._held, {}
         return [pooled(parts) for parts in held.values()]
+
+
+def _agree(first: Prediction, second: Prediction) -> bool:
+    same_verdict = first.label == second.label and first.unfamiliar == second.unfamiliar
+    return same_verdict and first.voice == second.voice
 
 
 class WholeJoiner:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ser.audio import RATE
 from ser.audio.channel import Segment
-from ser.pipeline.prediction import Prediction
+from ser.pipeline.prediction import Prediction, Voice
 from ser.pipeline.recogniser import Recogniser
 from ser.runtime.arrays import Array
 from ser.runtime.threads import one_thread
@@ -14,13 +14,14 @@ from ser.runtime.threads import one_thread
 class Piece:
     """A few seconds of one voice's speech, on their way through the stages.
 
-    One without `features` has no speech. If it starts at 0, it stands for a voice that never spoke.
-    Otherwise it only marks the end of an utterance.
+    One without `features` has no speech. It ends its utterance, and is no row unless `never_spoke`.
     """
 
     prediction: Prediction  # its time and voice, and whatever the stages have added so far
-    features: Array | None  # one assembled row, which all heads read
+    features: Array | None  # one assembled vector, which all heads read
+    source: Voice  # whose utterance the segmenter took it for, before any stage named a speaker
     last: bool = True  # whether it ends its utterance
+    never_spoke: bool = False  # whether it stands for all of a voice that has no speech
 
 
 def encode(model: Recogniser, segment: Segment) -> Piece:
@@ -34,7 +35,8 @@ def encode(model: Recogniser, segment: Segment) -> Piece:
         speech_seconds=0 if speech is None else len(speech) / RATE,
     )
     if speech is None:
-        return Piece(blank, None, segment.last)
+        return Piece(blank, None, blank.voice, segment.last, segment.never_spoke)
     with one_thread():
         values = {extractor.name: extractor.extract([speech]) for extractor in model.extractors}
-        return Piece(blank, model.assembler([values], speakers=None)[0], segment.last)
+        features = model.assembler([values], speakers=None)[0]
+    return Piece(blank, features, blank.voice, segment.last)

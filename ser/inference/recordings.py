@@ -15,10 +15,11 @@ from ser.audio.live import RawFormat, open_stream
 from ser.audio.rttm import assign_turns
 from ser.audio.sound import Sound
 from ser.audio.turns import Turn
-from ser.corpora import find_audio
+from ser.corpora import find_audio, speaker_from_name
 from ser.runtime.errors import AudioError
 
 STDIN = Path("-")
+GROUPINGS = ("one", "folder", "file")  # which recordings are one speaker's
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,22 @@ def with_turns(recordings: Sequence[Recording], rttm: Path) -> list[Recording]:
         else replace(recording, open=unnamed)
         for recording in recordings
     ]
+
+
+def with_speakers(recordings: Sequence[Recording], grouping: str | None) -> list[Recording]:
+    """For a per-speaker model. `grouping` is one of `GROUPINGS`; without it, their names tell."""
+
+    def speaker(path: Path) -> str | None:
+        match grouping:
+            case "one":
+                return "all inputs"
+            case "folder":
+                return str(path.resolve().parent)
+            case "file":
+                return str(path)
+        return speaker_from_name(path)
+
+    return [replace(recording, speaker=speaker(recording.path)) for recording in recordings]
 
 
 def is_bare(path: Path) -> bool:

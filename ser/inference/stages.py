@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import ClassVar
 
 from ser.inference.listening import Options
 from ser.inference.piece import Piece
@@ -16,6 +17,8 @@ class Stage(ABC):
     Each recording gets its own instance, so a stage may remember that recording's pieces. It may
     change them, say who spoke them, leave some out, or hold some back until `flush`.
     """
+
+    names_speakers: ClassVar[bool] = False  # if it does, the output has a column for them
 
     def __init__(self, model: Recogniser, options: Options) -> None:
         self.model = model

@@ -38,6 +38,11 @@ class Summary:
     def __repr__(self) -> str:
         return f"Summary(overall={self.overall!r}, seconds={self.seconds!r})"
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Summary):
+            return NotImplemented
+        return (self.overall, self.seconds, self.rows) == (other.overall, other.seconds, other.rows)
+
     def add(self, row: Prediction) -> None:
         blank = self._blank
         self._blank = replace(blank, start=min(blank.start, row.start), end=max(blank.end, row.end))

@@ -21,7 +21,7 @@ class Progress:
     Attributes:
         path: the recording that is being read.
         seconds: how much of it has been read.
-        done, total: how many recordings came before it, and how many there are in all.
+        done, total: how many recordings have been read to their end, and how many there are.
     """
 
     path: Path
@@ -40,6 +40,10 @@ class Watcher:
         if self.cancel and self.cancel.is_set():
             raise Cancelled("Cancelled.")
 
+    def report(self, progress: Progress) -> None:
+        if self.on_progress:
+            self.on_progress(progress)
+
     def watched(self, sound: Sound, path: Path, done: int, total: int) -> Sound:
         """The same sound, which reports on each block once that has been used."""
 
@@ -49,7 +53,6 @@ class Watcher:
                 self.check()
                 yield block
                 frames += len(block)
-                if self.on_progress:
-                    self.on_progress(Progress(path, frames / sound.rate, done, total))
+                self.report(Progress(path, frames / sound.rate, done, total))
 
         return Sound(sound.rate, sound.channels, blocks())

@@ -19,7 +19,7 @@ View: TypeAlias = Mapping[str, Rows]  # utterances' values, by extractor
 
 @dataclass(frozen=True)
 class Dataset:
-    """Every array has one entry for each utterance."""
+    """Every array has one entry for each row: an utterance, or a piece of a long one."""
 
     extractors: tuple[Extractor, ...]
     # The recordings as they are, then each degraded copy. Folds choose utterances, not rows, so a
@@ -40,7 +40,7 @@ class Dataset:
 
     @property
     def sources(self) -> Array:
-        """Equal for the copies of a recording, and for the parts of a file."""
+        """Equal for the duplicates of a recording, and for the parts of a file."""
         return self.groups.get("source", self.digests)
 
     @property

@@ -65,6 +65,8 @@ def _apart(tree: Tree) -> tuple[Tree, dict[str, Array]]:
         if isinstance(node, np.ndarray):
             arrays[name] = np.ascontiguousarray(node)
             return {_ARRAY: name}
+        if isinstance(node, np.generic):
+            return node.item()
         if isinstance(node, dict):
             return {key: without_arrays(inner, f"{name}.{key}") for key, inner in node.items()}
         if isinstance(node, list):

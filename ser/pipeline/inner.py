@@ -48,15 +48,19 @@ class InnerFold:
 
 
 class CrossValidation:
-    """Fits on each split's training side. All methods and settings share the solves."""
+    """Fits on each fold's training side. All methods and settings share the solves."""
 
     def __init__(
-        self, splits: Sequence[InnerFold], task: Task, approximation: Approximation
+        self, folds: Sequence[InnerFold], task: Task, approximation: Approximation
     ) -> None:
-        self._task, self._truth = task, np.concatenate([split.truth for split in splits])
+        self._task, self._truth = task, np.concatenate([fold.truth for fold in folds])
         self._validations = [
-            Validation(Fitter(s.X, s.y, approximation, s.nuisance), s.held_out, len(task.outputs))
-            for s in splits
+            Validation(
+                Fitter(fold.X, fold.y, approximation, fold.nuisance),
+                fold.held_out,
+                len(task.outputs),
+            )
+            for fold in folds
         ]
 
     def calibrate(self, method: Method, settings: Settings) -> tuple[Any, float]:

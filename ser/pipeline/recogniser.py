@@ -32,6 +32,13 @@ class Recogniser:
     weights: tuple[str, ...]  # for each extractor, the digest of the weights that it had
     training: Provenance
 
+    def __post_init__(self) -> None:
+        labelling = [name for name, head in self.heads.items() if isinstance(head, LabelHead)]
+        if labelling not in ([], [LabelHead.kind]):
+            raise ValueError(f"a model has one head for labels, and its name is '{LabelHead.kind}'")
+        if len(set(self.targets)) < len(self.targets):
+            raise ValueError("two of its heads give a rating of the same name")
+
     @property
     def extractors(self) -> tuple[Extractor, ...]:
         return self.assembler.extractors

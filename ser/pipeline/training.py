@@ -26,9 +26,9 @@ class Trainer:
         scalable = self._approximation.scalable
         sampled = search_folds(data, self._folds, recipe) if scalable else self._folds
         self._whole = sampled is self._folds
-        self._splits = [InnerFold.of(data, *sides, recipe) for sides in sampled]
+        self._inner_folds = [InnerFold.of(data, *sides, recipe) for sides in sampled]
         self._coarse = recipe.coarsened(self._approximation)
-        self._search = CrossValidation(self._splits, data.task, self._coarse)
+        self._search = CrossValidation(self._inner_folds, data.task, self._coarse)
 
     def fit(self) -> Pipeline:
         """The recipe's model: choose its settings, calibrate them, and fit on all the rows."""
@@ -49,7 +49,7 @@ class Trainer:
 
     def fit_novelty(self) -> NoveltyDetector:
         """For the rows that the front end gives. It changes no prediction."""
-        distances = [fit_density(split.X).distances(split.held_out) for split in self._splits]
+        distances = [fit_density(fold.X).distances(fold.held_out) for fold in self._inner_folds]
         threshold = float(np.quantile(np.concatenate(distances), FAMILIAR_SHARE))
         return NoveltyDetector(fit_density(self._prepared[1]), threshold)
 
@@ -76,9 +76,9 @@ class Trainer:
         if self._whole and self._coarse.landmarks == self._approximation.landmarks:
             return self._search.calibrate(method, settings)[0]
         data, first = self._data, self._folds[0]
-        splits = self._splits if self._whole else [InnerFold.of(data, *first, self._recipe)]
+        folds = self._inner_folds if self._whole else [InnerFold.of(data, *first, self._recipe)]
         fine = self._recipe.for_calibration(self._approximation)
-        return CrossValidation(splits, data.task, fine).calibrate(method, settings)[0]
+        return CrossValidation(folds, data.task, fine).calibrate(method, settings)[0]
 
     def _fit(self, method: Method, settings: Settings, temperature: float | Array) -> Pipeline:
         projection, classifier = self.fitter.fit(method.narrowed(settings), settings)

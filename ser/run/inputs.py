@@ -24,7 +24,7 @@ from ser.store.folder import RunFolder, Update
 
 
 @dataclass(frozen=True)
-class Recordings:
+class Manifests:
     corpus: Manifest
     with_contested: Manifest  # the same, but that no recording is left out for its votes
     backgrounds: Mapping[str, Manifest]  # unlabelled ones, by the name of what uses them
@@ -40,7 +40,7 @@ class Recordings:
 
 def find_recordings(
     config: Config, folder: RunFolder, workers: Workers, features: FeatureTable | None = None
-) -> Recordings:
+) -> Manifests:
     """Read the config's folders and tables. `features` gives each utterance its imported row."""
     settings = config.corpus
     if not settings.folders:
@@ -62,7 +62,7 @@ def find_recordings(
     paths = dict.fromkeys(utterance.path for manifest in manifests for utterance in manifest.usable)
     digests = listings.digests(list(paths), workers)
     corpus = _with_digests(corpus, digests)
-    return Recordings(
+    return Manifests(
         corpus=_without_contested(corpus, as_read),
         with_contested=corpus,
         backgrounds={name: _with_digests(other, digests) for name, other in backgrounds.items()},
@@ -70,7 +70,7 @@ def find_recordings(
     )
 
 
-def keep_listings(recordings: Recordings, update: Update) -> None:
+def keep_listings(recordings: Manifests, update: Update) -> None:
     if recordings.listings:
         recordings.listings.keep(update)
 
@@ -98,7 +98,7 @@ def _background_folders(config: Config) -> dict[str, Path]:
     return folders
 
 
-def _without_audio(settings: CorpusSettings, features: FeatureTable | None) -> Recordings:
+def _without_audio(settings: CorpusSettings, features: FeatureTable | None) -> Manifests:
     """The recordings that a feature table names. Their rows stand in for their samples."""
     if not features:
         raise SerError(NO_RECORDINGS)
@@ -115,7 +115,7 @@ def _without_audio(settings: CorpusSettings, features: FeatureTable | None) -> R
     as_read = read_corpus(settings, lambda _: files_of(features))
     corpus = with_rows(_with_contested(as_read), features)
     corpus = replace(corpus, utterances=tuple(map(digested, corpus.utterances)), has_audio=False)
-    return Recordings(_without_contested(corpus, as_read), corpus, backgrounds={}, listings=None)
+    return Manifests(_without_contested(corpus, as_read), corpus, backgrounds={}, listings=None)
 
 
 def _with_digests(manifest: Manifest, digests: Mapping[Path, str | OSError]) -> Manifest:

@@ -9,7 +9,7 @@ from ser.config.schema import FEATURE_TABLE, Config
 from ser.corpora import Manifest
 from ser.examples.duplicates import row_digest
 from ser.features.extractor import Extractor
-from ser.run.inputs import Recordings
+from ser.run.inputs import Manifests
 from ser.runtime.digests import digest
 from ser.runtime.libraries import versions
 
@@ -25,7 +25,7 @@ _SCORING = (
 )
 
 
-def stage_keys(config: Config, recordings: Recordings, base: str | None = None) -> dict[str, str]:
+def stage_keys(config: Config, recordings: Manifests, base: str | None = None) -> dict[str, str]:
     """The key of each stage, and of the folds. `base` digests the model that is adapted."""
     corpus = recordings.corpus
     data = data_key(corpus, config.extractors)

@@ -84,7 +84,7 @@ class Memory(BaseModel):
 
 
 def resolve(request: Request, folder: RunFolder) -> Memory:
-    """The settings for this request. Each of these comes before those above it:
+    """The settings for this request. Each of these overrides those above it:
 
     1. what the folder remembers;
     2. the config that the request names or, if it names none, edits to the folder's own config;

@@ -23,7 +23,7 @@ from ser.pipeline.file import MODEL, read_recogniser
 from ser.run.evaluation_files import EVALUATION, EVALUATION_FILES, RESULTS, result_files
 from ser.run.extract_files import FEATURES, FEATURES_CSV, MANIFEST, extraction_files
 from ser.run.given_features import with_table
-from ser.run.inputs import Recordings, find_recordings, keep_listings
+from ser.run.inputs import Manifests, find_recordings, keep_listings
 from ser.run.keys import FOLDS, stage_keys
 from ser.run.memory import Memory, resolve
 from ser.run.request import Request
@@ -110,7 +110,7 @@ class _Work:
 
     config: Config
     start: Start | None
-    recordings: Recordings
+    recordings: Manifests
     extraction: Extraction
     update: Update
 

@@ -11,7 +11,7 @@ import numpy as np
 from ser.corpora import Utterance
 from ser.corpora.files import LOSSLESS, extension
 from ser.features.extractor import Extractor
-from ser.run.inputs import Recordings
+from ser.run.inputs import Manifests
 from ser.run.keys import stage_keys
 from ser.run.memory import Memory
 from ser.runtime.arrays import chunks
@@ -26,7 +26,7 @@ from ser.store.state import FORMAT_1_KEY
 _FIELDS = ("file", "label", "speaker", "fold", "start", "end", "left_out")
 
 
-def upgrade(folder: RunFolder, recordings: Recordings, store: Database) -> None:
+def upgrade(folder: RunFolder, recordings: Manifests, store: Database) -> None:
     """Share the folder's features, and give its results today's keys if they are of `recordings`.
 
     Whatever cannot be checked is left as it is, to be made again or set aside as outdated.

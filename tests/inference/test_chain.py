@@ -1,6 +1,7 @@
 """One chain for every front: the same rows, further stages, progress, cancelling and threads."""
 
 import io
+import itertools
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from support import EMOTIONS, run_ser, speech, write_wav
+from support import EMOTIONS, rows_of, run_ser, speech, write_wav
 
 import ser
 from ser.audio import RATE
@@ -104,6 +105,8 @@ def test_turns_may_come_from_any_source(model, scratch):
 class TakingTurns(stages.Stage):
     """Says who spoke, and holds every piece back until the recording has ended."""
 
+    names_speakers = True
+
     def __init__(self, model, options):
         super().__init__(model, options)
         self.pieces = []
@@ -128,7 +131,59 @@ def test_a_stage_is_one_class_and_reaches_every_front(model, finished_run, scrat
     stream = model.stream(RATE)
     assert stream.push(soundfile.read("call.wav", dtype="int16")[0]) == []
     assert stream.flush() == expected
-    assert "overall for 2 of 4" in run_ser("predict", "call.wav", "-o", finished_run).stdout
+    printed = rows_of(run_ser("predict", "call.wav", "-o", finished_run, "--format", "csv").stdout)
+    assert [row["speaker"] for row in printed] == [row.speaker for row in expected]
+
+
+class ChangingSpeakers(stages.Stage):
+    """Gives each piece to the other of two speakers."""
+
+    speaker = "ann"
+
+    def push(self, piece):
+        self.speaker = "ann" if self.speaker == "bob" else "bob"
+        return [replace(piece, prediction=replace(piece.prediction, speaker=self.speaker))]
+
+
+def test_a_change_of_speaker_ends_a_row_within_an_utterance(model, monkeypatch):
+    monkeypatch.setattr(stages, "STAGES", [ChangingSpeakers, *stages.STAGES])
+    unbroken = np.concatenate([speech("anger", 0, n) for n in range(8)])
+    stream = model.stream(RATE)
+    rows = stream.push(np.pad(unbroken, (0, 3 * RATE)))
+    assert len(rows) > 2
+    assert all(first.end <= second.start for first, second in itertools.pairwise(rows))
+    assert stream.flush() == []
+
+
+class DroppingTheFirst(stages.Stage):
+    def push(self, piece):
+        return [replace(piece, features=None) if piece.prediction.start < 1 else piece]
+
+
+def test_a_stage_may_drop_speech(model, monkeypatch):
+    call, clip = talk(0)[RATE // 2 :], speech("anger")
+    before = model.timeline(call, RATE)
+    monkeypatch.setattr(stages, "STAGES", [DroppingTheFirst, *stages.STAGES])
+    assert model.timeline(call, RATE) == before[1:]
+    assert [row.label for row in model.timeline(clip, RATE)] == ["no-speech"]
+    assert model.predict(clip, RATE).label == "no-speech"
+
+
+def test_a_streams_summaries_stay_as_they_were_taken(model):
+    stream, call = model.stream(RATE), talk(0)
+    stream.push(call)
+    kept = stream.summaries
+    stream.push(call)
+    assert kept == model.summary(call, RATE) != stream.summaries
+
+
+def test_a_per_speaker_model_labels_a_folder_as_the_command_does(corpus, scratch):
+    settings = {"training.per_speaker": True, "training.augment": [], "reduce.method": "lda"}
+    model = ser.train(corpus, settings=settings, out="run")
+    options = "-o", "run", "--speakers", "one", "--format", "json"
+    printed = json.loads(run_ser("predict", corpus / "speaker0", *options).stdout)
+    found = model.timelines(iter([corpus / "speaker0"]), speakers="one")
+    assert [record for t in found for record in records(model, str(t.path), t.rows)] == printed
 
 
 def test_progress_is_reported_and_the_work_can_be_cancelled(model, scratch):
@@ -138,8 +193,8 @@ def test_progress_is_reported_and_the_work_can_be_cancelled(model, scratch):
     list(model.timelines(paths, progress=seen.append))
     assert seen == [
         ser.Progress(path, seconds, done, total=2)
-        for done, path in enumerate(paths)
-        for seconds in (30, 60, 70)
+        for n, path in enumerate(paths)
+        for seconds, done in ((30, n), (60, n), (70, n), (70, n + 1))
     ]
 
     cancel, seen = threading.Event(), []

@@ -3,7 +3,7 @@ import pytest
 from ser.inference.joining import Joiner
 from ser.inference.piece import Piece
 from ser.inference.summary import Summaries
-from ser.pipeline.prediction import Prediction
+from ser.pipeline.prediction import Prediction, Voice
 
 
 def said(start, end, anger, unfamiliar=False, channel=None):
@@ -13,7 +13,7 @@ def said(start, end, anger, unfamiliar=False, channel=None):
 
 def joined(*predictions):
     joiner = Joiner()
-    pieces = (Piece(prediction, None, last=False) for prediction in predictions)
+    pieces = (Piece(prediction, None, prediction.voice, last=False) for prediction in predictions)
     return [row for piece in pieces for row in joiner.push(piece)] + joiner.flush(60)
 
 
@@ -30,8 +30,8 @@ def test_unfamiliar_speech_and_another_channel_stay_apart(later):
 
 def test_the_end_of_an_utterance_lets_its_row_go():
     joiner = Joiner()
-    assert joiner.push(Piece(said(0, 3, 0.9), None, last=False)) == []
-    assert [row.end for row in joiner.push(Piece(Prediction(None, 5, 5), None))] == [3]
+    assert joiner.push(Piece(said(0, 3, 0.9), None, Voice(), last=False)) == []
+    assert [row.end for row in joiner.push(Piece(Prediction(None, 5, 5), None, Voice()))] == [3]
 
 
 def test_a_pause_inside_a_row_is_no_speech():

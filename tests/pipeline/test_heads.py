@@ -88,3 +88,11 @@ def test_every_command_takes_a_model_with_several_heads(three_heads, scratch):
 
     ser.train(other, start_from=path).save("adapted.ser")
     assert list(read_recogniser(Path("adapted.ser")).heads) == ["labels", "ratings", "voice"]
+
+
+def test_heads_may_not_overwrite_each_other(finished_run):
+    model = read_recogniser(finished_run / "model.ser")
+    with pytest.raises(ValueError, match="one head for labels"):
+        model.with_head(model.heads["labels"], "second")
+    with pytest.raises(ValueError, match="same name"):
+        model.with_head(Pitch(0)).with_head(Pitch(1), "second")
