@@ -29,7 +29,7 @@ def test_evaluating_gives_the_commands_results_in_a_folder_that_it_can_go_on_in(
 def test_a_model_in_memory_or_in_a_file_is_scored_on_other_recordings(corpus, scratch):
     model = ser.train([corpus], settings=QUICK | {"reduce.method": "lda"}, out="run")
     other = write_corpus(scratch / "other", seed=1)
-    held, saved = (ser.evaluate(other, model=one) for one in (model, "run/model.ser"))
+    held, saved = (ser.evaluate(other, model=given) for given in (model, "run/model.ser"))
     assert held.primary == "lda"
     assert held.protocol.kind == "Cross-corpus, unless the model heard these speakers"
     assert held.methods == saved.methods

@@ -64,13 +64,13 @@ def test_imports_point_downwards(part):
         assert set(imported_parts(path)) <= BELOW[part] | {part, "runtime"}, path
 
 
-@pytest.mark.parametrize("name", [name for name, one in EXTRACTORS.items() if one.from_audio])
+@pytest.mark.parametrize("name", [name for name, kind in EXTRACTORS.items() if kind.from_audio])
 def test_no_code_outside_an_extractor_names_it(name):
     """Comments and help may. So may the table, and the module that draws the 408's contours."""
-    own = Path(sys.modules[EXTRACTORS[name].__module__].__file__)
-    allowed = {own, *(PACKAGE / "features" / file for file in ("registry.py", "tracks.py"))}
+    home = Path(sys.modules[EXTRACTORS[name].__module__].__file__)
+    allowed = {home, *(PACKAGE / "features" / file for file in ("registry.py", "tracks.py"))}
     for path in set(PACKAGE.rglob("*.py")) - allowed:
-        if own.name == "__init__.py" and own.parent == path.parent:
+        if home.name == "__init__.py" and home.parent == path.parent:
             continue
         nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
         docstrings = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}

@@ -86,7 +86,9 @@ def test_links_lead_to_pages_and_headings():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
         for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
             headings = re.findall("(?m)^#+ (.*)", (page.parent / (file or page.name)).read_text())
-            anchors = [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
+            anchors = [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
             assert anchor in ("", *anchors), f"{page.name}: {file}#{anchor}"
 
 

@@ -35,7 +35,7 @@ def mux(path, *tracks):
 def test_each_track_is_a_channel_and_keeps_its_times(tmp_path):
     with open_sound(mux(tmp_path / "a.mkv", [0, 1, 40], [5])) as sound:
         seconds = np.vstack(list(sound.blocks)).reshape(41, 16_000, 2)
-    heard = [np.flatnonzero(own).tolist() for own in seconds.any(axis=1).T]
+    heard = [np.flatnonzero(channel).tolist() for channel in seconds.any(axis=1).T]
     assert heard == [[0, 1, 40], [5]]
 
 

@@ -63,7 +63,9 @@ def test_any_text_gives_valid_turns_or_a_message(read, words):
     except SerError as error:
         assert "a.rttm" in str(error)
     else:
-        assert all(0 <= turn.start <= turn.end < 1e300 for own in turns.values() for turn in own)
+        assert all(
+            0 <= turn.start <= turn.end < 1e300 for of_file in turns.values() for turn in of_file
+        )
 
 
 def test_a_recording_gets_the_turns_of_its_own_name_and_no_others(tmp_path):

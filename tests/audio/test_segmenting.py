@@ -19,7 +19,7 @@ def pieces(signal, segmenter=None, size=10**9, **options):
     block = np.asarray(signal, np.float32).reshape(len(signal), -1)
     segmenter = segmenter or Segmenter(Lengths(), **options)
     found = [p for at in range(0, len(block), size) for p in segmenter.push(block[at : at + size])]
-    return [one for one in found + segmenter.flush() if one.speech is not None]
+    return [segment for segment in found + segmenter.flush() if segment.speech is not None]
 
 
 def strung(clips, gaps):
@@ -79,21 +79,21 @@ def test_every_utterance_of_a_long_stream_is_found_once(random, hiss):
     clips = [speech(seed=seed) * random.uniform(0.2, 1) for seed in range(70)]
     signal, starts = strung(clips, random.uniform(0.6, 2, 70))
     found = pieces(signal + random.normal(0, hiss, len(signal)))
-    np.testing.assert_allclose([one.start for one in found], starts, atol=0.2)
-    assert all(one.last for one in found)
+    np.testing.assert_allclose([segment.start for segment in found], starts, atol=0.2)
+    assert all(segment.last for segment in found)
 
 
 def test_quick_turns_are_cut_between_the_turns(random):
     clips = [speech("sadness", seed % 6, seed)[1_600:-1_600] for seed in range(30)]
     signal, starts = strung(clips, random.uniform(0.1, 0.3, 30))  # and 60 ms of hiss
     found = pieces(signal + random.normal(0, 3e-4, len(signal)))
-    np.testing.assert_allclose([one.start for one in found], starts, atol=0.2)
-    assert [one.last for one in found].count(True) == 1
+    np.testing.assert_allclose([segment.start for segment in found], starts, atol=0.2)
+    assert [segment.last for segment in found].count(True) == 1
 
 
 def test_speech_without_pauses_is_cut_into_known_lengths_with_nothing_lost():
     signal = np.concatenate([speech(seed=seed)[1_600:-1_600] for seed in range(10)] * 4)
-    seconds = [one.end - one.start for one in pieces(signal)]
+    seconds = [segment.end - segment.start for segment in pieces(signal)]
     assert 1.1 < min(seconds) <= max(seconds) < 4.2
     assert sum(seconds) == pytest.approx(len(signal) / RATE, rel=0.03)
 
@@ -102,7 +102,7 @@ def test_speech_without_pauses_is_cut_into_known_lengths_with_nothing_lost():
 def test_the_pause_decides_where_utterances_end_in_any_file(pause, utterances):
     clip = speech("anger")[1_600:-1_600]
     signal, _ = strung([clip] * 4, [0.25, 0.75, 2, 0])
-    assert sum(one.last for one in pieces(signal, pause=pause)) == utterances
+    assert sum(segment.last for segment in pieces(signal, pause=pause)) == utterances
 
 
 @settings(max_examples=15)
@@ -111,7 +111,10 @@ def test_the_size_of_the_blocks_changes_nothing(size):
     left, _ = strung([speech(seed=seed) for seed in range(7)], [0.1, 0, 0, 0, 0.9, 0.3, 0.05])
     signal = np.c_[left, np.roll(left, 30_000)]
     whole, parts = (pieces(signal, size=n, channels=2) for n in (10**9, size))
-    facts = [[(p.channel, p.start, p.end, p.source, p.last) for p in own] for own in (whole, parts)]
+    facts = [
+        [(p.channel, p.start, p.end, p.source, p.last) for p in segments]
+        for segments in (whole, parts)
+    ]
     assert facts[0] == facts[1]
 
 
@@ -129,7 +132,9 @@ def test_crosstalk_is_dropped_but_a_quiet_interruption_is_not():
     quiet = loud / 50
     interruption = speech("sadness", 3) / 12
     quiet[12_000:][: len(interruption)] += interruption
-    assert sorted(one.channel for one in pieces(np.c_[loud, quiet], channels=2)) == [1] * 8 + [2]
+    assert sorted(segment.channel for segment in pieces(np.c_[loud, quiet], channels=2)) == [
+        1
+    ] * 8 + [2]
 
 
 def test_one_short_utterance_stays_whole_across_its_pause():
@@ -156,8 +161,8 @@ def test_turns_are_recordings_of_their_own_and_may_overlap():
     signal, (_, second, _) = strung([speech(seed=seed) for seed in range(3)], [0, 0, 0])
     turns = [Turn(0, second, "ann"), Turn(second, 99, "bob"), Turn(0.05, second, "cat")]
     found = pieces(signal, TurnSegmenter(turns, Lengths(), 0.5, None), size=7_001)
-    assert {one.speaker for one in found if one.end <= second} == {"ann", "cat"}
-    assert {one.speaker for one in found if one.end > second} == {"bob"}
+    assert {segment.speaker for segment in found if segment.end <= second} == {"ann", "cat"}
+    assert {segment.speaker for segment in found if segment.end > second} == {"bob"}
     np.testing.assert_allclose(found[0].speech, prepare(speech(seed=0)), atol=1e-6)
     with pytest.raises(AudioError, match=r"a turn starts at 60\.00 s"):
         pieces(signal, TurnSegmenter([Turn(60, 61, "ann")], Lengths(), 0.5, None))

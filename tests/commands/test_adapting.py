@@ -45,7 +45,7 @@ def test_only_and_prior_restate_the_probabilities_by_bayes_rule(model, scratch):
         "neutral": 0.49 * p["neutral"],
         "sadness": 0.49 * p["sadness"],
     }
-    expected = {label: one / sum(odds.values()) for label, one in odds.items()}
+    expected = {label: weight / sum(odds.values()) for label, weight in odds.items()}
     assert plain.with_prior({"Angry": 0.02}).predict(clip).probabilities == pytest.approx(expected)
 
     (row,) = predicted(clip, "--model", model, "--only", "Sad, anger", "--prior", "anger=2%")

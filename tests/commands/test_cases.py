@@ -113,7 +113,7 @@ def predicted(model, *arguments, status=0):
 )
 def test_timestamps(cases, finished_run, name, start):
     starts = [float(row["start"]) for row in predicted(finished_run, cases / "audio" / name)]
-    assert min(abs(one - start) for one in starts) < 0.3
+    assert min(abs(found - start) for found in starts) < 0.3
 
 
 def test_every_track_is_heard(cases, finished_run):

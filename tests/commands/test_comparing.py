@@ -37,9 +37,9 @@ def test_the_table_has_each_runs_own_figures_and_an_exact_paired_test(runs, scra
     first, second = compared(runs / "a-klddp", runs / "a-pca")
     for row in (first, second):
         results = results_in(runs / row["run"])
-        own = results["methods"][results["primary"]]
+        scores = results["methods"][results["primary"]]
         figures = [float(row[key]) for key in ("ua", "ua_interval_low", "ua_interval_high")]
-        assert figures == pytest.approx([own["ua"], *own["ua_interval"]])
+        assert figures == pytest.approx([scores["ua"], *scores["ua_interval"]])
         assert (row["features"], row["protocol"]) == (
             "prosodic",
             results["protocol"]["description"],
@@ -69,8 +69,8 @@ def test_corpora_become_columns_even_where_their_files_have_the_same_names(runs,
     header, _, *rows = (line for line in printed.splitlines() if line.startswith("|"))
     assert (header.count(": UA"), len(rows)) == (2, 2)
     for name in names:
-        own = results_in(runs / name)["methods"][name[2:]]
-        assert f"{own['ua']:.1f}" in rows[name.endswith("pca")]
+        scores = results_in(runs / name)["methods"][name[2:]]
+        assert f"{scores['ua']:.1f}" in rows[name.endswith("pca")]
     if shutil.which("pdflatex"):
         command = ["pdflatex", "-halt-on-error", "comparison.tex"]
         subprocess.run(command, cwd="ser-compare", check=True, capture_output=True)

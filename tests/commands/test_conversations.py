@@ -115,8 +115,8 @@ def test_long_labelled_recordings_are_treated_alike_in_training_evaluation_and_p
     shipped = ser.load_model("fold/model.ser")
     for row in rows_of(scratch / "ser-run/evaluation/predictions.csv"):
         if row["fold"] == "speaker3":
-            one = shipped.predict(scratch / "long" / row["file"])
-            assert (one.label, one.confidence) == (
+            whole_clip = shipped.predict(scratch / "long" / row["file"])
+            assert (whole_clip.label, whole_clip.confidence) == (
                 row["predicted"],
                 pytest.approx(float(row["confidence"]), abs=2e-3),
             )

@@ -60,7 +60,7 @@ def test_copies_stay_together_and_score_at_chance(scratch):
         encode(f"{stem}.mp3", signal, "libmp3lame")
         write_wav(f"{stem}.quiet.wav", np.pad(0.7 * signal, 999))
     results = evaluated("clips")
-    assert all(len(own) == 1 for own in folds_by(lambda row: row["file"].partition(".")[0]))
+    assert all(len(held_in) == 1 for held_in in folds_by(lambda row: row["file"].partition(".")[0]))
     assert results["methods"]["klddp"]["ua"] < 70
     assert everywhere("overlaps of other recordings: 80")
     assert "40 sets of duplicates" in run_ser("inspect", "clips").stdout
@@ -90,7 +90,7 @@ def test_the_segments_of_a_file_share_a_fold(scratch):
         write_wav(f"calls/{n}.wav", np.concatenate(parts))
         rows += [(f"{n}.wav", 2 * k, 2 * k + 2, PAIR[n % 2]) for k in range(4)]
     results = evaluated("calls", *table("file,start,end,label", rows))
-    assert all(len(own) == 1 for own in folds_by(lambda row: row["file"]))
+    assert all(len(held_in) == 1 for held_in in folds_by(lambda row: row["file"]))
     assert "each source recording in one fold" in results["protocol"]["description"]
 
 
@@ -103,8 +103,8 @@ def test_the_segments_of_a_file_share_a_fold(scratch):
     ],
 )
 def test_a_guess_is_called_a_guess(corpus, scratch, names, kind, held_out):
-    for name, own in zip(names, ("speaker0", "speaker3"), strict=True):
-        shutil.copytree(corpus / own, f"clips/{name}")
+    for name, voice in zip(names, ("speaker0", "speaker3"), strict=True):
+        shutil.copytree(corpus / voice, f"clips/{name}")
     protocol = evaluated("clips")["protocol"]
     assert (protocol["kind"], protocol["speakers_held_out"]) == (kind, held_out)
     assert everywhere(f"{kind}: ") and everywhere("speakers from the folders")

@@ -82,10 +82,11 @@ def test_a_call_gets_a_timeline_for_each_channel(predict, scratch, jobs):
         ).stdout
     )
     for channel, first, labels in (("1", 0, left), ("2", 2, right)):
-        own = [row for row in rows if row["channel"] == channel]
-        assert [round(float(row["start"])) for row in own] == list(range(first, 84, 4))
+        of_channel = [row for row in rows if row["channel"] == channel]
+        assert [round(float(row["start"])) for row in of_channel] == list(range(first, 84, 4))
         assert (
-            np.mean([row["label"] == label for row, label in zip(own, labels, strict=True)]) > 0.9
+            np.mean([row["label"] == label for row, label in zip(of_channel, labels, strict=True)])
+            > 0.9
         )
     assert {path.suffix for path in (scratch / "ser-run/predictions").iterdir()} == {
         ".TextGrid",

@@ -48,9 +48,11 @@ def test_the_figures_of_ratings_are_those_of_the_predictions(rated_run, study):
     table = {row["file"]: row for row in rows_of(study / "ratings.csv")}
     for name, method in results["methods"].items():
         for target, rates in method["per_target"].items():
-            own = [row for row in rows if (row["method"], row["target"]) == (name, target)]
-            x, y = columns(own, "label", "predicted")
-            given = columns([table[row["file"]] for row in own], *(f"{target}_{n}" for n in "123"))
+            of_method = [row for row in rows if (row["method"], row["target"]) == (name, target)]
+            x, y = columns(of_method, "label", "predicted")
+            given = columns(
+                [table[row["file"]] for row in of_method], *(f"{target}_{n}" for n in "123")
+            )
             np.testing.assert_allclose(x, np.mean(given, axis=0))
             ccc = 2 * np.cov(x, y, bias=True)[0, 1] / (x.var() + y.var() + (x - y).mean() ** 2)
             expected = ccc, np.corrcoef(x, y)[0, 1], np.sqrt(np.mean((x - y) ** 2))
@@ -61,19 +63,19 @@ def test_the_figures_of_ratings_are_those_of_the_predictions(rated_run, study):
         )
     assert results["methods"]["klddp"]["per_target"]["arousal"]["ccc"] > 0.6
     assert results["protocol"]["speakers_held_out"]
-    own = [
+    of_method = [
         r
         for r in rows
         if (r["method"], r["speaker"], r["target"]) == ("klddp", "speaker3", "valence")
     ]
     speaker = results["methods"]["klddp"]["per_speaker"]["speaker3"]
-    expected = np.corrcoef(columns(own, "label", "predicted"))[0, 1]
+    expected = np.corrcoef(columns(of_method, "label", "predicted"))[0, 1]
     assert (speaker["recordings"], speaker["per_target"]["valence"]["r"]) == (
         12,
         pytest.approx(expected),
     )
     assert {
-        name: own["recordings"] for name, own in results["by"]["sex"]["groups"].items()
+        name: of_method["recordings"] for name, of_method in results["by"]["sex"]["groups"].items()
     } == dict(F=24, M=24)
     assert 0.8 < results["raters"]["arousal"]["alpha"] < 1
     assert isinstance(ser.load_results(rated_run), ser.RatingResults)
@@ -116,9 +118,9 @@ def test_a_model_of_ratings_is_scored_on_another_corpus(rated_run, corpus, study
     given = ("--labels", study / "ratings.csv", "--model", rated_run / "model.ser")
     run_ser("evaluate", other, *given, "-o", "both")
     run_ser("evaluate", other, *given, "--set", "corpus.target=valence", "-o", "one")
-    both, one = (results_in(name)["methods"]["klddp"] for name in ("both", "one"))
+    both, single = (results_in(name)["methods"]["klddp"] for name in ("both", "one"))
     assert both["per_target"]["arousal"]["ccc"] > 0.6
-    assert one["ccc"] == pytest.approx(both["per_target"]["valence"]["ccc"])
+    assert single["ccc"] == pytest.approx(both["per_target"]["valence"]["ccc"])
     assert "very recordings" in refusal("evaluate", corpus, *given)
     assert "the model rates" in refusal("evaluate", other, *given, "--set", "corpus.target=x")
 

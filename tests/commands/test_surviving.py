@@ -149,9 +149,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(
         LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
         Client(cluster) as client,
     ):
-        own = os.environ | {"SER_CACHE": str(empty_cache.with_name("the client's"))}
+        environment = os.environ | {"SER_CACHE": str(empty_cache.with_name("the client's"))}
         command = start(
-            "run", corpus, "-o", tmp_path, "--scheduler", cluster.scheduler_address, env=own
+            "run", corpus, "-o", tmp_path, "--scheduler", cluster.scheduler_address, env=environment
         )
 
         def busy_with_a_fold():

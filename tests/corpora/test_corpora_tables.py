@@ -55,7 +55,7 @@ def workbook(*sheets):
     ids=["windows", "foreign paths", "unicode text", "joined", "no header", "xlsx"],
 )
 def test_spellings_of_one_table(tmp_path, content):
-    found = [replace(one, columns={}) for one in read(tmp_path, content).utterances]
+    found = [replace(utterance, columns={}) for utterance in read(tmp_path, content).utterances]
     assert found == [Utterance("a.wav", "sad"), Utterance("b.wav", "joy")]
 
 

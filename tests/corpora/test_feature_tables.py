@@ -21,7 +21,8 @@ def rows_for(path, *utterances):
     utterances = utterances or (Utterance("x/a.wav"), Utterance("x/b.wav"))
     manifest = with_rows(Manifest(path.parent, "", utterances), read_features(path, ()))
     return [
-        one.left_out or np.frombuffer(one.imported, "f").tolist() for one in manifest.utterances
+        utterance.left_out or np.frombuffer(utterance.imported, "f").tolist()
+        for utterance in manifest.utterances
     ]
 
 

@@ -31,7 +31,10 @@ def make(root, files):
 
 def segments(root, files, table=None, **options):
     manifest = read_manifest(make(root, files), tables=[root / table] if table else [], **options)
-    return [(one.file, one.start, one.end, one.label) for one in manifest.usable]
+    return [
+        (utterance.file, utterance.start, utterance.end, utterance.label)
+        for utterance in manifest.usable
+    ]
 
 
 def lines(header, pattern):
@@ -114,8 +117,8 @@ def test_praats_own_textgrids_with_other_tiers(tmp_path, how):
     for tier, interval, text in ((1, 1, "x = 1\nb!"), (3, 2, "Ärger"), (4, 1, "ann")):
         call(grid, "Set interval text", tier, interval, text)
     call(grid, how, str(make(tmp_path, {}) / "a.TextGrid"))
-    (one,) = read_manifest(tmp_path / "audio").usable
-    assert (one.span, one.label, one.speaker) == ((1.5, 3), "Ärger", "ann")
+    (utterance,) = read_manifest(tmp_path / "audio").usable
+    assert (utterance.span, utterance.label, utterance.speaker) == ((1.5, 3), "Ärger", "ann")
 
 
 def test_metadata_in_each_folder_labels_that_folder(tmp_path):
@@ -124,7 +127,10 @@ def test_metadata_in_each_folder_labels_that_folder(tmp_path):
         "audio/test/metadata.jsonl": '{"file_name": "1.wav", "emotion": "joy"}',
     }
     found = read_manifest(make(tmp_path, files)).usable
-    assert [(one.label, one.split) for one in found] == [("joy", "test"), ("sad", "train")]
+    assert [(utterance.label, utterance.split) for utterance in found] == [
+        ("joy", "test"),
+        ("sad", "train"),
+    ]
 
 
 def test_columns_are_named_built_or_switched_off(tmp_path):
@@ -196,8 +202,10 @@ def test_a_damaged_file_is_refused_or_loses_no_recording(tmp_path_factory, name,
     audio = make(root, KALDI | {name: content[:at] + noise + content[at + cut :]})
     with suppress(SerError):
         found = read_manifest(audio, tables=[root / name.partition("/")[0]]).utterances
-        assert {"a.wav", "b.wav"} <= {one.file for one in found}
-        assert all(one.end is None or one.end > (one.start or 0) for one in found)
+        assert {"a.wav", "b.wav"} <= {utterance.file for utterance in found}
+        assert all(
+            utterance.end is None or utterance.end > (utterance.start or 0) for utterance in found
+        )
 
 
 def test_a_row_about_another_folder_labels_nothing_here(tmp_path):
@@ -206,14 +214,16 @@ def test_a_row_about_another_folder_labels_nothing_here(tmp_path):
         {"ann/1.wav": "", "ann/2.wav": "", "t.csv": "file,label\nann/1.wav,a\nbob/2.wav,b"},
     )
     found = read_manifest(tmp_path / "ann", tables=[tmp_path / "t.csv"])
-    assert [one.file for one in found.usable] == ["1.wav"]
+    assert [utterance.file for utterance in found.usable] == ["1.wav"]
 
 
 def test_numbered_folders_and_run_folders_change_no_labels(tmp_path):
     files = {f"c/{e}/0{n}_{e}/1.wav": "" for e in ("anger", "sadness") for n in range(3)}
     make(tmp_path, files | {"c/ser-demo/.ser/state.json": "", "c/ser-demo/fear/1.wav": ""})
     found = read_manifest(tmp_path / "c")
-    assert sorted(one.label for one in found.utterances) == ["anger"] * 3 + ["sadness"] * 3
+    assert (
+        sorted(utterance.label for utterance in found.utterances) == ["anger"] * 3 + ["sadness"] * 3
+    )
     (hint,) = speaker_patterns(found.usable)
     assert "corpus.pattern={speaker}_*/*'" in hint
     named = read_manifest(tmp_path / "c", pattern="{speaker}_*/*").usable
@@ -223,7 +233,7 @@ def test_numbered_folders_and_run_folders_change_no_labels(tmp_path):
 def test_savees_videos_are_its_recordings_again(tmp_path):
     make(tmp_path, {"s/AudioData/DC/a01.wav": "", "s/Clip/DC/a1.avi": "", "s/Clip/DC/sa10.avi": ""})
     found = read_manifest(tmp_path / "s").usable
-    assert [(one.file[-7:], one.label) for one in found] == [
+    assert [(utterance.file[-7:], utterance.label) for utterance in found] == [
         ("a01.wav", "anger"),
         ("a10.avi", "sadness"),
     ]

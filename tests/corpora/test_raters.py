@@ -42,7 +42,7 @@ VOTES = [
 @pytest.mark.parametrize(("text", "settings"), VOTES)
 def test_votes_give_the_majority_and_ties_are_left_out(read, text, settings):
     manifest = read(text, **settings)
-    assert [(one.label, one.votes) for one in manifest.utterances] == [
+    assert [(utterance.label, utterance.votes) for utterance in manifest.utterances] == [
         ("sad", {"sad": 2, "calm": 1}),
         (None, {"sad": 1, "calm": 1, "glad": 1}),
         ("calm", {"calm": 2}),
@@ -53,8 +53,8 @@ def test_votes_give_the_majority_and_ties_are_left_out(read, text, settings):
 def test_labels_are_merged_before_the_votes_are_counted_and_dropped_after(read):
     text = VOTES[0][0]
     merged = read(text, merge={"fine": ["calm", "glad"]})
-    assert [one.label for one in merged.usable] == ["sad", "fine", "fine"]
-    assert [one.label for one in read(text, drop=["sad"]).usable] == ["calm"]
+    assert [utterance.label for utterance in merged.usable] == ["sad", "fine", "fine"]
+    assert [utterance.label for utterance in read(text, drop=["sad"]).usable] == ["calm"]
     assert len(read(text, consensus="soft").usable) == 3
 
 
@@ -78,7 +78,10 @@ def test_a_label_column_comes_before_columns_that_look_like_raters(read):
 )
 def test_ratings_give_their_mean(read, text, settings):
     manifest = read(text, target=["arousal"], **settings)
-    assert [one.targets for one in manifest.usable] == [{"arousal": 1.5}, {"arousal": -2}]
+    assert [utterance.targets for utterance in manifest.usable] == [
+        {"arousal": 1.5},
+        {"arousal": -2},
+    ]
     assert manifest.left_out == {"no rating in the table": ["c.wav"]}
 
 
@@ -127,7 +130,11 @@ def test_doubtful_answers_are_pointed_out(read):
 def test_a_table_of_speakers_adds_columns(read):
     text = "file,label,speaker\na,x,01\nb,y,2\nc,y,3\n"
     manifest = read(text, speakers="Cast\nActorID;Sex\n1;F\n2;M\n")
-    assert [dict(one.columns) for one in manifest.usable] == [{"Sex": "F"}, {"Sex": "M"}, {}]
+    assert [dict(utterance.columns) for utterance in manifest.usable] == [
+        {"Sex": "F"},
+        {"Sex": "M"},
+        {},
+    ]
     with pytest.raises(SerError, match="has 7, but the speakers are 01"):
         read(text, speakers="speaker,sex\n7,F\n")
     with pytest.raises(SerError, match="line 3: 1 has another row"):

@@ -25,7 +25,7 @@ def table(path, *rows):
 
 
 def groups(manifest):
-    return sorted({(one.corpus, one.speaker) for one in manifest.usable})
+    return sorted({(utterance.corpus, utterance.speaker) for utterance in manifest.usable})
 
 
 APART = [("emodb", "emodb/03"), ("emodb", "emodb/08"), ("ravdess", "ravdess/03")]
@@ -35,7 +35,7 @@ def test_speakers_stay_apart_however_the_corpora_are_given(tmp_path):
     folders = make(tmp_path / "all/berlin/wav", EMODB), make(tmp_path / "all/ryerson", RAVDESS)
     two = read_manifest(*folders)
     assert (groups(two), two.known_as) == (APART, None)
-    assert all(one.path.exists() for one in two.utterances)
+    assert all(utterance.path.exists() for utterance in two.utterances)
     assert read_manifest(tmp_path / "all").utterances == two.utterances
 
     rows = [f"{file},x{n % 2}" for n, file in enumerate(EMODB + RAVDESS)]
@@ -63,7 +63,9 @@ def test_parts_of_one_public_corpus_are_one_corpus(tmp_path):
 def test_second_copies_in_another_folder_are_left_out(tmp_path):
     lossy = make(tmp_path / "mp3", [file.replace(".wav", ".mp3") for file in EMODB])
     manifest = read_manifest(lossy, make(tmp_path / "wav", EMODB))
-    assert [one.file for one in manifest.usable] == sorted(f"wav/{file}" for file in EMODB)
+    assert [utterance.file for utterance in manifest.usable] == sorted(
+        f"wav/{file}" for file in EMODB
+    )
 
 
 def test_a_speaker_with_a_slash_is_the_same_person_in_every_corpus(tmp_path):
@@ -83,7 +85,7 @@ def test_a_row_without_its_file_takes_none_from_a_folder_that_the_table_is_not_a
     theirs = make(tmp_path / "theirs", ["sad/7.wav", "sad/8.wav", "happy/9.wav"])
     labels = table(tmp_path / "t", "file,label", *(f"{front}{n}.wav,happy" for n in (1, 2, 3, 7)))
     manifest = read_manifest(mine, theirs, tables=[labels])
-    assert [one.label for one in manifest.usable] == [*["happy"] * 4, "sad", "sad"]
+    assert [utterance.label for utterance in manifest.usable] == [*["happy"] * 4, "sad", "sad"]
     assert list(manifest.left_out) == ["row without a file"]
 
 
@@ -94,7 +96,7 @@ def test_a_corpus_column(tmp_path):
         tmp_path, tables=[table(tmp_path / "t", "file,label,speaker,Corpus", *rows)]
     )
     assert groups(manifest) == [("field", "field/3"), ("lab", "lab/03")]
-    assert [one.label for one in manifest.utterances] == ["anger", "sadness"] * 2
+    assert [utterance.label for utterance in manifest.utterances] == ["anger", "sadness"] * 2
     matched, namesakes = manifest.caveats
     assert "anger is Angry in lab, 05Angry in field" in matched
     assert "(03) are taken to be different people" in namesakes
@@ -114,7 +116,9 @@ def test_tables_pair_with_folders_or_one_labels_those_that_it_names(tmp_path):
     tables = [
         table(tmp_path / f"{n}.csv", "file,label", f"1,{n}", "2,sad") for n in ("joy", "fear")
     ]
-    assert {one.id: one.label for one in read_manifest(a, b, tables=tables).utterances} == {
+    assert {
+        utterance.id: utterance.label for utterance in read_manifest(a, b, tables=tables).utterances
+    } == {
         **{"a/wav/1.wav": "joy", "a/wav/2.wav": "sad"},
         **{"b/wav/1.wav": "fear", "b/wav/2.wav": "sad"},
     }
@@ -125,17 +129,17 @@ def test_tables_pair_with_folders_or_one_labels_those_that_it_names(tmp_path):
 
     mine = table(tmp_path / "mine.csv", "file,label", "1,Wut", "2,Trauer", "gone/3.wav,Wut")
     manifest = read_manifest(a, make(tmp_path / "berlin", EMODB), tables=[mine])
-    assert {one.label for one in manifest.usable} == {"anger", "sadness", "boredom"}
+    assert {utterance.label for utterance in manifest.usable} == {"anger", "sadness", "boredom"}
     assert manifest.left_out == {"row without a file": ["gone/3.wav"]}
     # Its unknown speakers must not cost the other corpus its known ones.
     assert groups(manifest) == [("a/wav", "a/wav/everyone"), *APART[:2]]
 
 
 def test_labels_can_be_chosen_in_any_corpus_s_spelling(tmp_path):
-    own = make(tmp_path / "own", ["Angry/1.wav", "Sad/1.wav", "Calm/1.wav"])
-    folders = own, make(tmp_path / "berlin", EMODB)
+    ours = make(tmp_path / "own", ["Angry/1.wav", "Sad/1.wav", "Calm/1.wav"])
+    folders = ours, make(tmp_path / "berlin", EMODB)
     manifest = read_manifest(*folders, merge={"bad": ["angry", "sadness"]}, keep=["bad"])
-    assert [one.label for one in manifest.usable] == ["bad"] * 4
+    assert [utterance.label for utterance in manifest.usable] == ["bad"] * 4
     assert "one corpus alone" not in " ".join(manifest.caveats)
     assert "alone: boredom (emodb); Calm (own)" in " ".join(read_manifest(*folders).caveats)
 
@@ -161,7 +165,7 @@ def test_a_folder_inside_another_is_refused_and_an_unlabelled_one_is_named(tmp_p
 )
 def test_which_labels_match(vocabularies, names):
     common = common_names(vocabularies)
-    assert [common[label] for own in vocabularies for label in own] == names
+    assert [common[label] for ours in vocabularies for label in ours] == names
 
 
 BANGLA = [
@@ -179,13 +183,17 @@ def listed(*files, **settings):
 def test_banglaser_is_not_taken_for_ravdess_even_beside_it():
     alone = listed(*BANGLA)
     assert alone.known_as == "banglaser"
-    assert {one.file[6:8]: one.label for one in alone.usable} == {
+    assert {utterance.file[6:8]: utterance.label for utterance in alone.usable} == {
         "01": "happiness",
         "03": "anger",
         "05": "neutral",
     }
     both = listed(*(f"b/{file}" for file in BANGLA), *(f"r/{file}" for file in RAVDESS))
-    fives = {one.corpus: one.label for one in both.usable if "03-01-05" in one.file}
+    fives = {
+        utterance.corpus: utterance.label
+        for utterance in both.usable
+        if "03-01-05" in utterance.file
+    }
     assert fives == {"banglaser": "neutral", "ravdess": "anger"}
 
 

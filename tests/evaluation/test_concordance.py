@@ -74,7 +74,7 @@ def test_intervals_cover_the_truth_where_speakers_differ(random):
 def test_the_paired_test_swaps_whole_speakers(random):
     speaker, x = np.arange(60) // 10, random.normal(size=60)
     a, b = (x + random.normal(0, noise, 60) for noise in (0.6, 0.8))
-    swaps = (np.array(one)[speaker] for one in itertools.product((False, True), repeat=6))
+    swaps = (np.array(swapped)[speaker] for swapped in itertools.product((False, True), repeat=6))
     leads = np.abs([lin(x, np.where(s, b, a)) - lin(x, np.where(s, a, b)) for s in swaps])
     first, second = (concordance.moments(x[:, None], y[:, None], speaker) for y in (a, b))
     assert paired_p_of_ccc(first, second, random) == np.mean(leads >= leads[0] - 1e-12) < 1
@@ -130,7 +130,7 @@ def simulated_gap(random, groups, rates):
 )
 def test_a_gap_between_equal_groups_is_seldom_called_real(random, groups):
     gaps = [simulated_gap(random, groups, np.full(6, 0.7)) for _ in range(40)]
-    assert sum(one.interval[0] > 0 for one in gaps) <= 4
+    assert sum(gap.interval[0] > 0 for gap in gaps) <= 4
 
 
 def test_a_real_gap_is_found(random):

@@ -61,8 +61,8 @@ def test_a_test_folds_data_cannot_change_what_is_fitted(random, variant):
 def test_a_rivals_labels_are_those_of_the_model_that_it_would_train(random):
     data, fold = dataset(random), Fold(1, "1", TEST, TRAIN)
     rival = run(data, validate({"evaluation.compare": "lda"}), fold).outcomes["lda"]
-    own = run(data, validate(BASE | {"reduce.method": "lda"}), fold).outcomes["lda"]
-    assert (rival.chosen, rival.predicted) == (own.chosen, own.predicted)
+    alone = run(data, validate(BASE | {"reduce.method": "lda"}), fold).outcomes["lda"]
+    assert (rival.chosen, rival.predicted) == (alone.chosen, alone.predicted)
 
 
 def evaluate(data):

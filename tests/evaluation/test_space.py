@@ -9,10 +9,10 @@ def test_folds_that_differ_only_in_their_axes_are_brought_together(random):
     landmarks, points = random.normal(size=(2, 30, 5))
 
     def fold(turn, shift):
-        own = (
+        among = (
             Scatter((X @ turn + shift).tolist(), ["a"] * 30) for X in (landmarks, points, points)
         )
-        return FoldSpace(*own)
+        return FoldSpace(*among)
 
     found = embedding([fold(np.eye(5), 0), fold(3 * ortho_group.rvs(5, random_state=0), 7)], ["a"])
     np.testing.assert_allclose(found.held_out.points, np.tile(points[:, :4], (2, 1)), atol=1e-4)

@@ -23,7 +23,7 @@ from ser.pipeline.training import Trainer
 
 TEST, TRAIN = np.arange(24), np.arange(24, 144)
 VARIANTS = [
-    *({"reduce.method": name} for name, one in REDUCERS.items() if not one.needs_classes),
+    *({"reduce.method": name} for name, reducer in REDUCERS.items() if not reducer.needs_classes),
     *({"classifier.method": name} for name in ("svm-rbf", "ridge")),
     {"training.exact_rows": 0, "training.landmarks": 60},
 ]
@@ -44,13 +44,13 @@ def voted(random):
 
 
 def held_out(model, data, rows):
-    view = {name: own[rows] for name, own in data.views[0].items()}
+    view = {name: values[rows] for name, values in data.views[0].items()}
     return outputs(model, view)
 
 
 def test_numbers_that_are_classes_give_the_class_graph(random):
     y = random.integers(4, size=30)
-    of_classes, of_numbers = (class_factor(one).toarray() for one in (y, np.eye(4)[y]))
+    of_classes, of_numbers = (class_factor(targets).toarray() for targets in (y, np.eye(4)[y]))
     np.testing.assert_allclose(of_numbers @ of_numbers.T, of_classes @ of_classes.T, atol=1e-12)
 
 
@@ -104,8 +104,11 @@ def test_ratings_are_learnt_on_their_own_scales_and_survive_the_model_file(rando
     data, test = rated(random, speakers=16), np.arange(288, 384)
     model = fit_model(data, np.arange(288), {"select.drop": 0})
     predicted = held_out(model, data, test)
-    for true, own in zip(data.y[test].T, predicted.T, strict=True):
-        assert concordance.ccc(concordance.moments(true[:, None], own[:, None], 0 * test)[0]) > 0.75
+    for true, estimate in zip(data.y[test].T, predicted.T, strict=True):
+        assert (
+            concordance.ccc(concordance.moments(true[:, None], estimate[:, None], 0 * test)[0])
+            > 0.75
+        )
     assert (data.y[:288].min(axis=0) <= predicted).all()
     (tmp_path / "m.ser").write_bytes(to_bytes(model))
     again = read_recogniser(tmp_path / "m.ser")
@@ -129,5 +132,7 @@ def test_a_rival_is_calibrated_as_if_it_were_the_model(random):
 def test_soft_labels_give_probabilities_like_the_votes(random):
     data = voted(random)
     hard = replace(data, task=data.task.fitted(np.arange(3), data.y), y=data.y.argmax(axis=1))
-    soft, majority = (held_out(fit_model(one, TRAIN, {}), data, TEST) for one in (data, hard))
+    soft, majority = (
+        held_out(fit_model(labelled, TRAIN, {}), data, TEST) for labelled in (data, hard)
+    )
     assert np.abs(soft - data.y[TEST]).mean() < np.abs(majority - data.y[TEST]).mean()

@@ -40,7 +40,7 @@ def test_a_released_model_is_saved_again_whole(model, tmp_path):
         extractor.name for extractor in again.extractors
     ]
     configured = zip(validate(again.training.config).extractors, again.extractors, strict=True)
-    assert all(replace(new, version=own.version) == own for new, own in configured)
+    assert all(replace(new, version=stored.version) == stored for new, stored in configured)
 
 
 @pytest.mark.parametrize(

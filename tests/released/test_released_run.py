@@ -70,9 +70,9 @@ def test_it_carries_on_to_the_same_results_and_keeps_every_file(run, empty_cache
         assert content in (after.get(name), after.get(f"previous/2/{name}")), name
 
     # Baselines are searched further now, but the model's own figures stay.
-    own = [row for row in predicted if row["method"] == "klddp"]
-    expected = "\n".join(",".join(row) for row in [own[0], *(r.values() for r in own)])
-    found = (run / "evaluation/predictions.csv").read_text().splitlines()[: len(own) + 1]
+    of_klddp = [row for row in predicted if row["method"] == "klddp"]
+    expected = "\n".join(",".join(row) for row in [of_klddp[0], *(r.values() for r in of_klddp)])
+    found = (run / "evaluation/predictions.csv").read_text().splitlines()[: len(of_klddp) + 1]
     retrained = 0.03  # by another SVM solver, which stops at another point
     assert_same_predictions("\n".join(found), expected, retrained)
     ours = results_in(run)["methods"]

@@ -39,10 +39,10 @@ def test_a_pdf_has_its_title_in_its_properties_alone():
             figure.subplots().plot([0, 1])
             return canvas.for_page_and_paper(figure)
 
-    one, other = drawn("Alpha"), drawn("Ultra")
-    assert one["png"] != other["png"]
-    assert b"/Title (Alpha)" in one["pdf"]
-    assert one["pdf"].replace(b"Alpha", b"Ultra") == other["pdf"]
+    first_drawn, other = drawn("Alpha"), drawn("Ultra")
+    assert first_drawn["png"] != other["png"]
+    assert b"/Title (Alpha)" in first_drawn["pdf"]
+    assert first_drawn["pdf"].replace(b"Alpha", b"Ultra") == other["pdf"]
 
 
 def test_the_barest_results(results):
