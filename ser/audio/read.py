@@ -132,9 +132,9 @@ class SteadyConverter(Converter):
         return (steps @ _mixing_weights(so_far)[:, :, None]).reshape(-1, 1)[: len(block)]
 
 
-def stream(sound: Sound, *, mix: bool = True, kind: type[Converter] = Converter) -> Iterator[Array]:
-    """All of `sound` through a converter of this kind."""
-    converter = kind(sound.rate, sound.channels, mix=mix)
+def stream(sound: Sound, *, mix: bool = True) -> Iterator[Array]:
+    """All of `sound` through a `Converter`."""
+    converter = Converter(sound.rate, sound.channels, mix=mix)
     empty = True
     for block in sound.blocks:
         empty = False
@@ -165,10 +165,10 @@ def read(path: Path) -> Array:
         return utterance(sound)
 
 
-def utterance(sound: Sound, kind: type[Converter] = Converter) -> Array:
+def utterance(sound: Sound) -> Array:
     """All of `sound` as one mono signal, refused as soon as it passes the length limit."""
     blocks, length = [], 0
-    for block in stream(sound, kind=kind):
+    for block in stream(sound):
         blocks.append(block[:, 0])
         length += len(block)
         if length > limits.UTTERANCE_SECONDS * RATE:

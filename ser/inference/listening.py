@@ -8,7 +8,7 @@ from ser.audio.channel import Segment
 from ser.audio.lengths import Lengths
 from ser.audio.read import SteadyConverter, utterance
 from ser.audio.segment import PAUSE_SECONDS, as_one_utterance, check_pause
-from ser.audio.sound import Sound
+from ser.audio.sound import Sound, block_frames, in_blocks
 from ser.audio.turns import Turn, make_segmenter
 from ser.inference.recordings import Recording
 from ser.runtime.arrays import Array
@@ -79,7 +79,8 @@ def listen(
 ) -> Iterator[Segment | End]:
     """An open recording's segments, each as soon as it is known, and then its end."""
     if options.whole:
-        signal = utterance(sound, SteadyConverter)
+        blocks = in_blocks(sound.blocks, block_frames(sound.rate, sound.channels))  # as a file's
+        signal = utterance(Sound(sound.rate, sound.channels, blocks))
         yield from as_one_utterance(signal, lengths)
         yield End(len(signal) / RATE)
         return

@@ -24,7 +24,7 @@ def call(emotions, voice, first):
 def test_a_new_process_predicts_what_the_api_does(finished_run, scratch):
     path = write_wav("a.wav", speech("sadness", 4))
     (row,) = json.loads(spawn_ser("predict", path, "-o", finished_run, "--format", "json").stdout)
-    prediction = ser.load_model(finished_run / "model.ser").predict(path)
+    (prediction,) = ser.load_model(finished_run / "model.ser").timeline(path)
     assert (
         row["label"]
         == prediction.label
