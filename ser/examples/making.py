@@ -19,6 +19,7 @@ from ser.examples.duplicates import (
 )
 from ser.examples.giveaways import giveaways
 from ser.examples.usable import find_usable
+from ser.features.extractor import Extractor
 from ser.inference.restating import restate
 from ser.pipeline.adapting import MIN_RECORDINGS_TO_ADAPT, Base
 from ser.pipeline.assembly import check_speakers
@@ -70,8 +71,8 @@ def make_examples(
     groups = groups_of(utterances)
     groups["source"] = sources(utterances, usable.duplicates)
     groups["channel"] = np.array([utterance.channel or 0 for utterance in utterances])
-    if not manifest.has_audio:
-        groups["order"] = _order_of_imported(utterances)
+    values = select(originals, np.array(usable.rows))
+    groups["order"] = _sort_keys(config.extractors[0], values)
     if "split" in groups and not config.honours_split:
         del groups["split"]
         notes.append("The corpus's own split is not used: the evaluation settings ask for folds.")
@@ -87,7 +88,7 @@ def make_examples(
     meanings = [emotion_meant(label) for label in task.labels]
     whole = Dataset(
         extractors=config.extractors,
-        views=(select(originals, np.array(usable.rows)),),
+        views=(values,),
         task=task,
         y=y,
         groups=groups,
@@ -112,10 +113,14 @@ def make_examples(
     return examples
 
 
-def _order_of_imported(utterances: Sequence[Utterance]) -> Array:
-    """A number to sort each by, without audio. Unlike a digest, rounding hardly changes it."""
-    rows = (np.frombuffer(utterance.imported or b"", np.float32) for utterance in utterances)
-    return np.array([np.nansum(row * np.cos(np.arange(len(row)))) for row in rows])
+def _sort_keys(extractor: Extractor, values: View) -> Array:
+    """A number to sort each utterance by: a fixed mixture of its features.
+
+    Unlike a digest of the samples, it needs no audio, and rounding hardly changes it.
+    """
+    mixture = np.cos(np.arange(len(extractor.summary_names)))
+    rows = values[extractor.name]
+    return np.array([np.nansum(extractor.summary(rows[n]) * mixture) for n in range(len(rows))])
 
 
 def _task(targets: Targets, config: Config, *, adapting: bool) -> tuple[Task, Array]:

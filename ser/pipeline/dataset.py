@@ -53,7 +53,7 @@ class Dataset:
         return np.flatnonzero(np.isin(split, [TRAIN, DEV]))
 
     def by_content(self, rows: Array) -> Array:
-        """These rows in an order that their audio and targets decide, and no name.
+        """These rows in an order that their features and targets decide, and no name.
 
         Inner folds, samples and the SVM's passes all follow the order of the rows.
         """

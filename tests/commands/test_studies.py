@@ -192,11 +192,7 @@ def test_our_own_features_from_a_table_give_our_own_results(corpus, scratch, tab
         rows = rows_of(Path(run, "evaluation/predictions.csv"))
         return [(row["file"], row["fold"], row["predicted"], row["confidence"]) for row in rows]
 
-    assert said("own") == said("with")
-    # Without the audio's digests, training takes the rows in another order.
-    for ours, theirs in zip(said("without"), said("own"), strict=True):
-        assert ours[:3] == theirs[:3]
-        assert float(ours[3]) == pytest.approx(float(theirs[3]), abs=0.002)
+    assert said("own") == said("with") == said("without")
     assert f"Features: {table} (408)" in Path("with/evaluation/table.md").read_text()
     assert str(scratch).encode() not in Path("with/model.ser").read_bytes()
     assert "up to date" in run_ser("run", "-o", "without").stderr
