@@ -113,3 +113,9 @@ def scratch(tmp_path, monkeypatch):
     """An empty current folder."""
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+def pytest_collection_modifyitems(items):
+    """Start the longest tests first, so that no worker is left alone with one at the end."""
+    longest = ("test_privacy.py", "test_manual.py")
+    items.sort(key=lambda item: item.path.name not in longest)

@@ -147,9 +147,9 @@ def test_the_built_in_model_is_small_and_made_by_its_preset():
     pipeline = general.heads["labels"].pipeline
     assert pipeline.projection is pipeline.classifier.scores.anchors is None
     preset = validate(read_values("general"))
-    assert general.training.config == {
-        key: model_values(preset)[key] for key in general.training.config
-    }
+    stored = dict(general.training.config)
+    del stored["reduce.width"]  # it has no reducer, so the default's list may change
+    assert stored == {key: model_values(preset)[key] for key in stored}
 
 
 def test_a_model_or_run_at_fault_is_not_replaced_by_the_built_in_one(corpus, scratch):
