@@ -16,7 +16,7 @@ from ser.runtime.arrays import Array
 # Those in a group interact. Their order lets consecutive candidates share their matrices.
 _GROUPS = (
     ("width",),
-    ("ridge",),
+    ("ridge", "t"),  # the ridge sets the eigenvalues that t raises to a power
     ("graph", "neighbours", "tau"),
     ("t", "dimension"),
     ("t", "svm_width", "k", "C"),

@@ -26,6 +26,15 @@ def test_a_real_gain_is_taken_and_the_ties_beside_it_are_not(random):
         assert search(GRID, loss) == MIDDLE | {"dimension": 12}
 
 
+def test_a_ridge_that_needs_less_diffusion_is_found():
+    losses = {(1, 2): 1.0, (10, 1): 0.5}
+
+    def loss(settings):
+        return losses.get((settings["ridge"], settings["t"]), 2.0)
+
+    assert search(GRID, loss) == MIDDLE | {"ridge": 10, "t": 1}
+
+
 def predictions(table, out, settings):
     """By each recording's first name. Leaving one speaker out keeps the outer folds the same."""
     Path(out).mkdir()
