@@ -123,11 +123,12 @@ class Extractor(ABC):
     @property
     def identity(self) -> str:
         """Everything about this extractor that decides its values."""
-        deciding = (
-            repr(getattr(self, attribute.name))
+        values = (
+            getattr(self, attribute.name)
             for attribute, details in self.settings().values()
             if details.decides_values
         )
+        deciding = (repr(value) for value in values if value is not None)
         return " ".join([self.name, str(self.version), *deciding, self.weights_digest]).strip()
 
     @property

@@ -63,6 +63,21 @@ def test_layers_match_transformers(tiny_whisper, seconds):
         np.testing.assert_allclose(ours, torch.layer_norm(state, [384]), atol=2e-3, rtol=2e-3)
 
 
+def test_halving_keeps_every_second_frame_of_that_layer_as_it_was(tiny_whisper):
+    weights, mel = prepared.find_weights(tiny_whisper, 3), encoder.log_mel(CLIPS[0], 80)[None]
+    whole, halved = (
+        prepared.session(weights, quantised=False, halve_from=layer).run(None, {"mel": mel})
+        for layer in (None, 2)
+    )
+    np.testing.assert_allclose(halved[0], whole[0], atol=1e-5)
+    np.testing.assert_allclose(halved[1], whole[1][:, ::2], atol=1e-4)
+    assert halved[2].shape == halved[1].shape
+
+    settings = {"silence": 0.24, "precision": "float32"}
+    exact = features(tiny_whisper, **settings)
+    assert 0 < error(features(tiny_whisper, halve_from=2, **settings), exact) < 0.5
+
+
 def test_eight_bits_stay_close_and_the_first_version_never_uses_them(tiny_whisper):
     exact = features(tiny_whisper, precision="float32")
     assert 0.001 < error(features(tiny_whisper), exact) < 0.3  # these clips vary little

@@ -38,6 +38,12 @@ class Whisper(Extractor):
     silence: float = setting(
         0.0, "For whisper: seconds of silence that the encoder hears at each end.", least=0, most=5
     )
+    halve_from: int | None = setting(
+        None,
+        "For whisper: from this layer on, keep every second frame, which halves the work.",
+        least=1,
+        most=1_000,
+    )
     precision: Literal["int8", "float32"] = setting(
         "int8", "For whisper: int8, or float32, which takes three times as long."
     )
@@ -67,7 +73,14 @@ class Whisper(Extractor):
         quantised = self.precision == "int8"
         values = []
         for speech in batch:
-            pooled = pooled_layers(speech, weights, self.layers, self.silence, quantised=quantised)
+            pooled = pooled_layers(
+                speech,
+                weights,
+                self.layers,
+                self.silence,
+                quantised=quantised,
+                halve_from=self.halve_from,
+            )
             values.append(pooled[:, wanted].ravel())
         return values
 

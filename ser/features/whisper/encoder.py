@@ -18,26 +18,37 @@ _HANN = np.hanning(_FFT_SIZE + 1)[:-1].astype(np.float32)
 
 
 def pooled_layers(
-    speech: Array, weights: Weights, layers: Sequence[int], silence: float = 0, *, quantised: bool
+    speech: Array,
+    weights: Weights,
+    layers: Sequence[int],
+    silence: float = 0,
+    *,
+    quantised: bool,
+    halve_from: int | None = None,
 ) -> Array:
     """The mean and deviation over time of each standardised layer output: layers x 2 x width.
 
-    The encoder also hears `silence` seconds at each end, which are not pooled.
+    The encoder also hears `silence` seconds at each end, which are not pooled. From the layer
+    `halve_from` on, it has half as many frames.
     """
-    encoder = session(weights, quantised=quantised)
+    encoder = session(weights, quantised=quantised, halve_from=halve_from)
     outputs = [str(layer) for layer in layers]
     margin_frames = round(silence * RATE / _SAMPLES_PER_FRAME)
     margin_samples = margin_frames * _SAMPLES_PER_FRAME
+    margins = [
+        margin_frames // 2 if halve_from and layer >= halve_from else margin_frames
+        for layer in layers
+    ]
     window_count = math.ceil(len(speech) / (_MAX_WINDOW_SAMPLES - 2 * margin_samples))
     sums, squares = np.zeros((2, len(layers), weights.architecture.width))
-    frame_count = 0
+    frame_count = np.zeros((len(layers), 1))
     for window in np.array_split(speech, window_count):
         mel = log_mel(np.pad(window, margin_samples), weights.architecture.bands)
         for number, state in enumerate(encoder.run(outputs, {"mel": mel[None]})):
-            frames = state[0, margin_frames : state.shape[1] - margin_frames]
+            frames = state[0, margins[number] : state.shape[1] - margins[number]]
             sums[number] += frames.sum(axis=0)
             squares[number] += np.einsum("ij,ij->j", frames, frames)
-        frame_count += len(frames)
+            frame_count[number] += len(frames)
     mean = sums / frame_count
     deviation = np.sqrt(np.maximum(squares / frame_count - mean**2, 0))
     return np.stack([mean, deviation], axis=1).astype(np.float32)

@@ -24,15 +24,18 @@ _RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
 _MAX_INLINE_BYTES = 1_024
 
 
-def write_graph(checkpoint: Checkpoint, arithmetic: Arithmetic, path: Path) -> None:
+def write_graph(
+    checkpoint: Checkpoint, arithmetic: Arithmetic, halve_from: int | None, path: Path
+) -> None:
     """Write the encoder's graph to `path`, and its large tensors to a file beside it.
 
     It goes from "mel", 1 x frames x bands, to each layer's standardised output, named "1", "2"...
+    The layer `halve_from` keeps every second frame, so it and all later ones have half the work.
     """
     tensor_path = path.with_suffix(".tensors")
     with replacing(tensor_path) as tensors:
         graph = _Graph(tensors, tensor_path.name)
-        _Encoder(graph, checkpoint, arithmetic).build()
+        _Encoder(graph, checkpoint, arithmetic).build(halve_from)
     shape = checkpoint.architecture
     layers = [str(n + 1) for n in range(shape.depth)]
     write_atomically(path, graph.model({"mel": shape.bands}, dict.fromkeys(layers, shape.width)))
@@ -89,15 +92,22 @@ class _Encoder:
     def __init__(self, graph: _Graph, tensors: Checkpoint, arithmetic: Arithmetic) -> None:
         self._add, self._tensors, self._arithmetic = graph, tensors, arithmetic
 
-    def build(self) -> None:
+    def build(self, halve_from: int | None) -> None:
         add, shape = self._add, self._tensors.architecture
         x = self._convolution(self._convolution("mel", "conv1", 1), "conv2", 2)
         frames = add("Shape", x, start=1, end=2)
         x = add("Add", x, add("Slice", self._tensors["embed_positions.weight"], [0], frames))
         for n in range(shape.depth):
-            x = add("Add", x, self._attention(x, f"layers.{n}.self_attn"))
+            name = f"layers.{n}.self_attn"
+            if n + 1 == halve_from:
+                x = add("Add", self._every_second(x), self._attention_for_half(x, name))
+            else:
+                x = add("Add", x, self._attention(x, name))
             x = add("Add", x, self._feed_forward(x, f"layers.{n}"))
             add("LayerNormalization", x, np.ones(shape.width, np.float32), to=[str(n + 1)])
+
+    def _every_second(self, x: str) -> str:
+        return self._add("Slice", x, [0], [2**31], [1], [2])
 
     def _convolution(self, x: str, name: str, stride: int) -> str:
         """Convolve over three frames, as one matrix product."""
@@ -110,14 +120,30 @@ class _Encoder:
         return add("Gelu", y)
 
     def _attention(self, x: str, name: str) -> str:
-        add, tensors = self._add, self._tensors
-        weight = np.vstack([tensors[f"{name}.{part}_proj.weight"] for part in "qkv"])
-        query, value = (tensors[f"{name}.{part}_proj.bias"] for part in "qv")
-        x = add("LayerNormalization", x, *self._weight_and_bias(f"{name}_layer_norm"))
-        joined = self._product(x, weight, np.r_[query, 0 * query, value])
-        parts = [joined + part for part in "qkv"]
-        add("Split", joined, to=parts, axis=2, num_outputs=3)
-        mixed = add("MultiHeadAttention", *parts, num_heads=tensors.architecture.heads)
+        x = self._add("LayerNormalization", x, *self._weight_and_bias(f"{name}_layer_norm"))
+        return self._attended(self._projected(x, name, "qkv"), name)
+
+    def _attention_for_half(self, x: str, name: str) -> str:
+        """The same for every second frame, which still attends to all of them."""
+        x = self._add("LayerNormalization", x, *self._weight_and_bias(f"{name}_layer_norm"))
+        queries = self._projected(self._every_second(x), name, "q")
+        return self._attended(queries + self._projected(x, name, "kv"), name)
+
+    def _projected(self, x: str, name: str, parts: str) -> list[str]:
+        """Queries, keys or values, whose initials are `parts`, from one product."""
+        weights = [self._tensors[f"{name}.{part}_proj.weight"] for part in parts]
+        no_bias = np.zeros(len(weights[0]), np.float32)
+        biases = [
+            no_bias if part == "k" else self._tensors[f"{name}.{part}_proj.bias"] for part in parts
+        ]
+        joined = self._product(x, np.vstack(weights), np.concatenate(biases))
+        outputs = [joined + part for part in parts]
+        self._add("Split", joined, to=outputs, axis=2, num_outputs=len(parts))
+        return outputs
+
+    def _attended(self, queries_keys_values: list[str], name: str) -> str:
+        heads = self._tensors.architecture.heads
+        mixed = self._add("MultiHeadAttention", *queries_keys_values, num_heads=heads)
         return self._product(mixed, *self._weight_and_bias(f"{name}.out_proj"))
 
     def _feed_forward(self, x: str, name: str) -> str:

@@ -23,7 +23,7 @@ from ser.runtime.progress import log
 if TYPE_CHECKING:
     from ser.features.whisper.graph import Arithmetic
 
-FORMAT = 1  # in every name, so that releases with different graphs leave each other alone
+FORMAT = 2  # in every name, so that releases with different graphs leave each other alone
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _ONE_AT_A_TIME = threading.Lock()
@@ -61,14 +61,14 @@ def device() -> str:
     return name
 
 
-def session(weights: Weights, *, quantised: bool) -> Any:
+def session(weights: Weights, *, quantised: bool, halve_from: int | None = None) -> Any:
     """The encoder's ONNX Runtime session. A run takes one thread, and threads may share it."""
     with _ONE_AT_A_TIME:
-        return _session(weights, quantised, device())
+        return _session(weights, quantised, halve_from, device())
 
 
 @functools.lru_cache(maxsize=2)
-def _session(weights: Weights, quantised: bool, device: str) -> Any:
+def _session(weights: Weights, quantised: bool, halve_from: int | None, device: str) -> Any:
     onnxruntime = import_onnxruntime()
     provider, options = _PROVIDERS[device], onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -76,10 +76,10 @@ def _session(weights: Weights, quantised: bool, device: str) -> Any:
     options.enable_mem_pattern = False  # it would keep a plan for every length of recording
     if provider in onnxruntime.get_available_providers():
         if device == "cpu":
-            graph = prepare(weights, "int8" if quantised else "float32")
+            graph = prepare(weights, "int8" if quantised else "float32", halve_from)
             settings = {}
         else:
-            graph = prepare(weights, "rounded" if quantised else "float32")
+            graph = prepare(weights, "rounded" if quantised else "float32", halve_from)
             settings = {"use_tf32": 0}
             with redirect_stdout(sys.stderr):  # it prints its complaints, among our rows
                 onnxruntime.preload_dlls()  # the system's loader misses CUDA's from pip
@@ -92,10 +92,11 @@ def _session(weights: Weights, quantised: bool, device: str) -> Any:
     )
 
 
-def prepare(weights: Weights, arithmetic: "Arithmetic") -> Path:
+def prepare(weights: Weights, arithmetic: "Arithmetic", halve_from: int | None = None) -> Path:
     """The graph's file, which is built if it is missing or damaged."""
     claim(ENCODERS)
-    name = f"{digest(FORMAT, weights.digest, asdict(weights.architecture), arithmetic)}.onnx"
+    key = digest(FORMAT, weights.digest, asdict(weights.architecture), arithmetic, halve_from)
+    name = f"{key}.onnx"
     for path in places(ENCODERS, name):
         if _intact(path):
             return path
@@ -106,7 +107,7 @@ def prepare(weights: Weights, arithmetic: "Arithmetic") -> Path:
                 lock = locked(path.with_suffix(".lock"), "the encoder", wait_seconds=_WAIT_SECONDS)
                 turn.enter_context(lock)
             if not _intact(path):  # unless another process has just done it
-                _build(weights, arithmetic, path)
+                _build(weights, arithmetic, halve_from, path)
     except OSError as error:
         raise SerError(
             f"Cannot prepare the encoder in {path.parent}: {error.strerror}. "
@@ -115,7 +116,7 @@ def prepare(weights: Weights, arithmetic: "Arithmetic") -> Path:
     return path
 
 
-def _build(weights: Weights, arithmetic: "Arithmetic", path: Path) -> None:
+def _build(weights: Weights, arithmetic: "Arithmetic", halve_from: int | None, path: Path) -> None:
     from ser.features.whisper.graph import write_graph
 
     log.info(f"Preparing the encoder of {weights.source}. This happens once.")
@@ -123,7 +124,7 @@ def _build(weights: Weights, arithmetic: "Arithmetic", path: Path) -> None:
     if checkpoint.digest != weights.digest:
         raise SerError(f"The weights of {weights.source} have changed, or are damaged.")
     with explained(weights.source):
-        write_graph(checkpoint, arithmetic, path)
+        write_graph(checkpoint, arithmetic, halve_from, path)
     write_atomically(path.with_suffix(".checksum"), _checksum(path))
 
 
