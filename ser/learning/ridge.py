@@ -9,6 +9,7 @@ from ser.learning.maps import Map, total_variance
 from ser.runtime.arrays import Array
 
 # Beside the labelled rows, which weigh 1 in all:
+_COPIES_SPREAD_WEIGHT = 5
 _ORDINARY_SPREAD_WEIGHT = 0.3
 _ORDINARY_OFFSET_WEIGHT = 0.02  # much more, and any unknown sentence would count as neutral
 
@@ -20,6 +21,7 @@ class Nuisance:
     corpora: Array | None = None  # of each row
     ordinary: Array | None = None  # other rows, of unlabelled everyday speech
     neutral: Array | None = None  # a mask of the rows that those should resemble
+    views: int = 1  # blocks of rows: the recordings, and then each kind of copy of them
 
     def through(self, projection: Map | None) -> "Nuisance":
         """This nuisance, with its ordinary rows projected as the labelled ones are."""
@@ -70,12 +72,20 @@ def fit_ridge(
     offsets -= corpus_shares @ offsets
 
     rows = [root_weights * (X - mean - offsets[corpus]), np.sqrt(corpus_shares)[:, None] * offsets]
+    if nuisance.views > 1:
+        rows.append(root_weights * _spread_of_copies(X, nuisance.views))
     A = np.vstack(rows + _ordinary_rows(X, weights, nuisance), dtype=X.dtype)
     targets = root_weights * (in_class - weights @ in_class)
     targets = np.pad(targets, [(0, len(A) - len(X)), (0, 0)])
     strength = penalty * total_variance(X) / X.shape[1]
     W = ridge_regression(A, targets, strength, solver="cholesky").T.astype(np.float64, order="C")
     return LinearScores(Map(W, -mean @ W))
+
+
+def _spread_of_copies(X: Array, views: int) -> Array:
+    """How each row differs from the mean of its recording and that recording's copies."""
+    by_view = X.reshape(views, -1, X.shape[1])
+    return (by_view - by_view.mean(axis=0)).reshape(X.shape) * _COPIES_SPREAD_WEIGHT**0.5
 
 
 def _ordinary_rows(X: Array, weights: Array, nuisance: Nuisance) -> list[Array]:

@@ -77,6 +77,7 @@ def nuisance_of(data: Dataset, rows: Array, frontend: Frontend) -> Nuisance:
         None if corpora is None else np.tile(corpora[rows], len(data.views)),
         np.vstack([frontend(view) for view in data.ordinary]) if data.ordinary else None,
         np.tile(data.strata(rows), len(data.views)) == data.neutral,
+        views=len(data.views),
     )
 
 

@@ -1,6 +1,7 @@
 """Ridge regression and the correction of scores, against their dense equations."""
 
 import numpy as np
+import pytest
 from sklearn.linear_model import Ridge
 from support import blobs
 
@@ -55,3 +56,16 @@ def test_a_known_class_without_rows_keeps_its_place(random):
     scores, seen = np.eye(3)[y] + 0.1 * random.normal(size=(90, 3)), y < 2
     mixing, residual = Correction(X[seen], scores[seen], y[seen], np.eye(3)).fit(0.3)
     assert np.mean((scores @ mixing + residual(X)).argmax(axis=1) == y) > 0.95
+
+
+def test_what_copies_change_counts_for_less(random):
+    y = np.arange(20_000) % 2
+    recordings = y[:, None] + random.normal(0, 0.5, (len(y), 2))
+    X = np.vstack([recordings, recordings + random.normal(0, [0, 1], (len(y), 2))])
+    plain, paired = (
+        fit_ridge(X, np.tile(y, 2), penalty=0.01, nuisance=Nuisance(views=views)).scores.weights
+        for views in (1, 2)
+    )
+    # The weights go as one over the variance within a class: 0.25, against 0.75 or 0.75 + 5 / 4.
+    assert plain[0, 1] / plain[1, 1] == pytest.approx(3, rel=0.1)
+    assert paired[0, 1] / paired[1, 1] == pytest.approx(8, rel=0.1)
