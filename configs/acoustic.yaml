@@ -4,4 +4,6 @@ features:
   sets: [prosodic, supervector, voice]
 
 training:
-  augment: [slower, faster]
+  augment:
+    - slower/faster+room+babble/noise/none
+    - slower/faster+room/none+babble/noise+telephone/none

@@ -57,6 +57,8 @@ features:
   pooling: [mean, std]
   # For whisper: seconds of silence that the encoder hears at each end.
   silence: 0.0
+  # For whisper: from this layer on, keep every second frame, which halves the work.
+  halve_from: null
   # For whisper: int8, or float32, which takes three times as long.
   precision: int8
   # For file: a CSV or NPZ table of features, as --features names it.
@@ -114,8 +116,13 @@ classifier:
 
 # How a model is fitted, for use and inside each fold.
 training:
-  # Also learn from degraded copies: telephone, noise, slower, faster.
-  augment: [telephone, noise]
+  # Also learn from these degraded copies. A + joins a copy's steps, and a / the choices for a step:
+  # room, babble, noise, telephone, slower, faster, none.
+  augment: [room+babble/noise/none, room/none+babble/noise+telephone]
+  # A folder of impulse responses, which half of the copies' rooms come from.
+  rooms: null
+  # A folder of other sound, which half of the copies' babble and noise comes from.
+  backgrounds: null
   # Normalise features within each speaker. A different protocol, and labelled so.
   per_speaker: false
   # Adapt this model, as --from does: general, or a model file.

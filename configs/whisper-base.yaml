@@ -16,5 +16,8 @@ reduce:
   dimension: [12, 48]
 
 training:
-  augment: [telephone, slower, faster]
+  augment:
+    - slower/faster+room+babble/noise/none
+    - slower/faster+room/none+babble/noise+telephone/none
+    - slower/faster+telephone
   exact_rows: 6500  # about as many recordings as by default, with one more copy of each

@@ -17,4 +17,6 @@ reduce:
   dimension: [12, 48]
 
 training:
-  augment: [slower, faster]
+  augment:
+    - slower/faster+room+babble/noise/none
+    - slower/faster+room/none+babble/noise+telephone/none

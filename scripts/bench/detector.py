@@ -1,7 +1,7 @@
 """The speech detector beside Silero VAD, on the same audio. Needs the peers extra.
 
-DATA holds a folder for each set, under `sounds/` (not speech) and `speech/`, and under
-`conversations/` recordings with RTTM files. docs/speech.md says which were used.
+DATA holds a folder for each set, under `sounds/` (not speech), `music/`, `speech/` and `words/`,
+and under `conversations/` recordings with RTTM files. docs/speech.md says which were used.
 """
 
 import argparse
@@ -19,12 +19,14 @@ import numpy as np
 from silero_vad import get_speech_timestamps_sequence, load_silero_vad
 
 from ser.audio import RATE
+from ser.audio.bands import Spectrogram
 from ser.audio.decode import open_sound
 from ser.audio.detector import Detector
 from ser.audio.lengths import Lengths
 from ser.audio.read import stream
 from ser.audio.rttm import read_rttm
 from ser.audio.segment import Segmenter
+from ser.audio.speech import find_speech
 from ser.corpora import find_audio
 from ser.runtime.errors import AudioError
 
@@ -80,6 +82,30 @@ def heard(signals: list[np.ndarray]) -> list[float]:
     return [100 * np.mean([bool(detect(signal)) for signal in signals]) for detect in DETECTORS]
 
 
+def words(folder: Path) -> list[np.ndarray]:
+    """The clips that have from 0.3 to 1.3 s of sound."""
+    return [
+        signal
+        for signal in clips(folder)
+        if signal.any() and 0.3 <= len(signal[find_speech(signal)]) / RATE <= 1.3
+    ]
+
+
+def heard_over_music(sentences: list[np.ndarray], music: list[np.ndarray]) -> list[float]:
+    """Each starts 2 s into music of its own power, and counts if half of it is found."""
+    random, found = np.random.default_rng(0), []
+    for recording in sentences:
+        sentence = recording[find_speech(recording)]
+        signal = np.resize(music[random.integers(len(music))], len(sentence) + 3 * RATE)
+        spoken = slice(2 * RATE, 2 * RATE + len(sentence))
+        signal *= sentence.std() / signal[spoken].std()
+        signal[spoken] += sentence
+        signal /= 2 * np.abs(signal).max()
+        masks = [mask(detect(signal), len(signal) / RATE) for detect in DETECTORS]
+        found.append([speech[200:-100].mean() > 0.5 for speech in masks])
+    return list(100 * np.mean(found, axis=0))
+
+
 def mask(spans: list[tuple[float, float]], seconds: float, bridged: float = 0.5) -> np.ndarray:
     """Every 10 ms. A turn includes its short pauses, so both detectors' are filled in alike."""
     speech = np.zeros(round(100 * seconds), bool)
@@ -119,9 +145,9 @@ def conversations(folder: Path) -> None:
     blocks = np.array_split(signal, len(signal) // (30 * RATE))
 
     def detecting() -> None:
-        detector = Detector()
+        spectrogram, detector = Spectrogram(), Detector()
         for block in blocks:
-            detector.push(block)
+            detector.push(spectrogram.push(block))
 
     print()
     table_head("One core", "Times real time")
@@ -139,21 +165,40 @@ def seconds_of(work) -> float:
     return time.perf_counter() - start
 
 
+def sounds_table(data: Path) -> None:
+    table_head("Not speech: % refused", "Clips", "ser", "Silero VAD")
+    for folder in sorted([*data.glob("sounds/*"), *data.glob("music/*")]):
+        signals = clips(folder)
+        table_row(folder.name, len(signals), *(f"{100 - share:.1f}" for share in heard(signals)))
+
+
+def speech_table(data: Path) -> None:
+    music = [clip for folder in sorted(data.glob("music/*")) for clip in clips(folder)]
+    music = [clip for clip in music if clip[2 * RATE : 3 * RATE].std() > 1e-3]
+    forms = ("Whole", "Loudest 0.6 s", "Over music")
+    table_head("Speech: % heard", "Clips", *(f"{a}: {b}" for a in forms for b in ("ser", "Silero")))
+    for folder in sorted(data.glob("speech/*")):
+        signals = [signal for signal in clips(folder) if signal.any()]
+        shares = heard(signals) + heard([loudest(signal) for signal in signals])
+        shares += heard_over_music(signals, music)
+        table_row(folder.name, len(signals), *(f"{share:.1f}" for share in shares))
+
+
+def words_table(data: Path) -> None:
+    table_head("Words: % heard", "Clips", "ser", "Silero VAD", "In silence: ser", "Silero VAD")
+    for folder in sorted(data.glob("words/*")):
+        signals = words(folder)
+        shares = heard(signals) + heard([np.pad(signal, 2 * RATE) for signal in signals])
+        table_row(folder.name, len(signals), *(f"{share:.1f}" for share in shares))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     data = parser.parse_args().data
-    table_head("Not speech: % refused", "Clips", "ser", "Silero VAD")
-    for folder in sorted((data / "sounds").iterdir()):
-        signals = clips(folder)
-        table_row(folder.name, len(signals), *(f"{100 - share:.1f}" for share in heard(signals)))
-    print()
-    table_head("Speech: % heard", "Clips", "ser", "Silero VAD", "Loudest 0.6 s: ser", "Silero VAD")
-    for folder in sorted((data / "speech").iterdir()):
-        signals = clips(folder)
-        shares = *heard(signals), *heard([loudest(signal) for signal in signals])
-        table_row(folder.name, len(signals), *(f"{share:.1f}" for share in shares))
-    print()
+    for table in sounds_table, speech_table, words_table:
+        table(data)
+        print()
     conversations(data / "conversations")
 
 

@@ -1,7 +1,7 @@
 """Train the speech detector, and write ser/audio/detector.npz. docs/speech.md lists the data.
 
-It needs the peers extra, espeak-ng and fluidsynth. Each folder that is named is drawn from equally
-often. A tenth of the files are kept out, and the loss on them is printed.
+It needs the peers extra, espeak-ng and fluidsynth. Each folder is drawn from as often as it is
+named. A tenth of the files are kept out, and the loss on them is printed.
 """
 
 import argparse
@@ -23,14 +23,16 @@ from torch import nn
 
 from scripts.train import clips, synthetic
 from scripts.train.scenes import Bank, scene
-from ser.audio.detector import BANDS, DILATIONS, WEIGHTS
+from ser.audio.bands import BANDS
+from ser.audio.detector import DILATIONS, WEIGHTS
 from ser.corpora import find_audio
 from ser.runtime.cores import usable_cores
 from ser.runtime.errors import AudioError
 from ser.runtime.workers import Workers
 
-WIDTH, FILTERS, BATCH = 64, 8, 24
-CLIPS_PER_GROUP = {"speech": 3_000, "sounds": 1_500, "noise": 400}
+WIDTH, FILTERS, BATCH = 80, 8, 24
+CLIPS_PER_GROUP = {"speech": 2_400, "sounds": 1_200, "music": 1_200, "crowds": 1_500, "noise": 400}
+PARTIES, PARTY_SIZE = 60, 24  # sets of recordings that are mixed with each other
 
 
 class Network(nn.Module):
@@ -93,7 +95,6 @@ class Job:
     make: Callable[..., list[clips.Clip]]
     source: object
     count: int
-    rooms: list[Path]
 
     @property
     def seed(self) -> tuple[int, int]:
@@ -102,7 +103,7 @@ class Job:
 
 def make_clips(job: Job) -> list[clips.Clip]:
     try:
-        return job.make(np.random.default_rng(job.seed), job.source, job.count, job.rooms)
+        return job.make(np.random.default_rng(job.seed), job.source, job.count)
     except AudioError as error:
         print(f"Skipped {job.source}: {error}", flush=True)
         return []
@@ -110,12 +111,16 @@ def make_clips(job: Job) -> list[clips.Clip]:
 
 def make_banks(given: argparse.Namespace) -> list[Bank]:
     """Make two banks of clips: the first to train on, and the second to check with."""
-    rooms, random = find_audio(given.rooms), np.random.default_rng(0)
-    groups = [("speech", clips.speech_clips, find_audio(folder)) for folder in given.speech]
+    random = np.random.default_rng(0)
+    speech = [find_audio(folder) for folder in given.speech]
+    groups = [("speech", clips.speech_clips, files) for files in speech]
     groups += [("sounds", clips.sound_clips, find_audio(folder)) for folder in given.sounds]
+    groups += [("music", clips.sound_clips, find_audio(folder)) for folder in given.music]
     groups += [
         ("speech", clips.speech_clips, [None] * 50),
-        ("sounds", clips.music_clips, [given.soundfont] * 40),
+        ("speech", clips.overlap_clips, parties(random, speech)),
+        ("crowds", clips.crowd_clips, parties(random, speech)),
+        ("music", clips.music_clips, [given.soundfont] * 40),
         ("sounds", clips.synthetic_clips, list(synthetic.NON_SPEECH) * 20),
         ("noise", clips.synthetic_clips, [synthetic.noise] * 20),
     ]
@@ -128,12 +133,20 @@ def make_banks(given: argparse.Namespace) -> list[Bank]:
         for n in random.permutation(len(sources))[:total]:
             name = f"{getattr(sources[n], 'name', '')} {n}"
             held_out = zlib.crc32(name.encode()) % 10 == 0
-            jobs.append(Job(kind, group, n, held_out, make, sources[n], per_source, rooms))
+            jobs.append(Job(kind, group, n, held_out, make, sources[n], per_source))
     made = {job.seed: found for job, found in Workers(usable_cores()).each(make_clips, jobs)}
     return [
         bank_of([job for job in jobs if not job.held_out], made),
         bank_of([job for job in jobs if job.held_out], made),
     ]
+
+
+def parties(random: np.random.Generator, folders: list[list[Path]]) -> list[list[Path]]:
+    def recording() -> Path:
+        files = folders[random.integers(len(folders))]
+        return files[random.integers(len(files))]
+
+    return [[recording() for _ in range(PARTY_SIZE)] for _ in range(PARTIES)]
 
 
 def bank_of(jobs: list[Job], made: dict[tuple[int, int], list[clips.Clip]]) -> Bank:
@@ -155,16 +168,13 @@ def loss_on(network: Network, random: np.random.Generator, bank: Bank, size: int
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--speech", type=Path, nargs="+", required=True, help="folders of clean speech"
-    )
-    parser.add_argument(
-        "--sounds", type=Path, nargs="+", required=True, help="folders of music and other sounds"
-    )
-    parser.add_argument("--rooms", type=Path, required=True, help="a folder of impulse responses")
-    parser.add_argument("--soundfont", type=Path, required=True, help="a General MIDI optimiser")
+    for name, holding in ("speech", "clean speech"), ("music", "music"), ("sounds", "other sounds"):
+        parser.add_argument(
+            f"--{name}", type=Path, nargs="+", required=True, help=f"folders of {holding}"
+        )
+    parser.add_argument("--soundfont", type=Path, required=True, help="a General MIDI sound font")
     parser.add_argument("--clips", type=Path, help="a file in which to keep the clips between runs")
-    parser.add_argument("--steps", type=int, default=11_000)
+    parser.add_argument("--steps", type=int, default=12_000)
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     given = parser.parse_args()
 
@@ -175,9 +185,7 @@ def main() -> None:
         if given.clips:
             given.clips.write_bytes(pickle.dumps((training, held_out)))
 
-    held_out = dataclasses.replace(
-        held_out, noise=training.noise
-    )  # synthetic, and of optimiser kind
+    held_out = dataclasses.replace(held_out, noise=training.noise)  # there is too little to share
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     network, random = Network(), np.random.default_rng(0)
@@ -199,7 +207,7 @@ def main() -> None:
         nn.utils.clip_grad_norm_(network.parameters(), 1)
         for stepping in (*optimisers, *schedules):
             stepping.step()
-        if step % 500 == 0 or step == given.steps:
+        if step % 1_000 == 0 or step == given.steps:
             with torch.no_grad():
                 losses = (
                     loss_on(network.eval(), np.random.default_rng(1), bank, 400)

@@ -9,18 +9,12 @@ import numpy as np
 import scipy.signal
 
 from ser.audio import RATE
+from ser.audio.degrade.draws import Random, log_uniform
 from ser.audio.read import read
 from ser.audio.synthesis import Manner, Voice, babble
 
-Random = np.random.Generator
-
 LANGUAGES = "ar cmn de el en es fa fi fr hi hu id it ja ko pl pt ru sv sw ta th tr vi yue".split()  # noqa: SIM905
 ONSETS, NUCLEI = [*"bdfghjklmnprstvwyz", "sh", "ch", "tr", ""], [*"aeiou", "ai", "on", "an", "es"]
-
-
-def between(random: Random, low: float, high: float) -> float:
-    """Uniform on a logarithmic scale."""
-    return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
 
 def wander(random: Random, length: int, hertz: float) -> np.ndarray:
@@ -41,7 +35,7 @@ def coloured(random: Random, signal: np.ndarray, decibels: float) -> np.ndarray:
 def spoken(random: Random) -> np.ndarray:
     """espeak-ng on numbers and made-up words, or the demo's vowels."""
     if random.random() < 0.4:
-        pitch = between(random, 90, 240)
+        pitch = log_uniform(random, 90, 240)
         voice = Voice(pitch, 0.95 + (pitch - 90) / 600)
         return babble(
             voice, Manner(*random.uniform([-2, 0.6, 0.13, 0.6], [6, 4, 0.26, 1.6])), random
@@ -52,7 +46,7 @@ def spoken(random: Random) -> np.ndarray:
         else "".join(
             random.choice(ONSETS) + random.choice(NUCLEI) for _ in range(random.integers(1, 4))
         )
-        for _ in range(random.integers(1, 7))
+        for _ in range(round(log_uniform(random, 0.6, 7)))
     )
     variant = random.choice(["m1", "m3", "m7", "f1", "f2", "f4", "whisper", "whisperf", "croak"])
     with tempfile.TemporaryDirectory() as folder:
@@ -95,7 +89,7 @@ def oscillator(random: Random, hertz: np.ndarray) -> np.ndarray:
 
 def events(random: Random, make, on: tuple[float, float], off: tuple[float, float]) -> np.ndarray:
     """About five seconds of `make(length)`, with gaps. Half of the time they keep a beat."""
-    parts, (sounding, quiet) = [], (between(random, *on), between(random, *off))
+    parts, (sounding, quiet) = [], (log_uniform(random, *on), log_uniform(random, *off))
     jitter = random.choice([0, 0.5])
     while sum(map(len, parts)) < 5 * RATE:
         lengths = np.array([sounding, quiet]) * RATE * random.lognormal(0, jitter, 2)
@@ -107,7 +101,7 @@ def tones(random: Random) -> np.ndarray:
     """Keypads, dial and ring tones, beeps and little tunes."""
     kind, fixed = (
         random.integers(3),
-        [between(random, 300, 3_000) for _ in range(random.integers(1, 3))],
+        [log_uniform(random, 300, 3_000) for _ in range(random.integers(1, 3))],
     )
     seed = random.integers(2**32)
 
@@ -123,18 +117,18 @@ def tones(random: Random) -> np.ndarray:
 
 def siren(random: Random) -> np.ndarray:
     """Wails, yelps, two-tone horns and engines."""
-    phase = 2 * np.pi * between(random, 0.15, 14) * np.arange(5 * RATE) / RATE
+    phase = 2 * np.pi * log_uniform(random, 0.15, 14) * np.arange(5 * RATE) / RATE
     shapes = np.sin(phase), scipy.signal.sawtooth(phase, random.random()), np.sign(np.sin(phase))
     octaves = random.uniform(0.05, 0.7) * shapes[random.integers(3)]
-    return coloured(random, oscillator(random, between(random, 60, 1_500) * 2**octaves), 7)
+    return coloured(random, oscillator(random, log_uniform(random, 60, 1_500) * 2**octaves), 7)
 
 
 def cries(random: Random) -> np.ndarray:
     """Chirps, squeaks and howls: a gliding pitch under a filter that, unlike a mouth, stays put."""
     centre, rough, turns = (
-        between(random, 200, 4_000),
-        between(random, 0.003, 0.1),
-        between(random, 1, 20),
+        log_uniform(random, 200, 4_000),
+        log_uniform(random, 0.003, 0.1),
+        log_uniform(random, 1, 20),
     )
     seed = random.integers(2**32)
 
@@ -148,8 +142,8 @@ def cries(random: Random) -> np.ndarray:
 
 def knocks(random: Random) -> np.ndarray:
     """Clicks, steps, rustles and bells."""
-    modes = [between(random, 100, 6_000) for _ in range(random.integers(0, 8))]
-    decay, hiss = between(random, 1, 30), between(random, 0.01, 3)
+    modes = [log_uniform(random, 100, 6_000) for _ in range(random.integers(0, 8))]
+    decay, hiss = log_uniform(random, 1, 30), log_uniform(random, 0.01, 3)
 
     def knock(length: int) -> np.ndarray:
         time = np.arange(length) / RATE
@@ -167,7 +161,7 @@ def noise(random: Random) -> np.ndarray:
     signal *= np.exp(
         random.choice([0, 0, 1])
         * random.random()
-        * wander(random, length, between(random, 0.5, 12))
+        * wander(random, length, log_uniform(random, 0.5, 12))
     )
     hum = oscillator(random, np.full(length, random.choice([50, 60, 100, 120])))
     signal /= signal.std()

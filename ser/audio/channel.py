@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ser.audio.detector import STEPS_PER_SECOND, Detector
+from ser.audio.bands import STEPS_PER_SECOND
+from ser.audio.chatter import ChatterCeiling
+from ser.audio.detector import DELAY, Detector
+from ser.audio.echo import EchoFinder
 from ser.audio.endpointer import Endpointer
 from ser.audio.history import History
 from ser.audio.lengths import Lengths
 from ser.audio.spans import Span, is_surely_speech, piece_spans
-from ser.audio.speech import levels, prepare
+from ser.audio.speech import prepare
 from ser.runtime.arrays import Array
 from ser.runtime.errors import AudioError
 
@@ -21,8 +24,6 @@ _QUIET_BELOW_PEAK_DB = 25
 _TIME_MARGIN_FRAMES = 3
 
 _FAINTEST_PEAK_DBFS = -70  # what is fainter comes from another room
-_CROSSTALK_POWER_RATIO = 30  # 15 dB
-_CROSSTALK_SIMILARITY = 0.9
 
 
 @dataclass(frozen=True)
@@ -54,27 +55,44 @@ class Channel:
         self._lengths = lengths
         self._pause_frames = pause_frames
         self._detector = Detector()
+        self._echo_finder = EchoFinder()
+        self._chatter_ceiling = ChatterCeiling()
+        self._chatter_db = -np.inf  # the ceiling, as of the last frame that was followed
+        self._answers_to_skip = DELAY  # they are for frames before the first
         self._endpointer = Endpointer(pause_frames)
         self._history = History()
         self._maker = _SegmentMaker(name, self._history)
         self._mid_utterance = False  # whether its first segments are given out, and not its end
         self._has_spoken = False
 
-    def push(self, samples: Array, other_channels: Array | None) -> list[Found]:
-        """The segments that these samples complete. `other_channels` is the sum of the rest."""
-        self._history.add_samples(samples, other_channels)
-        found = self._follow(self._detector.push(samples))
+    def add_samples(self, samples: Array) -> None:
+        self._history.add_samples(samples)
+
+    def add_silence(self) -> None:
+        """Take it that silence follows the last samples."""
+        self._history.measure_beyond_end(_QUIET_CONTEXT_FRAMES + 1)
+
+    def follow(self, power: Array, others_power: Array | None) -> list[Found]:
+        """The segments that the next frames complete. Their samples must have been added.
+
+        Both are frames x bands: this channel's, and the sum of any others'.
+        """
+        detected = self._detector.push(power)
+        if others_power is not None:
+            detected[self._echo_finder.push(power, others_power), 0] = -np.inf
+        skipped = min(self._answers_to_skip, len(detected))
+        self._answers_to_skip -= skipped
+        found = self._follow(detected[skipped:])
+
         first_needed = self._endpointer.speech_start
         if first_needed is None:
             first_needed = self._endpointer.next_frame
         self._history.forget_before(first_needed - _QUIET_CONTEXT_FRAMES)
         return found
 
-    def flush(self) -> list[Found]:
+    def finish(self) -> list[Found]:
         """The remaining segments, or an empty one for the whole channel if it never spoke."""
-        self._history.measure_beyond_end(_QUIET_CONTEXT_FRAMES + 1)
-        found = self._follow(self._detector.flush())
-        found += self._end_utterance()
+        found = self._end_utterance()
         if self._has_spoken:
             return found
         silence = Segment(self._name, 0.0, self._history.end_seconds, never_spoke=True)
@@ -83,11 +101,17 @@ class Channel:
     def _follow(self, detected: Array) -> list[Found]:
         """Go through the detector's answers for the next frames."""
         first = self._endpointer.next_frame
+        frames = range(first, first + len(detected))
+        levels_db = self._history.levels_db(frames.start, frames.stop)
+        ceilings_db = self._chatter_ceiling.push(levels_db, detected[:, 0])
+        detected[self._history.peaks_db(frames.start, frames.stop) < ceilings_db, 0] = -np.inf
         self._history.add_log_odds(detected[:, 0])
-        levels_db = self._history.levels_db(first, first + len(detected)).tolist()
+
         found = []
-        for (log_odds, log_odds_ahead), level_db in zip(detected.tolist(), levels_db, strict=True):
-            frame = self._endpointer.next_frame
+        for frame, (log_odds, log_odds_ahead), level_db, ceiling_db in zip(
+            frames, detected.tolist(), levels_db.tolist(), ceilings_db.tolist(), strict=True
+        ):
+            self._chatter_db = ceiling_db
             if self._endpointer.hear(log_odds, level_db):
                 found += self._shorten_held_speech()
                 continue
@@ -121,6 +145,9 @@ class Channel:
         return found
 
     def _piece_spans(self, speech: Span) -> list[Span]:
+        # A voice in the foreground may have shown what came before it to be chatter.
+        is_chatter = self._history.peaks_db(*speech) < self._chatter_db
+        self._history.mark_as_non_speech(speech.start + np.flatnonzero(is_chatter))
         return piece_spans(self._history, speech, self._lengths, alone=not self._mid_utterance)
 
     def _give_out(self, spans: list[Span], next_start: int, *, ends_utterance: bool) -> list[Found]:
@@ -170,11 +197,8 @@ class _SegmentMaker:
         quiet_db = peak_db - _QUIET_BELOW_PEAK_DB
         start = span.start - _frames_until_sound(before_db, quiet_db)
         stop = span.stop + _frames_until_sound(after_db, quiet_db)
-        samples = self._history.samples(start, stop)
-        if _is_crosstalk(samples, self._history.other_channels(start, stop)):
-            return None
         try:
-            speech = prepare(samples)
+            speech = prepare(self._history.samples(start, stop))
         except AudioError:
             return None
 
@@ -206,17 +230,3 @@ def _frames_until_sound(levels_db: Array, quiet_db: float) -> int:
     """How many frames pass before another sound starts."""
     loud_frames = _LOUD_CONTEXT_FRAMES + np.flatnonzero(levels_db[_LOUD_CONTEXT_FRAMES:] > quiet_db)
     return int(loud_frames[0]) if len(loud_frames) else len(levels_db)
-
-
-def _is_crosstalk(samples: Array, other_channels: Array) -> bool:
-    """Whether this is only a faint copy of the other channels, rising and falling with them."""
-    if other_channels @ other_channels <= _CROSSTALK_POWER_RATIO * (samples @ samples):
-        return False
-    envelope, other_envelope = _envelope(samples), _envelope(other_channels)
-    threshold = _CROSSTALK_SIMILARITY * np.linalg.norm(envelope) * np.linalg.norm(other_envelope)
-    return bool(envelope @ other_envelope > threshold)
-
-
-def _envelope(samples: Array) -> Array:
-    full_band_db, _ = levels(samples)
-    return 10 ** (full_band_db / 20)

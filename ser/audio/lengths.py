@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ser.audio.detector import STEPS_PER_SECOND
+from ser.audio.bands import STEPS_PER_SECOND
 from ser.runtime.arrays import Array
 
 _MOMENT_FRAMES = 6  # 120 ms

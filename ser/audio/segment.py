@@ -7,15 +7,18 @@ are divided up.
 from dataclasses import replace
 from operator import attrgetter
 
+import numpy as np
+
 from ser.audio import RATE
+from ser.audio.bands import STEPS_PER_SECOND, Spectrogram
 from ser.audio.channel import Channel, Found, Segment
-from ser.audio.detector import STEPS_PER_SECOND
+from ser.audio.detector import DELAY
 from ser.audio.lengths import Lengths
 from ser.audio.speech import prepare
 from ser.runtime.arrays import Array
 from ser.runtime.errors import SerError
 
-VERSION = 1  # raise it when the same audio is cut elsewhere, so that no stored cut is served
+VERSION = 2  # raise it when the same audio is cut elsewhere, so that no stored cut is served
 PAUSE_SECONDS = 0.5
 
 
@@ -29,22 +32,38 @@ class Segmenter:
         names = range(1, channels + 1) if channels else [None]
         pause_frames = round(pause * STEPS_PER_SECOND)
         self._channels = [Channel(name, lengths, pause_frames) for name in names]
+        self._spectrograms = [Spectrogram() for _ in names]
 
     def push(self, block: Array) -> list[Segment]:
         """The segments that these samples complete, in the order in which they became known."""
-        total = block.sum(axis=1) if block.shape[1] > 1 else None
-        found = []
-        for samples, channel in zip(block.T, self._channels, strict=True):
-            other_channels = None if total is None else total - samples
-            found += channel.push(samples, other_channels)
-        return _in_order(found)
+        powers = []
+        for samples, channel, spectrogram in zip(
+            block.T, self._channels, self._spectrograms, strict=True
+        ):
+            channel.add_samples(samples)
+            powers.append(spectrogram.push(samples))
+        return _in_order(self._follow(powers))
 
     def flush(self) -> list[Segment]:
         """The remaining segments, at the end of the recording."""
-        found = []
         for channel in self._channels:
-            found += channel.flush()
+            channel.add_silence()
+        found = self._follow([spectrogram.flush(DELAY) for spectrogram in self._spectrograms])
+        for channel in self._channels:
+            found += channel.finish()
         return _in_order(found)
+
+    def _follow(self, powers: list[Array]) -> list[Found]:
+        """Give each channel its next frames, and the sum of the others'."""
+        if not len(powers[0]):
+            return []
+        if len(powers) == 1:
+            return self._channels[0].follow(powers[0], None)
+        total = np.sum(powers, axis=0, dtype=np.float64)
+        found = []
+        for channel, power in zip(self._channels, powers, strict=True):
+            found += channel.follow(power, (total - power).astype(np.float32))
+        return found
 
 
 def check_pause(seconds: float) -> None:
@@ -54,6 +73,16 @@ def check_pause(seconds: float) -> None:
 
 def _in_order(found: list[Found]) -> list[Segment]:
     return [segment for _, segment in sorted(found, key=attrgetter("frame"))]
+
+
+def detected_speech(signal: Array) -> slice:
+    """A mono signal's samples from its first segment to its last, or all if it has none."""
+    segmenter = Segmenter(Lengths())
+    segments = segmenter.push(signal[:, None]) + segmenter.flush()
+    sources = [segment.source for segment in segments if segment.speech is not None]
+    if not sources:
+        return slice(None)
+    return slice(round(sources[0][0] * RATE), round(sources[-1][1] * RATE))
 
 
 def as_one_utterance(signal: Array, lengths: Lengths) -> list[Segment]:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ser.audio.bands import STEP, STEPS_PER_SECOND
 from ser.audio.channel import Segment
-from ser.audio.detector import STEP, STEPS_PER_SECOND
 from ser.audio.segment import Segmenter
 from ser.runtime.arrays import Array
 from ser.runtime.progress import log

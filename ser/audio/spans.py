@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ser.audio.detector import STEPS_PER_SECOND
+from ser.audio.bands import STEPS_PER_SECOND
 from ser.audio.history import History
 from ser.audio.lengths import Lengths, cuts
 from ser.runtime.arrays import Array
 
-_SURE_LOG_ODDS = 1.5
+_SURE_LOG_ODDS = 2.25
 _MIN_SURE_FRAMES = 8
 _SHORTEST_UNSURE_BURST_FRAMES = 8
 _LONGEST_GAP_FRAMES = 25  # no piece spans a longer stretch without speech, whatever the pause

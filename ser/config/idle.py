@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ser.config.load import changed_keys
-from ser.config.schema import ORDINARY, RBF, START, Config
+from ser.config.schema import ORDINARY, RBF, START, SURROUNDINGS, Config
 from ser.features.registry import EXTRACTORS
 from ser.learning.classifiers import CLASSIFIERS
 from ser.learning.reducers import REDUCERS
@@ -29,6 +29,8 @@ def idle_settings(config: Config) -> Iterator[str]:
 
 def _why_idle(key: str, config: Config) -> str | None:
     """The end of the sentence "KEY has no effect...", or None if it has one."""
+    if key in SURROUNDINGS and not config.uses_surroundings(key):
+        return f"without {' or '.join(sorted(SURROUNDINGS[key]))} in training.augment"
     if config.values[START]:
         return "beside --from" if key in _NOT_FOR_ADAPTING else None
     if key in _FOR_LABELS and config.corpus.target:

@@ -9,7 +9,18 @@ from pydantic.fields import FieldInfo
 
 from ser.config.parse import parse_yaml
 from ser.config.presets import find_config
-from ser.config.schema import MAPPINGS, ORDINARY, RATERS, START, Config, Section, Values, schema
+from ser.config.schema import (
+    BACKGROUNDS,
+    MAPPINGS,
+    ORDINARY,
+    RATERS,
+    ROOMS,
+    START,
+    Config,
+    Section,
+    Values,
+    schema,
+)
 from ser.features.registry import EXTRACTORS
 from ser.pipeline.file import GENERAL
 from ser.runtime import limits
@@ -130,6 +141,8 @@ def _path_kinds() -> dict[str, str]:
         "corpus.speakers": "table",
         START: "model",
         ORDINARY: "recordings",
+        ROOMS: "recordings",
+        BACKGROUNDS: "recordings",
     }
     for extractor in EXTRACTORS.values():
         for key, (_, details) in extractor.settings().items():

@@ -18,7 +18,7 @@ from pydantic import (
     create_model,
 )
 
-from ser.audio.degrade import DEGRADATIONS
+from ser.audio.degrade import CHANGES, changes_in, parse_copy
 from ser.config.types import (
     List,
     Paths,
@@ -52,6 +52,9 @@ MAPPINGS = (COLUMNS, RATERS, "corpus.scale")  # each of their entries is a key b
 FEATURE_TABLE = "features.file"
 START = "training.start_from"
 ORDINARY = "training.ordinary"
+ROOMS = "training.rooms"
+BACKGROUNDS = "training.backgrounds"
+SURROUNDINGS = {ROOMS: {"room"}, BACKGROUNDS: {"babble", "noise"}}  # and the changes that use each
 
 Positive = Annotated[float, Field(ge=1e-6, le=1e6)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]
@@ -187,8 +190,16 @@ class ClassifierSettings(Section):
 class TrainingSettings(Section):
     """How a model is fitted, for use and inside each fold."""
 
-    augment: List[Annotated[str, one_of(DEGRADATIONS)]] = _setting(
-        ("telephone", "noise"), f"Also learn from degraded copies: {_names(DEGRADATIONS)}."
+    augment: List[Annotated[str, AfterValidator(parse_copy)]] = _setting(
+        ("room+babble/noise/none", "room/none+babble/noise+telephone"),
+        "Also learn from these degraded copies. A + joins a copy's steps, and a / the choices "
+        f"for a step: {_names(CHANGES)}.",
+    )
+    rooms: str | None = _setting(
+        None, "A folder of impulse responses, which half of the copies' rooms come from."
+    )
+    backgrounds: str | None = _setting(
+        None, "A folder of other sound, which half of the copies' babble and noise comes from."
     )
     per_speaker: bool = _setting(
         False, "Normalise features within each speaker. A different protocol, and labelled so."
@@ -349,6 +360,10 @@ class Config:
             settings.protocol == "auto" and not settings.drawn
         )
 
+    def uses_surroundings(self, key: str) -> bool:
+        """Whether any copy would draw on the folder of `ROOMS`, or of `BACKGROUNDS`."""
+        return bool(changes_in(*self.augment) & SURROUNDINGS[key])
+
     def section(self, *prefixes: str) -> Values:
         """The settings whose keys start with one of these."""
         return {key: value for key, value in self.values.items() if key.startswith(prefixes)}
@@ -370,7 +385,9 @@ def _recipe(valid: Any) -> Recipe:
         values=lists,
         sweep=valid.evaluation.sweep,
     )
-    training = valid.training.model_dump(exclude={"augment", "start_from", "prior", "ordinary"})
+    training = valid.training.model_dump(
+        exclude={"augment", "rooms", "backgrounds", "start_from", "prior", "ordinary"}
+    )
     return Recipe(drop=valid.select.drop, method=method, seed=valid.seed, **training)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ser.audio.degrade import Degradation
 from ser.audio.lengths import Lengths
 from ser.config.schema import ORDINARY
 from ser.corpora import Manifest, Utterance
@@ -38,7 +39,7 @@ class Backgrounds:
                 view.update(self._extracted(extractor.name, alone)[1])
         return view
 
-    def ordinary(self, lengths: Lengths, degradations: Sequence[str]) -> tuple[View, ...]:
+    def ordinary(self, lengths: Lengths, degradations: Sequence[Degradation]) -> tuple[View, ...]:
         """Everyday speech in pieces like the corpus's, and its copies."""
         if not self.has_ordinary:
             return ()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ser.audio.degrade import Degradation
 from ser.audio.lengths import Lengths
 from ser.corpora import Utterance
 from ser.examples.backgrounds import Backgrounds
@@ -36,7 +37,7 @@ class Cutter:
         utterances: Sequence[Utterance],
         whole: Dataset,
         backgrounds: Backgrounds,
-        degradations: Sequence[str],
+        degradations: Sequence[Degradation],
         lengths: Lengths | None,
     ) -> None:
         """`whole` has a row for each utterance. `lengths` are those of a model that is adapted."""
@@ -83,14 +84,14 @@ class Cutter:
         return CutCorpus(data, pieces.pooling, cutting, notes)
 
 
-def _failed_copies(views: Sequence[View], degradations: Sequence[str]) -> list[str]:
+def _failed_copies(views: Sequence[View], degradations: Sequence[Degradation]) -> list[str]:
     """A note if degrading left nothing to analyse, so that an original stands in."""
     originals, *degraded = (next(iter(view.values())) for view in views)
     failed = []
-    for name, copies in zip(degradations, degraded, strict=True):
+    for degradation, copies in zip(degradations, degraded, strict=True):
         unchanged = [n for n in range(len(copies)) if np.array_equal(originals[n], copies[n])]
         if unchanged:
-            failed.append(f"{len(unchanged):,} {name}")
+            failed.append(f"{len(unchanged):,} {degradation.name}")
     if not failed:
         return []
     note = (

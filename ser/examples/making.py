@@ -18,6 +18,7 @@ from ser.examples.duplicates import (
     sources,
 )
 from ser.examples.giveaways import giveaways
+from ser.examples.surroundings import make_degradations
 from ser.examples.usable import find_usable
 from ser.features.extractor import Extractor
 from ser.inference.restating import restate
@@ -97,11 +98,12 @@ def make_examples(
         neutral=meanings.index("neutral") if "neutral" in meanings else None,
         stated_prior=_stated_prior(config, task.labels),
     )
+    degradations = make_degradations(config, backgrounds, manifest, usable.traits)
     lengths = start.model.lengths if start else None
     examples = Examples(
         utterances=utterances,
         whole=whole,
-        cutter=Cutter(utterances, whole, unlabelled, config.augment, lengths),
+        cutter=Cutter(utterances, whole, unlabelled, degradations, lengths),
         notes=notes,
         base=base,
         heard_speakers=usable.heard_speakers,

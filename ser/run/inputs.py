@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ser.audio.read import sample_digest
-from ser.config.schema import ORDINARY, Config, CorpusSettings
+from ser.config.schema import ORDINARY, SURROUNDINGS, Config, CorpusSettings
 from ser.corpora import Manifest, Utterance, read_manifest
 from ser.corpora.files import list_audio
 from ser.corpora.manifest import DROPPED, TIE
@@ -87,7 +87,7 @@ def read_corpus(
 
 
 def _background_folders(config: Config) -> dict[str, Path]:
-    """The folders of unlabelled speech that are in use, by the extractor or setting of each."""
+    """The folders of unlabelled sound that are in use, by the extractor or setting of each."""
     folders = {}
     for extractor in config.extractors:
         if setting := extractor.path("recordings"):
@@ -95,6 +95,9 @@ def _background_folders(config: Config) -> dict[str, Path]:
     classifier = CLASSIFIERS[config.recipe.method.classifier]
     if config.values[ORDINARY] and classifier.takes_nuisance and not config.numeric:
         folders[ORDINARY] = Path(config.values[ORDINARY])
+    for key in SURROUNDINGS:
+        if config.values[key] and config.uses_surroundings(key):
+            folders[key] = Path(config.values[key])
     return folders
 
 

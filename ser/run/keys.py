@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ser import audio
-from ser.audio.degrade import recipe
+from ser.audio import degrade, segment
 from ser.config.load import model_values
 from ser.config.schema import FEATURE_TABLE, Config
 from ser.corpora import Manifest
@@ -41,7 +41,7 @@ def stage_keys(config: Config, recordings: Manifests, base: str | None = None) -
         config.honours_split and any(utterance.split for utterance in corpus.usable),
         _extractor_settings(config),
         config.numeric,
-        [recipe(name) for name in config.augment],
+        [degrade.VERSION, segment.VERSION] if config.augment else [],
         config.section("select.", "training.", "seed"),
     )
     fit = digest(select, config.section("reduce.", "classifier."))

@@ -9,7 +9,7 @@ import numpy as np
 
 from ser import audio
 from ser.audio.decode import BARE, HEADERLESS
-from ser.audio.degrade import DEGRADATIONS, recipe
+from ser.audio.degrade import Degradation
 from ser.audio.read import read_spans, sample_digest
 from ser.audio.speech import prepare
 from ser.corpora import Utterance
@@ -46,16 +46,16 @@ class Product:
     """One extractor's values, of the recordings as they are or of one kind of degraded copy."""
 
     extractor: Extractor
-    degradation: str | None
+    degradation: Degradation | None
     identity: str  # the extractor's, where the keys were made
     digest: str  # of all that decides the values, but for the utterance
     libraries: dict[str, str] = field(compare=False)  # the versions of the extractor's own
 
     @classmethod
-    def of(cls, extractor: Extractor, degradation: str | None = None) -> "Product":
+    def of(cls, extractor: Extractor, degradation: Degradation | None = None) -> "Product":
         # Not part of the identity, by which a run folder knows that its results still stand.
         libraries = versions(extractor.libraries)
-        degrading = recipe(degradation) if degradation else None
+        degrading = degradation.identity if degradation else None
         making = digest(_decoding(), degrading, extractor.identity, libraries)
         return cls(extractor, degradation, extractor.identity, making, libraries)
 
@@ -180,7 +180,7 @@ def _extract(products: Sequence[Product], batch: list[_Decoded]) -> dict[str, by
     if not batch:
         return {}
     entries = {}
-    speech: dict[str | None, list[Array]] = {None: [decoded.speech for decoded in batch]}
+    speech: dict[Degradation | None, list[Array]] = {None: [decoded.speech for decoded in batch]}
     for product in products:
         degradation = product.degradation
         if degradation and degradation not in speech:
@@ -192,8 +192,8 @@ def _extract(products: Sequence[Product], batch: list[_Decoded]) -> dict[str, by
     return entries
 
 
-def _degraded(decoded: _Decoded, degradation: str) -> Array:
+def _degraded(decoded: _Decoded, degradation: Degradation) -> Array:
     try:
-        return prepare(DEGRADATIONS[degradation](decoded.signal))
+        return prepare(degradation(decoded.signal))
     except AudioError:  # if degrading left nothing to analyse, the original stands in
         return decoded.speech

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
+from ser.audio.degrade import Degradation
 from ser.corpora.manifest import Manifest, Utterance, by_source
 from ser.features.extractor import Extractor
 from ser.runtime.arrays import Rows, chunks
@@ -57,7 +58,7 @@ class Extraction:
         return manifest, view
 
     def degraded(
-        self, utterances: Sequence[Utterance], degradations: Sequence[str]
+        self, utterances: Sequence[Utterance], degradations: Sequence[Degradation]
     ) -> list[dict[str, Rows]]:
         """For each degradation, the values of the copies of usable `utterances`, by extractor."""
         if not degradations:

@@ -3,7 +3,6 @@ import pytest
 from support import noise, speech
 
 from ser.audio import RATE
-from ser.audio.degrade import DEGRADATIONS
 from ser.audio.speech import LEVEL, prepare
 from ser.runtime.errors import AudioError
 
@@ -23,8 +22,3 @@ def test_padding_and_gain_leave_prepared_speech_as_it_was(random, level):
 def test_nothing_to_analyse(signal, reason):
     with pytest.raises(AudioError, match=reason):
         prepare(signal.astype(np.float32))
-
-
-def test_a_telephone_copy_has_nothing_above_4_khz():
-    power = np.abs(np.fft.rfft(DEGRADATIONS["telephone"](speech("anger")))) ** 2
-    assert power[len(power) // 2 :].sum() < 1e-7 * power.sum()

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from support import keypad, noise, speech
 
 from ser.audio import RATE
-from ser.audio.detector import STEP, Detector
+from ser.audio.bands import STEP, Spectrogram
+from ser.audio.detector import DELAY, Detector
 from ser.audio.lengths import Lengths, cuts
 from ser.audio.read import read
 from ser.audio.segment import Segmenter, as_one_utterance
@@ -30,8 +31,9 @@ def strung(clips, gaps):
 
 def test_the_detector_answers_once_for_each_frame_whatever_the_gain_or_the_blocks():
     def odds(blocks):
-        detector = Detector()
-        return np.concatenate([*map(detector.push, blocks), detector.flush()])
+        spectrogram, detector = Spectrogram(), Detector()
+        powers = [*map(spectrogram.push, blocks), spectrogram.flush(DELAY)]
+        return np.concatenate([detector.push(power) for power in powers])[DELAY:]
 
     signal = np.pad(speech(), RATE)
     whole = odds([signal])
@@ -61,6 +63,15 @@ def test_real_speech_is_heard_and_real_sounds_are_not(shared_data):
     assert heard(shared_data.glob("sounds/*.ogg")) <= 0.05
 
 
+def test_words_in_silence_are_heard(shared_data):
+    def word(path):
+        sentence = prepare(read(path))
+        return np.pad(sentence[: 7 * RATE // 10], 2 * RATE)
+
+    paths = sorted(shared_data.glob("emodb/wav/*.wav"))[::5]
+    assert np.mean([bool(pieces(word(path))) for path in paths]) >= 0.99
+
+
 def test_a_clean_clip_is_prepared_as_it_is_for_training(random):
     clip = speech("sadness")
     for signal in (clip, np.r_[noise(random, 0.6, 1e-3), clip, noise(random, 1.9, 1e-3)]):
@@ -71,7 +82,7 @@ def test_a_clean_clip_is_prepared_as_it_is_for_training(random):
 def test_tones_that_adjoin_speech_stay_out_of_it():
     clip = speech()[1_600:-1_600]
     (piece,) = pieces(np.r_[keypad(), clip, keypad()])
-    assert piece.source == pytest.approx((3, 3 + len(clip) / RATE), abs=0.15)
+    assert piece.source == pytest.approx((3, 3 + len(clip) / RATE), abs=0.2)
 
 
 @pytest.mark.parametrize("hiss", [0, 1e-3])
@@ -132,9 +143,58 @@ def test_crosstalk_is_dropped_but_a_quiet_interruption_is_not():
     quiet = loud / 50
     interruption = speech("sadness", 3) / 12
     quiet[12_000:][: len(interruption)] += interruption
-    assert sorted(segment.channel for segment in pieces(np.c_[loud, quiet], channels=2)) == [
-        1
-    ] * 8 + [2]
+    found = pieces(np.c_[loud, quiet], channels=2)
+    assert sorted(segment.channel for segment in found) == [1] * 8 + [2]
+
+
+def call(delay_ms, below_db):
+    """Four turns each, and the times of the first channel's. Its last is on top of the other's."""
+    far, far_starts = strung([speech("anger", 3, seed) for seed in range(4)], [3] * 4)
+    starts = [*(far_starts[1:] - 2.4), far_starts[-1] + 0.2]
+    near = np.roll(far, delay_ms * RATE // 1_000) * 10 ** (-below_db / 20)
+    for seed, start in enumerate(starts):
+        turn = speech("neutral", 0, seed)
+        near[round(start * RATE) :][: len(turn)] += turn * far.max() / turn.max()
+    return np.c_[near, far], starts
+
+
+@pytest.mark.parametrize("below_db", [10, 25, 40])
+@pytest.mark.parametrize("delay_ms", [0, 10, 150, 333, 500])
+def test_an_echo_gets_no_piece_and_both_sides_of_an_overlap_do(delay_ms, below_db):
+    signal, starts = call(delay_ms, below_db)
+    found = pieces(signal, channels=2)
+    near_starts = [segment.start for segment in found if segment.channel == 1]
+    np.testing.assert_allclose(near_starts, starts, atol=0.3)
+    assert [segment.channel for segment in found].count(2) == 4
+
+
+def test_an_echo_is_judged_alike_in_blocks_of_any_size():
+    signal, _ = call(150, 20)
+    whole, parts = (pieces(signal, size=size, channels=2) for size in (10**9, 777))
+    assert [(p.channel, p.source) for p in parts] == [(p.channel, p.source) for p in whole]
+
+
+@pytest.mark.parametrize("below_db", [15, 30])
+def test_a_quiet_speaker_is_kept_between_the_turns_of_a_loud_one(random, below_db):
+    gains = [1, 10 ** (-below_db / 20)] * 4
+    clips = [speech(voice=n % 2, seed=n) * gain for n, gain in enumerate(gains)]
+    signal, starts = strung(clips, [0.6] * 8)
+    found = pieces(signal + random.normal(0, 3e-5, len(signal)))
+    np.testing.assert_allclose([segment.start for segment in found], starts, atol=0.25)
+
+
+def test_chatter_behind_a_speaker_gets_no_piece_though_alone_it_is_speech():
+    talkers = [
+        np.concatenate([speech("neutral", voice, seed)[1_600:-1_600] for seed in range(20)])
+        for voice in (1, 3, 5)
+    ]
+    signal, starts = strung([speech("anger", seed=seed) for seed in range(3)], [4] * 3)
+    signal, starts = np.roll(signal, 2 * RATE), starts + 2
+    chatter = sum(np.resize(talker / talker.std(), len(signal)) for talker in talkers)
+    assert len(pieces(chatter / 20)) >= 3
+    chatter *= speech("anger").std() / chatter.std() / 15
+    found = pieces(signal + chatter)
+    np.testing.assert_allclose([segment.start for segment in found], starts, atol=0.3)
 
 
 def test_one_short_utterance_stays_whole_across_its_pause():

@@ -21,7 +21,7 @@ from support import (
 )
 
 import ser
-from ser.audio.degrade import DEGRADATIONS
+from ser.audio.degrade.changes import Noise
 from ser.audio.read import read
 from ser.corpora import read_manifest
 from ser.evaluation.confounds import confounds
@@ -211,10 +211,10 @@ def test_a_model_takes_its_training_shares_and_a_threshold_decides(corpus, scrat
 
 
 def test_silent_fallbacks_are_counted(corpus, scratch, empty_cache, monkeypatch):
-    silenced = lambda x: x * (len(x) == 8_000)  # noqa: E731  all but the probe of its recipe
-    monkeypatch.setitem(DEGRADATIONS, "noise", silenced)
+    monkeypatch.setattr(Noise, "__call__", lambda self, signal, random: 0 * signal)
     monkeypatch.setattr("ser.learning.classifiers._MAX_PASSES", 1)
-    run_ser("evaluate", corpus, "--set", "training.exact_rows=0", "--set", "evaluation.compare=")
+    settings = "training.exact_rows=0", "evaluation.compare=", "training.augment=telephone,noise"
+    run_ser("evaluate", corpus, *(f"--set={setting}" for setting in settings))
     assert everywhere("no usable speech (48 noise)")
     assert everywhere("stopped before it converged in 4 folds")
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from functools import partial
 
 import numpy as np
 import pytest
@@ -36,16 +35,9 @@ def test_a_second_run_folder_on_a_copy_of_the_audio_extracts_nothing(corpus, scr
 def test_a_changed_degradation_is_not_served_stale(corpus, scratch, decoded, monkeypatch):
     run_ser("select", corpus, *SLOWER)
     decoded.clear()
-    monkeypatch.setitem(degrade.DEGRADATIONS, "slower", partial(degrade.at_speed, 0.85))
+    monkeypatch.setattr(degrade, "VERSION", degrade.VERSION + 1)
     assert "selection.csv" in run_ser("select").stderr
     assert len(decoded) == 48
-
-
-def test_each_degradation_has_a_recipe_of_its_own_that_shows_its_settings(monkeypatch):
-    recipes = {name: degrade.recipe(name).split()[1:] for name in degrade.DEGRADATIONS}
-    assert len(set(map(tuple, recipes.values()))) == len(recipes)
-    monkeypatch.setattr(degrade, "_MU", 100)
-    assert degrade.recipe("telephone").split()[1:] != recipes["telephone"]
 
 
 def test_other_decoding_is_not_served_stale(corpus, scratch, decoded, monkeypatch):
