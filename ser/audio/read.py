@@ -24,6 +24,9 @@ _UNUSABLE_SHARE, _UNUSABLE_SECONDS = 0.01, 0.25
 _OPPOSED_CORRELATION = -0.3
 _OFFSET_SECONDS = 0.5
 _MIXING_STEP_SECONDS = 0.05
+_SURROUND_CHANNELS = range(5, 9)  # 5.0 to 7.1, in all of which the third is the centre
+_CENTRE = 2
+_AROUND_CENTRE_GAIN = 0.2  # not 0, as so many channels may also be a microphone for each speaker
 _END_SLACK = RATE // 2  # annotations often overshoot the end a little
 _TOO_LONG = (
     f"too long: an utterance may last {limits.UTTERANCE_SECONDS} s; "
@@ -150,13 +153,18 @@ def _mixing_weights(covariances: Array) -> Array:
     """For each covariance matrix of the channels, the weights of their average.
 
     Channels that are wired in opposite phase are turned round, so that they don't cancel.
+    Surround sound has its speech in the centre, so there the other channels count for less.
     """
     each = np.arange(len(covariances))
     powers = covariances.diagonal(axis1=1, axis2=2)
     loud = (powers >= powers.max(axis=1, keepdims=True) / 2).argmax(axis=1)  # the first such
     limits = _OPPOSED_CORRELATION * np.sqrt(powers[each, loud, None] * powers)
     signs = np.where(covariances[each, loud] < limits, -1, 1)
-    return (signs / powers.shape[1]).astype(np.float32)
+    gains = np.ones(powers.shape[1])
+    if len(gains) in _SURROUND_CHANNELS:
+        gains *= _AROUND_CENTRE_GAIN
+        gains[_CENTRE] = 1
+    return (signs * gains / gains.sum()).astype(np.float32)
 
 
 def read(path: Path) -> Array:

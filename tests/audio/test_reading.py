@@ -124,6 +124,15 @@ def test_offset_and_opposite_phase_change_nothing(tmp_path):
     np.testing.assert_allclose(opposed, plain, atol=1e-6)
 
 
+@pytest.mark.parametrize(("channels", "ratio"), [(2, 1), (4, 1), (6, 5), (8, 5)])
+def test_the_centre_of_surround_sound_counts_most(tmp_path, random, channels, ratio):
+    samples = random.normal(0, 0.1, (4 * RATE, channels))
+    mix = read(write_wav(tmp_path / "a.wav", samples, subtype="FLOAT"))
+    weights = np.linalg.lstsq(samples, mix)[0]
+    assert weights.max() / weights[0] == pytest.approx(ratio, rel=0.01)
+    assert ratio == 1 or weights.argmax() == 2
+
+
 def test_spans_are_cut_exactly_across_blocks(tmp_path, random):
     path = write_wav(tmp_path / "a.wav", random.uniform(-0.5, 0.5, 100 * RATE))
     whole = read(path)
