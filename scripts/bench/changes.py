@@ -12,7 +12,11 @@ import numpy as np
 import scipy.signal
 import soundfile
 
-RATE = 16_000
+from ser.audio.read import read
+from ser.audio.speech import find_speech
+from ser.corpora import find_audio
+
+RATE, TALKERS = 16_000, 6
 
 Change = Callable[[Path, np.ndarray, np.random.Generator], None]
 
@@ -40,6 +44,37 @@ def noisy(snr: float) -> Change:
     )
 
 
+def in_room(signal: np.ndarray, response: np.ndarray) -> np.ndarray:
+    """With half a second of the room's ring after it."""
+    from_direct_sound = response[max(0, np.abs(response).argmax() - 32) :]
+    wet = scipy.signal.fftconvolve(signal, from_direct_sound)[: len(signal) + RATE // 2]
+    return 0.5 * wet / np.abs(wet).max()
+
+
+def with_babble(
+    signal: np.ndarray, voices: list[np.ndarray], snr: float, random: np.random.Generator
+) -> np.ndarray:
+    """`snr` is against the speech, without the silence around it."""
+    babble = np.zeros(len(signal))
+    for number in random.choice(len(voices), TALKERS, replace=False):
+        voice = voices[number] / voices[number].std()
+        babble += np.resize(np.roll(voice, random.integers(len(voice))), len(signal))
+    speech = signal[find_speech(signal.astype(np.float32))]
+    return signal + babble * speech.std() / babble.std() * 10 ** (-snr / 20)
+
+
+def surroundings(rooms: Path, readers: Path) -> dict[str, Change]:
+    """From folders of impulse responses and of read speech."""
+    responses, voices = ([read(path) for path in find_audio(folder)] for folder in (rooms, readers))
+    return {
+        "as recorded": CHANGES["as recorded"],
+        "real rooms": lambda path, x, random: wav(
+            path, in_room(x, responses[random.integers(len(responses))])
+        ),
+        "babble, 12 dB SNR": lambda path, x, random: wav(path, with_babble(x, voices, 12, random)),
+    }
+
+
 CHANGES: dict[str, Change] = {
     "as recorded": lambda path, x, _: wav(path, x),
     "20 dB quieter, 16-bit": lambda path, x, _: wav(path, x / 10),
@@ -56,12 +91,14 @@ CHANGES: dict[str, Change] = {
 }
 
 
-def write_changed(root: Path, rows: list[dict[str, str]], out: Path) -> dict[str, dict[str, Path]]:
+def write_changed(
+    root: Path, files: list[str], changes: dict[str, Change], out: Path
+) -> dict[str, dict[str, Path]]:
     """For each change, the path of each file's changed version."""
-    paths: dict[str, dict[str, Path]] = {name: {} for name in CHANGES}
-    for file in (row["file"] for row in rows):
-        signal = soundfile.read(root / file, always_2d=True)[0].mean(axis=1)
-        for number, (name, change) in enumerate(CHANGES.items()):
+    paths: dict[str, dict[str, Path]] = {name: {} for name in changes}
+    for file in files:
+        signal = read(root / file).astype(float)
+        for number, (name, change) in enumerate(changes.items()):
             path = (out / str(number) / file).with_suffix(".mp3" if change is mp3 else ".wav")
             path.parent.mkdir(parents=True, exist_ok=True)
             change(path, signal, np.random.default_rng(zlib.crc32(file.encode())))

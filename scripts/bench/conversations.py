@@ -14,16 +14,16 @@ from scripts.common import ONE_THREAD, arguments, table_head, table_row
 os.environ.update(ONE_THREAD)
 
 import numpy as np
-import scipy.signal
 
 import ser
+from scripts.bench.changes import in_room, with_babble
 from ser.audio import RATE
 from ser.audio.read import read
 from ser.corpora import find_audio, read_manifest
 from ser.runtime.cores import usable_cores
 from ser.runtime.workers import Workers
 
-FOLDS, TALKERS = 5, 6
+FOLDS = 5
 
 
 def repeated(signal: np.ndarray) -> np.ndarray:
@@ -44,21 +44,6 @@ def conversation(clips: list[np.ndarray], random: np.random.Generator) -> tuple[
     return np.concatenate(parts), spans
 
 
-def with_babble(
-    signal: np.ndarray, voices: list[np.ndarray], random: np.random.Generator
-) -> np.ndarray:
-    talkers = (
-        np.concatenate([voices[n] for n in random.permutation(len(voices))]) for _ in range(TALKERS)
-    )
-    babble = sum(np.resize(talker, len(signal)) for talker in talkers)
-    return signal + babble * signal.std() / babble.std() * 10 ** (-15 / 20)
-
-
-def in_room(signal: np.ndarray, response: np.ndarray) -> np.ndarray:
-    wet = scipy.signal.fftconvolve(signal, response[np.abs(response).argmax() :])[: len(signal)]
-    return 0.5 * wet / np.abs(wet).max()
-
-
 def covering(rows: list[ser.Prediction], start: float, end: float) -> str | None:
     seconds = Counter()
     for row in rows:
@@ -74,7 +59,7 @@ def measure(task: tuple[Path, Path, int]) -> dict[str, list[bool]]:
     in_order = held_out(data, fold)
     utterances = [in_order[n] for n in random.permutation(len(in_order))]
     clips = [read(utterance.path) for utterance in utterances]
-    voices = [voice / voice.std() for voice in map(read, find_audio(data / "read-speech"))]
+    voices = [read(path) for path in find_audio(data / "read-speech")]
     rooms = [read(path) for path in find_audio(data / "rooms")]
 
     def label(signal: np.ndarray) -> str:
@@ -89,7 +74,7 @@ def measure(task: tuple[Path, Path, int]) -> dict[str, list[bool]]:
         truth = [utterance.label for utterance in utterances[first : first + 18]]
         settings = {
             "as recorded": clean,
-            "babble at 15 dB": with_babble(clean, voices, random),
+            "babble at 15 dB": with_babble(clean, voices, 15, random),
             "rooms": in_room(clean, rooms[(6 * fold + first // 18) % len(rooms)]),
         }
         with tempfile.TemporaryDirectory() as folder:

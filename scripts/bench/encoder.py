@@ -2,7 +2,8 @@
 
 All get every tenth recording of EMO-DB and RAVDESS, decoded. The peers get ser's shortcuts: the
 trimmed speech at its own length, and no layer past the last one that is used. CTranslate2 returns
-only that last layer, so it could not stand in for ser. Needs the peers extra.
+only that last layer, so it could not stand in for ser. Neither peer can leave out frames, as
+`general` does. Needs the peers extra.
 """
 
 import json
@@ -108,7 +109,9 @@ def main() -> None:
     from ser.config.load import read_values, validate
 
     parser = arguments(__doc__)
-    parser.add_argument("--presets", nargs="+", default=["whisper-base", "whisper-small"])
+    parser.add_argument(
+        "--presets", nargs="+", default=["whisper-base", "whisper-small", "general"]
+    )
     given = parser.parse_args()
     signals = []
     for pattern in ("emodb/wav/*.wav", "ravdess/*/*.flac"):

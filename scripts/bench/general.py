@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from scripts import common
 from scripts.common import ONE_THREAD, table_head, table_row
 
 os.environ.update(ONE_THREAD)
@@ -15,6 +16,7 @@ os.environ.update(ONE_THREAD)
 import numpy as np
 
 import ser
+from scripts.bench.changes import CHANGES, Change, surroundings, write_changed
 from ser.audio import RATE
 from ser.audio.read import read
 from ser.config.load import validate
@@ -59,6 +61,7 @@ SETTINGS = {
 
 @dataclass(frozen=True)
 class Corpus:
+    folder: Path
     config: Config
     examples: Examples
 
@@ -69,14 +72,26 @@ class Corpus:
         workers = Workers(usable_cores())
         extraction = Extraction(config.extractors, feature_store(), scratch, workers)
         found = extraction.originals(find_recordings(config, RunFolder(scratch), workers).corpus)
-        return cls(config, make_examples(*found, {}, extraction, config, start))
+        return cls(folder, config, make_examples(*found, {}, extraction, config, start))
 
     @property
     def truth(self) -> np.ndarray:
         return np.array([utterance.label for utterance in self.examples.utterances])
 
-    def rows(self, view: int = 0) -> np.ndarray:
-        return self.examples.base.frontend(self.examples.for_model.data.views[view])
+    def rows(self) -> np.ndarray:
+        return self.examples.base.frontend(self.examples.for_model.data.views[0])
+
+    def through_the_command(self, changes: dict[str, Change], scratch: Path) -> list[float]:
+        """UA under each change, among its own labels and with equal priors."""
+        files = [utterance.file for utterance in self.examples.utterances]
+        options = "--model", "general", "--whole", "--prior", "equal", "--format", "csv"
+        options += "--only", ",".join(np.unique(self.truth))
+        figures = []
+        for paths in write_changed(self.folder, files, changes, scratch).values():
+            rows = common.ser("predict", *paths.values(), *options).rows()
+            labels = {Path(row["file"]): row["label"] for row in rows}
+            figures.append(ua(self.truth, np.array([labels[path] for path in paths.values()])))
+        return figures
 
     def predict(self, X: np.ndarray, *, as_shipped: bool = False) -> tuple[np.ndarray, ...]:
         """Labels, confidence and unfamiliarity; by default among its own, with equal priors."""
@@ -131,7 +146,6 @@ def acted(corpora: dict[str, Corpus], women: dict[str, set[str]]) -> None:
                 "UA": ua(truth, labels),
                 "UA, women": ua(truth[female], labels[female]),
                 "UA, men": ua(truth[~female], labels[~female]),
-                "UA over a telephone line": ua(truth, corpus.predict(corpus.rows(1))[0]),
                 "UA with 20 neutral clips as `--baseline`": np.mean(
                     [corpus.with_baseline(random) for _ in range(DRAWS)]
                 ),
@@ -149,6 +163,15 @@ def acted(corpora: dict[str, Corpus], women: dict[str, set[str]]) -> None:
         table_row(row, *cells, f"{np.mean([c[row] for c in columns if row in c]):.1f}")
 
 
+def changed(corpora: dict[str, Corpus], changes: dict[str, Change], scratch: Path) -> None:
+    columns = [
+        corpus.through_the_command(changes, scratch / name) for name, corpus in corpora.items()
+    ]
+    table_head("UA", *corpora, "Mean")
+    for name, *figures in zip(changes, *columns, strict=True):
+        table_row(name, *(f"{figure:.1f}" for figure in (*figures, np.mean(figures))))
+
+
 def adapting(corpora: dict[str, Corpus]) -> None:
     table_head("Clips of each emotion", "Adapted", "Unadapted", "From scratch")
     for count in LABELS:
@@ -160,7 +183,6 @@ def adapting(corpora: dict[str, Corpus]) -> None:
 
 
 def ordinary(sets: dict[str, list[Path]]) -> None:
-
     model = ser.load_model()
     table_head("% of the speech", "Neutral", "Unfamiliar")
 
@@ -186,9 +208,9 @@ def ordinary(sets: dict[str, list[Path]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("ravdess", "emovo", "emotale", "readers", "prompts", "meetings"):
+    for name in ("ravdess", "emovo", "emotale", "rooms", "readers", "prompts", "meetings"):
         parser.add_argument(f"--{name}", type=Path, required=True, help="its folder")
-    tables = "acted", "adapting", "ordinary"
+    tables = "changed", "acted", "adapting", "ordinary"
     parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
     given = parser.parse_args()
     with (given.emotale / "speaker_info.csv").open() as file:
@@ -203,6 +225,10 @@ def main() -> None:
             name: Corpus.read(getattr(given, name.lower()), settings, Path(scratch))
             for name, settings in SETTINGS.items()
         }
+        if "changed" in given.tables:
+            changes = surroundings(given.rooms, given.readers)
+            changes["8 kHz mu-law"] = CHANGES["8 kHz mu-law"]
+            changed(corpora, changes, Path(scratch))
         if "acted" in given.tables:
             acted(corpora, women)
         if "adapting" in given.tables:

@@ -1,4 +1,4 @@
-"""Regenerate the accuracy, cross-corpus and robustness tables of docs/results.md.
+"""Regenerate the accuracy, cross-corpus, robustness and rooms tables of docs/results.md.
 
 Finished work is kept in --work, so the script can be stopped and run again.
 """
@@ -15,7 +15,7 @@ os.environ.update(ONE_THREAD)
 import numpy as np
 from sklearn.metrics import recall_score
 
-from scripts.bench.changes import CHANGES, write_changed
+from scripts.bench.changes import CHANGES, Change, surroundings, write_changed
 
 PRESETS = ("default", "fusion", "acoustic", "whisper-base", "whisper-small", "whisper-large")
 VARIANTS = {
@@ -28,8 +28,12 @@ VARIANTS = {
 
 
 class Study:
-    def __init__(self, data: Path, work: Path) -> None:
-        self.corpora, self.work = corpora(data.resolve()), work.resolve()
+    def __init__(self, data: Path, work: Path, presets: list[str]) -> None:
+        self.data, self.work, self.presets = data.resolve(), work.resolve(), presets
+        self.corpora = corpora(self.data)
+
+    def chosen(self, *presets: str) -> list[str]:
+        return [preset for preset in presets if preset in self.presets]
 
     def run(self, command: str, corpus: str, preset: str, *settings: str) -> Path:
         """In the corpus's one run folder, which keeps the finished folds of every preset."""
@@ -50,7 +54,9 @@ class Study:
             "Features",
             *(f"{c} {what}" for c in self.corpora for what in ("UA (95% CI)", "WA", "ECE")),
         )
-        for name, how in ({f"`{preset}`": (preset,) for preset in PRESETS} | VARIANTS).items():
+        rows = {f"`{preset}`": (preset,) for preset in self.presets}
+        rows |= {name: how for name, how in VARIANTS.items() if how[0] in self.presets}
+        for name, how in rows.items():
             cells = []
             for corpus in self.corpora:
                 method = primary(self.run("evaluate", corpus, *how))
@@ -67,7 +73,7 @@ class Study:
         table_head(
             "Preset", *(f"{a} to {b}: {what}" for a, b in pairs for what in ("UA", "unfamiliar"))
         )
-        for preset in PRESETS[:-1]:
+        for preset in self.chosen(*PRESETS[:-1]):
             cells = []
             for trained, tested in pairs:
                 model = self.run("train", trained, preset) / "model.ser"
@@ -89,38 +95,50 @@ class Study:
                 table_row(protocol, name, len(rates["labels"]), figure)
 
     def robustness(self) -> None:
+        self.under(CHANGES, self.chosen("default", "whisper-base"), "changed")
+
+    def rooms(self) -> None:
+        changes = surroundings(self.data / "rooms", self.data / "read-speech")
+        self.under(changes, self.chosen("default", "whisper-base", "whisper-small"), "rooms")
+
+    def under(self, changes: dict[str, Change], presets: list[str], folder: str) -> None:
         """Each fold's model, from `ser train`, on changed versions of its held-out speakers."""
         columns = {}
-        for corpus in self.corpora:
+        for corpus, (root, *_) in self.corpora.items():
             rows = self.folds(corpus)
-            changed = write_changed(
-                Path(self.corpora[corpus][0]), rows, self.work / f"changed-{corpus}"
-            )
-            for preset in ("default", "whisper-base"):
-                predicted: dict[str, str] = {}
-                for fold in sorted({row["fold"] for row in rows}):
-                    held_out = [row["file"] for row in rows if row["fold"] == fold]
-                    model = self.run(
-                        "train", corpus, preset, f"corpus.exclude={','.join(held_out)}"
-                    )
-                    files = [changed[change][file] for change in CHANGES for file in held_out]
-                    judged = ser(
-                        "predict", *files, "-o", model, "--whole", "--format", "csv"
-                    ).rows()
-                    predicted |= {row["file"]: row["label"] for row in judged}
+            files, truth = ([row[column] for row in rows] for column in ("file", "label"))
+            changed = write_changed(Path(root), files, changes, self.work / f"{folder}-{corpus}")
+            for preset in presets:
+                predicted = self.held_out(corpus, preset, rows, changed)
                 labels = {
-                    c: np.array([predicted[str(changed[c][r["file"]])] for r in rows])
-                    for c in CHANGES
+                    change: np.array([predicted[paths[file]] for file in files])
+                    for change, paths in changed.items()
                 }
-                truth = [row["label"] for row in rows]
+                as_recorded = labels["as recorded"]
                 columns[f"`{preset}`, {corpus}"] = [
-                    f"{unweighted(truth, labels[c]):.1f} / "
-                    f"{np.mean(labels[c] == labels['as recorded']):.1%}"
-                    for c in CHANGES
+                    f"{unweighted(truth, found):.1f} / {np.mean(found == as_recorded):.1%}"
+                    for found in labels.values()
                 ]
         table_head("UA / label unchanged", *columns)
-        for cells in zip(CHANGES, *columns.values(), strict=True):
+        for cells in zip(changes, *columns.values(), strict=True):
             table_row(*cells)
+
+    def held_out(
+        self,
+        corpus: str,
+        preset: str,
+        rows: list[dict[str, str]],
+        changed: dict[str, dict[str, Path]],
+    ) -> dict[Path, str]:
+        """The label of each changed file, from a model that has not heard its speaker."""
+        predicted = {}
+        for fold in sorted({row["fold"] for row in rows}):
+            held_out = [row["file"] for row in rows if row["fold"] == fold]
+            model = self.run("train", corpus, preset, f"corpus.exclude={','.join(held_out)}")
+            files = [paths[file] for paths in changed.values() for file in held_out]
+            judged = ser("predict", *files, "-o", model, "--whole", "--format", "csv").rows()
+            predicted |= {Path(row["file"]): row["label"] for row in judged}
+        return predicted
 
 
 def primary(out: Path) -> dict:
@@ -133,13 +151,14 @@ def unweighted(truth, predicted) -> float:
 
 
 def main() -> None:
-    tables = ("accuracy", "transfer", "together", "robustness")
+    tables = ("accuracy", "transfer", "together", "robustness", "rooms")
     parser = arguments(__doc__)
     parser.add_argument("--work", type=Path, default=Path("ser-run/results"))
     parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
+    parser.add_argument("--presets", nargs="+", choices=PRESETS, default=PRESETS)
     given = parser.parse_args()
     for table in given.tables:
-        getattr(Study(given.data, given.work), table)()
+        getattr(Study(given.data, given.work, given.presets), table)()
         print()
 
 
