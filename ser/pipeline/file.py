@@ -24,7 +24,7 @@ from ser.runtime.errors import SerError
 GENERAL = "general"  # the built-in model, wherever a model file goes
 MODEL = "model.ser"  # a run folder's
 
-_BUILT_IN = Path(__file__).with_name("general.ser")
+BUILT_IN = Path(__file__).with_name("general.ser")
 _ARRAY = "$array"  # {"$array": name} stands in the JSON for an array
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
@@ -91,7 +91,7 @@ def load_recogniser(path: Path, weights: str | None = None) -> Recogniser:
 
 def read_recogniser(path: Path) -> Recogniser:
     """From a file of any released format, without looking for an encoder's weights."""
-    header, arrays = _read_container(_BUILT_IN if is_built_in(path) else path)
+    header, arrays = _read_container(BUILT_IN if is_built_in(path) else path)
     try:
         if header.pop("sha256") != _checksum(header, arrays):
             raise SerError(f"{path} is damaged: its checksum is wrong. Copy or train it again.")

@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import refusal, rows_of, run_ser, spawn_ser
 
@@ -161,3 +162,34 @@ def test_no_file_vanishes_or_ends_a_batch(cases, finished_run):
 
 def test_copies(cases):
     assert "4 sets of duplicates" in run_ser("inspect", cases / "audio/copies").stdout
+
+
+def by_general(path, *options):
+    return rows_of(run_ser("predict", path, "--format", "csv", *options).stdout)
+
+
+def times(rows):
+    return np.array([(float(row["start"]), float(row["end"])) for row in rows])
+
+
+def test_a_callers_echo_is_not_the_agents_anger(cases, general):
+    rows = by_general(cases / "calls/call-echo/call.flac", "--per-channel")
+    assert [(row["channel"], row["label"]) for row in rows] == [
+        ("1", "neutral"),
+        ("2", "anger"),
+    ] * 2
+    turns = [(0.5, 2.11), (2.81, 4.42), (5.12, 6.56), (7.26, 9.13)]
+    np.testing.assert_allclose(times(rows), turns, atol=0.2)
+
+
+def test_a_cafe_gets_no_rows(cases, general):
+    rows = by_general(cases / "calls/chatter/cafe.flac")
+    assert [row["label"] for row in rows] == ["neutral"] * 3
+    np.testing.assert_allclose(times(rows), [(2, 3.6), (10, 11.4), (18, 19.6)], atol=0.3)
+
+
+@pytest.mark.parametrize("emotion", ["anger", "neutral"])
+@pytest.mark.parametrize("file", ["speech-over-music/{}.flac", "surround/{}.mkv"])
+def test_speech_with_music_gets_its_row(cases, general, file, emotion):
+    (row,) = by_general(cases / "calls" / file.format(emotion))
+    assert (row["label"], float(row["start"])) == (emotion, pytest.approx(2, abs=0.3))
