@@ -16,7 +16,7 @@ reduce:
 
 classifier:
   method: ridge
-  penalty: [3]  # the most accurate on held-out corpora, in rooms too
+  penalty: [0.3, 1, 3, 10, 30, 100]
 
 training:
   augment: [room/room/none+babble/noise/none+telephone/none/none]

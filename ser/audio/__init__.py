@@ -6,4 +6,4 @@ FRAMES_PER_SECOND = RATE // HOP
 
 # Of decoding, mixing, trimming and levelling. Raise it when a file comes out as other samples, so
 # that the feature store serves nothing from before.
-VERSION = 2
+VERSION = 3

@@ -75,7 +75,7 @@ class Channel:
     def follow(self, power: Array, others_power: Array | None) -> list[Found]:
         """The segments that the next frames complete. Their samples must have been added.
 
-        Both are frames x bands: this channel's, and the sum of any others'.
+        `power` is this channel's and `others_power` the sum of any others', as frames x bands.
         """
         detected = self._detector.push(power)
         if others_power is not None:

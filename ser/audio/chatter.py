@@ -1,6 +1,7 @@
 """Tell chatter, which goes on well behind the foreground voices, from a quiet speaker.
 
-Chatter never stops, so it is itself the background. A quiet speaker's turns stand out from that.
+Chatter never stops, so it is itself the background, and makes that restless. A quiet speaker's
+turns stand out from a background that is steady.
 """
 
 import numpy as np
@@ -9,12 +10,14 @@ from ser.runtime.arrays import Array
 from ser.runtime.jit import kernel
 
 _BEHIND_FOREGROUND_DB = 16
-_ABOVE_BACKGROUND_DB = 15
+_MOST_ABOVE_BACKGROUND_DB = 16
+_PEAKS_PER_SPREAD = 12  # how far a background's peaks lie above it, in its spreads
+_STEADY_SPREAD_DB = 1  # that of plain noise
 
 _FAINTEST_FOREGROUND_DBFS = -45  # that is presumed, until a louder voice is heard
 _FOREGROUND_LOG_ODDS = 1.5
 _FOREGROUND_DECAY_DB_PER_FRAME = 0.001  # 3 dB a minute
-_BACKGROUND_SHARE = 0.1  # of the recent frames, which lie below the background's level
+_BACKGROUND_SHARES = np.array([0.02, 0.1])  # the quantiles of the level that give its spread
 _BACKGROUND_MEMORY = 0.998  # about ten seconds
 _LOWEST_DB = -120
 
@@ -31,10 +34,10 @@ class ChatterCeiling:
         spoken_db = np.where(log_odds > _FOREGROUND_LOG_ODDS, levels_db, np.float32(_LOWEST_DB))
         foreground_db = _fading_peaks(spoken_db, self._foreground_db)
         foreground_db = foreground_db.clip(min=_FAINTEST_FOREGROUND_DBFS)
-        background_db = _background_levels(levels_db, self._frames_by_level)
-        return np.minimum(
-            foreground_db - _BEHIND_FOREGROUND_DB, background_db + _ABOVE_BACKGROUND_DB
-        )
+        low_db, high_db = _quantiles(levels_db, self._frames_by_level, _BACKGROUND_SHARES).T
+        restlessness_db = _PEAKS_PER_SPREAD * (high_db - low_db - _STEADY_SPREAD_DB)
+        peaks_db = (low_db + high_db) / 2 + restlessness_db.clip(max=_MOST_ABOVE_BACKGROUND_DB)
+        return np.minimum(foreground_db - _BEHIND_FOREGROUND_DB, peaks_db)
 
 
 @kernel
@@ -46,9 +49,9 @@ def _fading_peaks(levels_db: Array, peak_db: Array) -> Array:
 
 
 @kernel
-def _background_levels(levels_db: Array, frames_by_level: Array) -> Array:
-    """A low quantile of the levels so far. `frames_by_level` counts them by the decibel."""
-    background_db = np.empty(len(levels_db))
+def _quantiles(levels_db: Array, frames_by_level: Array, shares: Array) -> Array:
+    """Frames x shares, of the recent levels. `frames_by_level` counts those by the decibel."""
+    quantiles_db = np.empty((len(levels_db), len(shares)))
     for frame, level_db in enumerate(levels_db):
         frames_by_level[min(max(int(level_db), _LOWEST_DB), 0) - _LOWEST_DB] += 1
         total = 0.0
@@ -56,8 +59,10 @@ def _background_levels(levels_db: Array, frames_by_level: Array) -> Array:
             frames_by_level[level] = _BACKGROUND_MEMORY * frames_by_level[level] + 1e-20
             total += frames_by_level[level]
         level, below = 0, frames_by_level[0]
-        while below < _BACKGROUND_SHARE * total:
-            level += 1
-            below += frames_by_level[level]
-        background_db[frame] = _LOWEST_DB + level
-    return background_db
+        for n, share in enumerate(shares):
+            while below < share * total:
+                level += 1
+                below += frames_by_level[level]
+            excess = (below - share * total) / frames_by_level[level]
+            quantiles_db[frame, n] = _LOWEST_DB + level - excess
+    return quantiles_db

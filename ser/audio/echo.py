@@ -20,14 +20,14 @@ _AHEAD_FRAMES = DELAY - _SIDE_FRAMES  # that are learnt from before a frame is m
 _DELAY_MEMORY = 0.999  # the share of the evidence that is kept from frame to frame
 _GAIN_MEMORY = 0.99
 _RING = 0.88  # the share of an echo's power that may linger into the next frame, as in a hall
-_NOISE_SMOOTHING = 0.7  # the same, so that the noise is not taken from its dips
+_NOISE_SMOOTHING = 0.7  # the share of power that lingers, so that noise isn't read from its dips
 _NOISE_RISE = 1.02  # by which the noise may grow in a frame
 _TINY_POWER, _HUGE_POWER = 1e-9, 1e30
 
 _MIN_EVIDENCE = 0.9  # unrelated voices reach about half of it
 _LOUDEST_FRAME_RATIO = 0.4  # of a frame that may be an echo, to the power of its source
 _LOUDEST_GAIN = 0.18  # -7.5 dB; anything louder is speech that the channels share
-_MARGIN = 4  # by which power may exceed the estimates of echo and noise
+_MARGIN = 4  # the factor by which power may exceed the estimates of echo and noise
 _MAX_UNEXPLAINED_RATIO = 0.3
 
 
@@ -51,6 +51,7 @@ class EchoFinder:
         )
         lags, gains = self._path.push(near, far, noise)
 
+        # The frames that are measured are `_AHEAD_FRAMES` old, and their sources a lag older still.
         # A delay falls between two frames, so the source is taken from the later one.
         sources = np.arange(count) + _LAGS - lags + 1
         ring = self._ring_past.before(_upper_envelope(far, self._ring, _RING))

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ser.audio.degrade import Degradation, changes_in
 from ser.audio.degrade.recorded import MAX_FILES, NOTHING, Recorded
+from ser.audio.degrade.rooms import dies_away
 from ser.audio.fingerprint import fingerprint
 from ser.config.schema import BACKGROUNDS, ROOMS, SURROUNDINGS, Config
 from ser.corpora import Manifest
@@ -21,8 +22,12 @@ def make_degradations(
 ) -> tuple[Degradation, ...]:
     """`manifests` has the folder of each setting in use. `traits` are those of the corpus."""
     recorded = {key: _recorded(key, manifests[key]) for key in SURROUNDINGS if key in manifests}
-    if BACKGROUNDS in recorded:
-        _refuse_the_corpus(recorded[BACKGROUNDS], corpus, traits or [])
+    for key, sounds in recorded.items():
+        # Without its files no copy can be made, and the stored ones have passed these checks.
+        if all(path.exists() for path in sounds.files):
+            _refuse_the_corpus(key, sounds, corpus, traits or [])
+            if key == ROOMS:
+                _refuse_other_sounds(sounds)
 
     def heard_in(copy: str, key: str) -> Recorded:
         return recorded.get(key, NOTHING) if changes_in(copy) & SURROUNDINGS[key] else NOTHING
@@ -43,19 +48,32 @@ def _recorded(key: str, manifest: Manifest) -> Recorded:
     return Recorded.of(files)
 
 
-def _refuse_the_corpus(backgrounds: Recorded, corpus: Manifest, traits: Sequence[Traits]) -> None:
-    """Raise if a background holds the corpus's speech, and so perhaps a test speaker's."""
-    if not all(path.exists() for path in backgrounds.files):
-        return  # then no copy can be made, and the stored ones have passed this check
+def _refuse_other_sounds(rooms: Recorded) -> None:
+    names = [
+        path.name
+        for path, sound in zip(rooms.files, rooms.sounds, strict=True)
+        if not dies_away(sound)
+    ]
+    if names:
+        raise SerError(
+            f"{ROOMS} takes impulse responses, but some of its files do not die away as those do "
+            f"({some_of(sorted(names), 3)}). Other sounds go in {BACKGROUNDS}."
+        )
+
+
+def _refuse_the_corpus(
+    key: str, recorded: Recorded, corpus: Manifest, traits: Sequence[Traits]
+) -> None:
+    """Raise if a file holds the corpus's speech, and so perhaps a test speaker's."""
     in_corpus = {utterance.path.resolve() for utterance in corpus.utterances}
     sketches = sketches_of(traits)
     shared = [
         path.name
-        for path, sound in zip(backgrounds.files, backgrounds.sounds, strict=True)
+        for path, sound in zip(recorded.files, recorded.sounds, strict=True)
         if path.resolve() in in_corpus or sketches.matching(fingerprint(sound))
     ]
     if shared:
         raise SerError(
-            f"{BACKGROUNDS} holds recordings of the corpus ({some_of(sorted(shared), 3)}), so "
+            f"{key} holds recordings of the corpus ({some_of(sorted(shared), 3)}), so "
             "training would hear the test speakers. Use other sounds, from outside the corpus."
         )

@@ -9,7 +9,7 @@ from ser.learning.maps import Map, total_variance
 from ser.runtime.arrays import Array
 
 # Beside the labelled rows, which weigh 1 in all:
-_COPIES_SPREAD_WEIGHT = 15
+_COPIES_SPREAD_WEIGHT = 5
 _ORDINARY_SPREAD_WEIGHT = 0.3
 _ORDINARY_OFFSET_WEIGHT = 0.02  # much more, and any unknown sentence would count as neutral
 

@@ -118,5 +118,8 @@ def test_a_copy_may_be_typed_loosely_and_a_slip_is_named():
     assert parse_copy(" Room + babble / NONE") == "room+babble/none"
     with pytest.raises(ValueError, match=r"'rooms' is not known.*room"):
         parse_copy("rooms+noise")
+    for text in ("room+", "room babble"):
+        with pytest.raises(ValueError, match="between its changes"):
+            parse_copy(text)
     with pytest.raises(ValueError, match="leave it empty"):
         parse_copy("none")

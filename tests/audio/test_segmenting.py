@@ -183,6 +183,15 @@ def test_a_quiet_speaker_is_kept_between_the_turns_of_a_loud_one(random, below_d
     np.testing.assert_allclose([segment.start for segment in found], starts, atol=0.25)
 
 
+def test_a_shout_does_not_make_chatter_of_soft_speech_in_noise(random):
+    clips = [speech("anger"), *(speech(seed=seed) for seed in range(8))]
+    levels = [0.2] + [0.0125] * 8
+    clips = [clip * level / clip.std() for clip, level in zip(clips, levels, strict=True)]
+    signal, starts = strung(clips, [0.8] * 9)
+    found = pieces(signal + random.normal(0, 0.005, len(signal)))
+    np.testing.assert_allclose([segment.start for segment in found], starts, atol=0.25)
+
+
 def test_chatter_behind_a_speaker_gets_no_piece_though_alone_it_is_speech():
     talkers = [
         np.concatenate([speech("neutral", voice, seed)[1_600:-1_600] for seed in range(20)])

@@ -64,6 +64,13 @@ def test_the_corpus_is_refused_as_its_own_background(corpus, scratch):
     assert "(chat.mp3)" in refusal("evaluate", corpus, "--set", "training.backgrounds=cafe")
 
 
+def test_only_impulse_responses_serve_as_rooms(corpus, scratch, random):
+    speaker = corpus / "speaker0"
+    assert "test speakers" in refusal("select", corpus, "--set", f"training.rooms={speaker}")
+    write_wav("street/traffic.wav", noise(random, 20, 0.1, colour=1))
+    assert "(traffic.wav)" in refusal("select", corpus, "--set", "training.rooms=street")
+
+
 def test_a_bad_file_in_a_folder_is_named(corpus, scratch):
     write_wav("rooms/silent.wav", np.zeros(800))
     assert "silent.wav: silent" in refusal("select", corpus, "--set", "training.rooms=rooms")

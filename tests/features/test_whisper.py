@@ -78,6 +78,11 @@ def test_halving_keeps_every_second_frame_of_that_layer_as_it_was(tiny_whisper):
     assert 0 < error(features(tiny_whisper, halve_from=2, **settings), exact) < 0.5
 
 
+def test_halving_past_the_last_layer_is_not_passed_over():
+    assert not list(Whisper(layers=(1, 2), halve_from=2).notes([]))
+    assert "no effect" in next(Whisper(layers=(1, 2), halve_from=3).notes([]))
+
+
 def test_eight_bits_stay_close_and_the_first_version_never_uses_them(tiny_whisper):
     exact = features(tiny_whisper, precision="float32")
     assert 0.001 < error(features(tiny_whisper), exact) < 0.3  # these clips vary little

@@ -66,6 +66,6 @@ def test_what_copies_change_counts_for_less(random):
         fit_ridge(X, np.tile(y, 2), penalty=0.01, nuisance=Nuisance(views=views)).scores.weights
         for views in (1, 2)
     )
-    # The weights go as one over the variance within a class: 0.25, against 0.75 or 0.75 + 15 / 4.
+    # The weights go as one over the variance within a class: 0.25, against 0.75 or 0.75 + 5 / 4.
     assert plain[0, 1] / plain[1, 1] == pytest.approx(3, rel=0.1)
-    assert paired[0, 1] / paired[1, 1] == pytest.approx(18, rel=0.1)
+    assert paired[0, 1] / paired[1, 1] == pytest.approx(8, rel=0.1)

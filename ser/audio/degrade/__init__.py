@@ -4,6 +4,7 @@ A copy is written as its steps, joined by `+`. A step is a change, or several jo
 which each recording gets one: `room+babble/noise`.
 """
 
+import re
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,7 +40,7 @@ class Degradation:
         speech = find_speech(signal)
         original = np.pad(signal, _MARGIN_SAMPLES)[speech.start : speech.stop + 2 * _MARGIN_SAMPLES]
         copy = original
-        while copy is original:  # as it is when every step draws `none`
+        while np.array_equal(copy, original):  # as it is again if every step draws `none`
             for choices in self._steps:
                 change = choices[random.integers(len(choices))]
                 copy = change(copy, random)
@@ -58,8 +59,12 @@ class Degradation:
 
 def parse_copy(text: str) -> str:
     """A copy's name, without spaces or capitals. Raises `ValueError` for an unknown word."""
-    name = "".join(text.lower().split())
+    name = re.sub(r"\s*([+/])\s*", r"\1", text.strip().lower())
     for change in sorted(changes_in(name)):
+        if not change or " " in change:
+            raise ValueError(
+                f"'{text}' must have one + or / between its changes, as in room+noise."
+            )
         if change not in CHANGES:
             raise ValueError(f"'{change}' is not known. {suggest(change, CHANGES)}")
     if changes_in(name) == {"none"}:

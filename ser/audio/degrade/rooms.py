@@ -40,6 +40,12 @@ def without_delay(recorded: Array) -> Array:
     return recorded[start : start + 2 * _LONGEST_RESPONSE_SAMPLES]
 
 
+def dies_away(recorded: Array) -> bool:
+    """Whether it is like an impulse response, which ends far fainter than it starts."""
+    first, *_, last = np.array_split(without_delay(recorded) ** 2, 4)
+    return bool(last.sum() <= first.sum() / 2)
+
+
 def reverberated(signal: Array, response: Array) -> Array:
     """`signal` through an impulse response, at its own length."""
     delay = int(np.abs(response[: _LEAD_SAMPLES + 1]).argmax())

@@ -1,6 +1,6 @@
 """Features from the middle layers of a pretrained Whisper encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Literal
@@ -66,6 +66,10 @@ class Whisper(Extractor):
     def description(self) -> str:
         name = PurePath(self.encoder).name.partition("@")[0]
         return name if self.name in name.lower() else f"{self.name} ({name})"
+
+    def notes(self, labels: Sequence[str]) -> Iterator[str]:
+        if self.halve_from and self.halve_from > max(self.layers):
+            yield "features.halve_from has no effect past the last of features.layers."
 
     def extract(self, batch: Sequence[Array]) -> list[Array]:
         wanted = [_STATISTICS.index(statistic) for statistic in self.pooling]
