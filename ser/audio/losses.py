@@ -69,13 +69,14 @@ class Losses:
         self.failures = 0
         return lost_seconds
 
-    def check(self) -> None:
+    def check(self, file_bytes: int) -> None:
         """At the end of the track, raise an `AudioError` if too much of it was lost."""
         if not self._heard_seconds:
             if self.failures:
                 raise AudioError("damaged: none of its packets can be decoded")
             return
-        lost = self._lost_seconds + self.failures * self._frame_seconds
+        last_frames = max(self.failures, self._uncounted_frames(file_bytes))
+        lost = self._lost_seconds + last_frames * self._frame_seconds
         skip = min(_SKIP_SECONDS, _MAX_SKIP_SHARE * self._heard_seconds)
         spare = max(_SPARE_SECONDS, _SPARE_FRAMES * self._frame_seconds, skip)
         if lost > spare + _LOST_SHARE * self._heard_seconds:
@@ -95,6 +96,20 @@ class Losses:
         if self.failures or self._after_failure or self._format_name == "flac":
             return max(0.0, float(decoded.frame.time) - self._end_time)
         return 0.0
+
+    def _uncounted_frames(self, file_bytes: int) -> int:
+        """Some releases of FFmpeg skip bad bytes of bare AAC without counting them in a place.
+
+        That shows at the end, as bytes left over. A tag that it skipped shows in the same way.
+        """
+        if self._format_name != "aac" or not self._place:
+            return 0
+        count = self._frames_in(self._place.stop, file_bytes)
+        if count:
+            with self._opened() as file:
+                if _TAG.search(file.read(), 1):
+                    return 0
+        return count
 
     def _frames_in(self, start: int, stop: int) -> int:
         """How many frames these bytes held, at the mean size. A tag at a splice held none."""

@@ -47,7 +47,7 @@ class Track:
                 yield from _silence(lost_seconds, frame.sample_rate, frame.layout)
             yield frame
         self._check_length()
-        self._losses.check()
+        self._losses.check(self._container.size)
 
     def _decoded(self) -> Iterator[Decoded | None]:
         """Its frames, with None for each failure to read or to decode."""
