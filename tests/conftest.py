@@ -108,6 +108,17 @@ def finished_run(corpus, tmp_path_factory):
     return out
 
 
+@pytest.fixture(scope="session")
+def dry_model(corpus, tmp_path_factory):
+    """A model file that has heard no rooms, and so is sure of the synthetic emotions.
+
+    Those differ mostly in their spectral tilt, which rooms teach a model to ignore.
+    """
+    out = tmp_path_factory.mktemp("dry")
+    run_ser("train", corpus, "-o", out, "-j", "1", "--set", "training.augment=telephone,noise")
+    return out / "model.ser"
+
+
 @pytest.fixture
 def scratch(tmp_path, monkeypatch):
     """An empty current folder."""

@@ -55,7 +55,8 @@ def to_format_2(tree: Tree) -> Tree | None:
     offsets = [{"channel": o["channel"], "offset": o["offset"]} for o in baseline["offsets"]]
     return {
         "task": task,
-        **{key: tree[key] for key in ("features", "pieces", "per_speaker")},
+        "features": [_as_format_2_had_it(features) for features in tree["features"]],
+        **{key: tree[key] for key in ("pieces", "per_speaker")},
         **{key: parts[key] for key in _HEAD_PARTS},
         "prior": parts.get("prior", []),
         "thresholds": parts.get("thresholds", []),
@@ -63,6 +64,14 @@ def to_format_2(tree: Tree) -> Tree | None:
         "novelty": parts["novelty"],
         "training": {"reducer": parts["reducer"], "chosen": parts["chosen"], **tree["training"]},
     }
+
+
+def _as_format_2_had_it(features: Tree) -> Tree:
+    """Without the setting that came later, unless that is in use."""
+    settings = dict(features["settings"])
+    if not settings.get("features.halve_from"):
+        settings.pop("features.halve_from", None)
+    return features | {"settings": settings}
 
 
 def from_format_1(root: Tree, arrays: Mapping[str, Array]) -> Tree:

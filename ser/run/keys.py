@@ -25,8 +25,15 @@ _SCORING = (
 )
 
 
-def stage_keys(config: Config, recordings: Manifests, base: str | None = None) -> dict[str, str]:
-    """The key of each stage, and of the folds. `base` digests the model that is adapted."""
+def stage_keys(
+    config: Config, recordings: Manifests, base: str | None = None, copies: list[str] | None = None
+) -> dict[str, str]:
+    """The key of each stage, and of the folds.
+
+    `base` digests the model that is adapted. `copies` says how those are made, if not as today.
+    """
+    if copies is None:
+        copies = [f"{name} {degrade.VERSION} {segment.VERSION}" for name in config.augment]
     corpus = recordings.corpus
     data = data_key(corpus, config.extractors)
     table_cells = [(utterance.label, dict(utterance.columns)) for utterance in corpus.utterances]
@@ -41,7 +48,7 @@ def stage_keys(config: Config, recordings: Manifests, base: str | None = None) -
         config.honours_split and any(utterance.split for utterance in corpus.usable),
         _extractor_settings(config),
         config.numeric,
-        [degrade.VERSION, segment.VERSION] if config.augment else [],
+        copies,
         config.section("select.", "training.", "seed"),
     )
     fit = digest(select, config.section("reduce.", "classifier."))
@@ -73,5 +80,5 @@ def _extractor_settings(config: Config) -> list[object]:
         config.values[key]
         for extractor in config.extractors
         for key, (_, details) in extractor.settings().items()
-        if details.path not in ("weights", "table")
+        if key in config.values and details.path not in ("weights", "table")
     ]

@@ -26,6 +26,7 @@ from ser.run.given_features import with_table
 from ser.run.inputs import Manifests, find_recordings, keep_listings
 from ser.run.keys import FOLDS, stage_keys
 from ser.run.memory import Memory, resolve
+from ser.run.rekey import rekey
 from ser.run.request import Request
 from ser.run.start import starting_point
 from ser.run.train_files import (
@@ -81,7 +82,9 @@ def run_command(
         _check(memory.config, recordings.corpus, stages)
         upgrade(folder, recordings, store)
 
-        keys = stage_keys(config, recordings, start.digest if start else None)
+        base = start.digest if start else None
+        rekey(folder, config, recordings, base)
+        keys = stage_keys(config, recordings, base)
         stale = [s for s in stages if not _fresh(folder, s, keys[s], with_csv, embed_audio)]
         update = Update(
             folder, Settings(keys, render(memory.config, _HEADING), memory.model_dump())

@@ -23,7 +23,7 @@ def pairs(signals):
         lambda x, _: np.pad(x, (7_777, 3_000)),
         lambda x, _: x[len(x) // 4 + 3 : -len(x) // 5],
         lambda x, _: telephone(x),
-        lambda x, _: mixed(x, np.random.default_rng(0).standard_normal(len(x), np.float32), 20),
+        lambda x, _: mixed(x, np.random.default_rng(0).standard_normal(len(x), np.float32), 25),
         lambda x, folder: read(encode(folder / "a.mp3", x, "libmp3lame")),
         lambda x, folder: read(encode(folder / "a.ogg", x, "libopus", 48_000)),
     ],

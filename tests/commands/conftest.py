@@ -3,9 +3,9 @@ from support import run_ser
 
 
 @pytest.fixture
-def predict(finished_run):
+def predict(dry_model):
     def predict(*arguments, **options):
-        model = ("--model", finished_run / "model.ser")
+        model = ("--model", dry_model)
         return run_ser("predict", *model, "--format", "csv", *arguments, **options)
 
     return predict

@@ -28,8 +28,8 @@ def write_clips(folder, names, takes, voices=(1,)):
 
 
 @pytest.fixture
-def model(finished_run):
-    return finished_run / "model.ser"
+def model(dry_model):
+    return dry_model
 
 
 def predicted(*arguments):

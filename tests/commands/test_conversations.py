@@ -21,8 +21,8 @@ from ser.audio import RATE
 
 
 @pytest.fixture(scope="module")
-def model(finished_run):
-    return ser.load_model(finished_run / "model.ser")
+def model(dry_model):
+    return ser.load_model(dry_model)
 
 
 @pytest.mark.parametrize("emotion", ["anger", "sadness"])

@@ -62,9 +62,7 @@ def parse_copy(text: str) -> str:
     name = re.sub(r"\s*([+/])\s*", r"\1", text.strip().lower())
     for change in sorted(changes_in(name)):
         if not change or " " in change:
-            raise ValueError(
-                f"'{text}' must have one + or / between its changes, as in room+noise."
-            )
+            raise ValueError(f"'{text}' needs one + or / between its changes, as in room+noise.")
         if change not in CHANGES:
             raise ValueError(f"'{change}' is not known. {suggest(change, CHANGES)}")
     if changes_in(name) == {"none"}:
