@@ -2,8 +2,3 @@
 
 features:
   sets: [prosodic, supervector, voice]
-
-training:
-  augment:
-    - slower/faster+room+babble/noise/none
-    - slower/faster+room/none+babble/noise+telephone/none

@@ -118,7 +118,7 @@ classifier:
 training:
   # Also learn from these degraded copies. A + joins a copy's steps, and a / the choices for a step:
   # room, babble, noise, telephone, slower, faster, none.
-  augment: [room+babble/noise/none, room/none+babble/noise+telephone]
+  augment: [slower/faster+room+babble/noise/none, slower/faster+room/none+babble/noise+telephone/none]
   # A folder of impulse responses, which half of the copies' rooms come from.
   rooms: null
   # A folder of other sound, which half of the copies' babble and noise comes from.

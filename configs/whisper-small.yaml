@@ -15,8 +15,3 @@ reduce:
   ridge: [0.1, 0.3]
   t: [1, 2]
   dimension: [12, 48]
-
-training:
-  augment:
-    - slower/faster+room+babble/noise/none
-    - slower/faster+room/none+babble/noise+telephone/none

@@ -1,7 +1,7 @@
-"""Length, padding, quick turns, babble and rooms: each fold's model on its held-out speakers.
+"""Length, padding and quick turns: each fold's model on its held-out speakers.
 
 EMO-DB in five speaker-disjoint folds. A clip's label in a conversation is the one that covers
-most of it. The babble is read speech, and the rooms are measured impulse responses.
+most of it.
 """
 
 import os
@@ -16,10 +16,9 @@ os.environ.update(ONE_THREAD)
 import numpy as np
 
 import ser
-from scripts.bench.changes import in_room, with_babble
 from ser.audio import RATE
 from ser.audio.read import read
-from ser.corpora import find_audio, read_manifest
+from ser.corpora import read_manifest
 from ser.runtime.cores import usable_cores
 from ser.runtime.workers import Workers
 
@@ -59,24 +58,17 @@ def measure(task: tuple[Path, Path, int]) -> dict[str, list[bool]]:
     in_order = held_out(data, fold)
     utterances = [in_order[n] for n in random.permutation(len(in_order))]
     clips = [read(utterance.path) for utterance in utterances]
-    voices = [read(path) for path in find_audio(data / "read-speech")]
-    rooms = [read(path) for path in find_audio(data / "rooms")]
 
     def label(signal: np.ndarray) -> str:
         return covering(model.timeline(signal, RATE), 0, np.inf)
 
     for clip in clips:
         as_recorded = label(clip)
-        scores["repeated"].append(label(repeated(clip)) == as_recorded)
-        scores["padded"].append(label(padded(clip, random)) == as_recorded)
-    for first in range(0, len(clips), 18):  # a conversation, and a room, for every 18 clips
-        clean, spans = conversation(clips[first : first + 18], random)
+        scores["keep their label when repeated"].append(label(repeated(clip)) == as_recorded)
+        scores["keep their label when padded"].append(label(padded(clip, random)) == as_recorded)
+    for first in range(0, len(clips), 18):  # a conversation for every 18 clips
+        signal, spans = conversation(clips[first : first + 18], random)
         truth = [utterance.label for utterance in utterances[first : first + 18]]
-        settings = {
-            "as recorded": clean,
-            "babble at 15 dB": with_babble(clean, voices, 15, random),
-            "rooms": in_room(clean, rooms[(6 * fold + first // 18) % len(rooms)]),
-        }
         with tempfile.TemporaryDirectory() as folder:
             lines = (
                 f"SPEAKER a 1 {a:.3f} {b - a:.3f} <NA> <NA> {utterance.speaker} <NA> <NA>\n"
@@ -84,13 +76,12 @@ def measure(task: tuple[Path, Path, int]) -> dict[str, list[bool]]:
             )
             rttm = Path(folder, "a.rttm")
             rttm.write_text("".join(lines))
-            for name, signal in settings.items():
-                plain, given = (model.timeline(signal, RATE, turns=turns) for turns in (None, rttm))
-                for (start, end), right in zip(spans, truth, strict=True):
-                    alone = model.predict(signal[round(start * RATE) : round(end * RATE)], RATE)
-                    scores[name, "one by one"].append(alone.label == right)
-                    scores[name, "in quick turns"].append(covering(plain, start, end) == right)
-                    scores[name, "with `--turns`"].append(covering(given, start, end) == right)
+            plain, given = (model.timeline(signal, RATE, turns=turns) for turns in (None, rttm))
+        for (start, end), right in zip(spans, truth, strict=True):
+            alone = model.predict(signal[round(start * RATE) : round(end * RATE)], RATE)
+            scores["right: one by one"].append(alone.label == right)
+            scores["right: in quick turns"].append(covering(plain, start, end) == right)
+            scores["right: with `--turns`"].append(covering(given, start, end) == right)
     return scores
 
 
@@ -126,12 +117,7 @@ def main() -> None:
         columns[f"`{preset}`"] = scores
     table_head("% of clips", *columns)
     for name in scores:
-        title = (
-            f"keep their label when {name}"
-            if isinstance(name, str)
-            else "right: {}, {}".format(*name)
-        )
-        table_row(title, *(f"{100 * np.mean(column[name]):.1f}" for column in columns.values()))
+        table_row(name, *(f"{100 * np.mean(column[name]):.1f}" for column in columns.values()))
 
 
 if __name__ == "__main__":

@@ -191,7 +191,10 @@ class TrainingSettings(Section):
     """How a model is fitted, for use and inside each fold."""
 
     augment: List[Annotated[str, AfterValidator(parse_copy)]] = _setting(
-        ("room+babble/noise/none", "room/none+babble/noise+telephone"),
+        (
+            "slower/faster+room+babble/noise/none",
+            "slower/faster+room/none+babble/noise+telephone/none",
+        ),
         "Also learn from these degraded copies. A + joins a copy's steps, and a / the choices "
         f"for a step: {_names(CHANGES)}.",
     )
