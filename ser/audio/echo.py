@@ -46,9 +46,8 @@ class EchoFinder:
     def push(self, near: Array, far: Array) -> Array:
         """For the frame `DELAY` before each of these, whether it is only echo."""
         count = len(near)
-        noise = _lower_envelope(
-            _upper_envelope(near, self._near_peaks, _NOISE_SMOOTHING), self._noise
-        )
+        smoothed = _upper_envelope(near, self._near_peaks, _NOISE_SMOOTHING)
+        noise = _lower_envelope(smoothed, self._noise)
         lags, gains = self._path.push(near, far, noise)
 
         # The frames that are measured are `_AHEAD_FRAMES` old, and their sources a lag older still.

@@ -75,10 +75,15 @@ def _in_order(found: list[Found]) -> list[Segment]:
     return [segment for _, segment in sorted(found, key=attrgetter("frame"))]
 
 
+def _segments_of(signal: Array, lengths: Lengths) -> list[Segment]:
+    """All the segments of a mono signal."""
+    segmenter = Segmenter(lengths)
+    return segmenter.push(signal[:, None]) + segmenter.flush()
+
+
 def detected_speech(signal: Array) -> slice:
     """A mono signal's samples from its first segment to its last, or all if it has none."""
-    segmenter = Segmenter(Lengths())
-    segments = segmenter.push(signal[:, None]) + segmenter.flush()
+    segments = _segments_of(signal, Lengths())
     sources = [segment.source for segment in segments if segment.speech is not None]
     if not sources:
         return slice(None)
@@ -87,8 +92,7 @@ def detected_speech(signal: Array) -> slice:
 
 def as_one_utterance(signal: Array, lengths: Lengths) -> list[Segment]:
     """A mono signal's speech: in one segment, pauses and all, if that is not too long for it."""
-    segmenter = Segmenter(lengths)
-    segments = segmenter.push(signal[:, None]) + segmenter.flush()
+    segments = _segments_of(signal, lengths)
     spoken = [segment for segment in segments if segment.speech is not None]
     if not spoken:
         return segments
